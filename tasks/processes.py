@@ -1,10 +1,14 @@
 """A worker and the scheduler, started from Python: Celery's own command would import a user's `tasks.py`."""
 
+import ctypes
 import os
+import platform
+import warnings
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from service.core.environment import threads
 from service.projects.jobs import JOBS, ROUNDS
@@ -13,10 +17,14 @@ from service.store.heartbeats import beating, process_name
 from tasks.app import Jobs
 
 _ROUND_THREADS = 4  # So that one project's long round holds up neither the tick nor other projects.
+_M_ARENA_MAX = -8
 
 
 def run_worker(runtime: Runtime, queues: Sequence[str]) -> None:
     """Jobs run on threads: nothing forks, they share the caches in memory, and the heavy parts release the GIL."""
+    if platform.libc_ver()[0] == "glibc":  # Each thread would keep what its last big job freed, in a heap of its own.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    warnings.simplefilter("ignore", SecurityWarning)  # It asks root for --uid, an option of Celery's own command.
     if ROUNDS not in queues:
         os.nice(10)
         os.environ.setdefault("TUTEE_THREADS", str(max(1, threads() // 2)))
