@@ -1,6 +1,6 @@
 """The live loop against a real Label Studio on PostgreSQL, with tutee on PostgreSQL and Redis. Linux only.
 
-    python -m benchmarks.live [sentences] [large] [documents] [sweep] [team] [--minutes N]
+    python -m benchmarks.live [sentences] [large] [documents] [team] [--minutes N]
 
 Prints a JSON line for each. The vector cache starts empty every time.
 """
@@ -21,16 +21,17 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-from sqlalchemy import make_url, text
+from sqlalchemy import make_url, select, text
 
 from benchmarks.pools import write_pool
 from service.core.data import Json
 from service.core.home import cache_folder
 from service.label_studio.predictions import timestamp
-from service.projects.connecting import Wishes, connect
+from service.projects.connecting import connect
 from service.projects.details import runs
+from service.projects.wishes import Wishes
 from service.store.database import in_chunks
-from service.store.tables import Ranking
+from service.store.tables import Ranking, Total
 from service.text.encoders import fetch_encoder
 from tests.databases import postgres_server
 from tests.live.annotator import Annotator
@@ -71,14 +72,16 @@ class Bench:
             self.studio.add_tasks(self.project, chunk)
         started = time.monotonic()
         connect(self.stack.runtime, self.project, Wishes(recipe={"batch": 5} if labels else {}))
-        conditions = {
-            "first_useful_queue_s": lambda report: (
-                report["trained_on"] == labels and report["queue"] and self.runs("round")
+        conditions: dict[str, Callable[[Json], object]] = {
+            "first_useful_queue_s": lambda report: report["queue"] and self.runs("round"),
+            "queue_from_every_label_s": lambda report: (
+                report["trained_on"] == labels
+                and any(f"on {labels} labels" in run["outcome"] for run in self.runs("round"))
             ),
             "first_sync_s": lambda report: report["pool"] == size - labels,
         }
         times: Json = {}
-        while len(times) < len(conditions):
+        while labels and len(times) < len(conditions):
             report = self.stack.status(self.project)
             times = {
                 name: round(time.monotonic() - started, 1) for name, met in conditions.items() if met(report)
@@ -116,7 +119,22 @@ class Bench:
         }
         with self.stack.runtime.store.session() as db:
             stale = db.get_one(Ranking, self.project).stale
-        return medians | {"last_stages": run["stages"], "ranked_in_round": report["pool"] - 1 - stale}
+        return medians | {
+            "last_stages": {stage: round(seconds, 2) for stage, seconds in run["stages"].items()},
+            "ranked_in_round": report["pool"] - 1 - stale,
+        }
+
+    def seconds_a_shard(self, shards: int, workers: int = 1) -> float:
+        """Once each worker has finished one, and so has started up."""
+        for count in (workers + 1, shards):
+            started, done = time.monotonic(), self.shards_done()
+            while self.shards_done() < done + count:
+                time.sleep(0.2)
+        return round((time.monotonic() - started) / shards, 2)
+
+    def shards_done(self) -> int:
+        with self.stack.runtime.store.session() as db:
+            return db.scalar(select(Total.count).where(Total.job == "sweep", Total.stage == "sweep")) or 0
 
     def webhook_p99_ms(self) -> float:
         """Each call asks for a round, so one is always running; the labels make it train and rank."""
@@ -150,14 +168,13 @@ class Bench:
     def footprint(self) -> Json:
         with self.stack.runtime.store.session() as db:
             store = db.scalar(text("SELECT pg_database_size(current_database())"))
-        shards, report = self.runs("sweep"), self.stack.status(self.project)
+        report = self.stack.status(self.project)
         return {
             "peak_memory_mb": self.memory_mb("VmHWM"),
             "store_mb": store >> 20,
             "cache_mb": (self.folder / "cache" / "vectors.db").stat().st_size >> 20,
             "ranked": report["ranked"],
             "shards": self.stack.runtime.store.project(self.project).sweep_shards,
-            "seconds_a_shard": round(statistics.median(run["seconds"] for run in shards), 1) if shards else None,
         }
 
 
@@ -171,30 +188,22 @@ def sentences(bench: Bench, minutes: float) -> Json:
 
 
 def large(bench: Bench, minutes: float) -> Json:
-    """Rounds are timed while the first sweep is under way."""
-    bench.start_background()
-    return (
-        bench.connect(100_000, 200) | bench.rounds(3) | {"slowest_page_ms": bench.slowest_page_ms()} | bench.footprint()
-    )
+    """The first sweep has one worker for a few shards, and then a second with a cache of its own."""
+    bench.start_background(TUTEE_THREADS="1")
+    figures = bench.connect(100_000, 200)
+    started, alone = time.monotonic(), bench.seconds_a_shard(4)
+    bench.start_background(TUTEE_CACHE_DIR=str(bench.folder / "second cache"), TUTEE_THREADS="1")
+    figures["seconds_a_shard"] = {"one_worker": alone, "two_workers": bench.seconds_a_shard(12, workers=2)}
+    bench.wait(lambda report: report["ranked"] == report["pool"] and not report["background"])
+    figures["first_sweep_s"] = round(time.monotonic() - started)
+    return figures | bench.rounds(5) | {"slowest_page_ms": bench.slowest_page_ms()} | bench.footprint()
 
 
 def documents(bench: Bench, minutes: float) -> Json:
+    """Rounds are timed while the first sweep is under way."""
     bench.start_background()
-    return bench.connect(10_000, 600, words=400) | bench.rounds(2) | bench.footprint()
-
-
-def sweep(bench: Bench, minutes: float) -> Json:
-    """Seconds for each shard, with one background worker and then with two, each on a cache of its own."""
-    bench.connect(20_000, 50)
-    seconds = []
-    for workers in (1, 2):
-        bench.start_background(TUTEE_CACHE_DIR=str(bench.folder / f"cache{workers - 1 or ''}"), TUTEE_THREADS="1")
-        done = len(bench.runs("sweep"))
-        for target in (done + workers, done + workers + 2 * workers):
-            started = time.monotonic()
-            bench.wait(lambda _, target=target: len(bench.runs("sweep")) >= target)
-        seconds.append((time.monotonic() - started) / (2 * workers))
-    return {"seconds_a_shard": [round(each, 1) for each in seconds], "speed_up": round(seconds[0] / seconds[1], 2)}
+    figures = bench.connect(10_000, 600, words=400) | {"seconds_a_shard": bench.seconds_a_shard(3)}
+    return figures | bench.rounds(3) | bench.footprint()
 
 
 def team(bench: Bench, minutes: float) -> Json:
@@ -231,7 +240,7 @@ def team(bench: Bench, minutes: float) -> Json:
     return {"failed_submits": 0, **counts, "trained_on": report["trained_on"], "memory_mb_at_each_sixth": memory}
 
 
-BENCHMARKS = {function.__name__: function for function in (sentences, large, documents, sweep, team)}
+BENCHMARKS = {function.__name__: function for function in (sentences, large, documents, team)}
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from service.projects.doctor import examine
 from service.projects.runtime import Runtime, open_runtime
 from service.projects.schedule import split_schedule
 from service.projects.survey import survey
+from service.projects.wishes import Wishes, draft
 
 _PREVIEWED = 5
 _PROJECT_OPTIONS = {
@@ -118,11 +119,10 @@ def connect(
 ) -> None:
     """Adopt the Label Studio project with the id PROJECT, or change its settings. Options left out stay as they are."""
     runtime = open_runtime()
-    drafted = connecting.draft(
-        runtime, runtime.label_studio.project(project), connecting.Wishes(kind, changes, settings)
-    )
+    remote = runtime.label_studio.project(project)
+    drafted = draft(runtime, remote, Wishes(kind, changes, settings))
     wishes = read_wishes(drafted.recipe["kind"], labelled, changes, reading, settings)
-    for title, lines in survey(runtime, project, wishes)._asdict().items():
+    for title, lines in survey(runtime, remote, drafted, wishes)._asdict().items():
         if lines:
             click.echo(printable("\n  ".join([f"{title.capitalize()}:", *lines])))
     if dry_run:
@@ -161,9 +161,9 @@ def doctor(project: int | None) -> None:
         raise TuteeError(f"{faults} of the checks failed.")
 
 
-def read_wishes(kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: Json) -> connecting.Wishes:
+def read_wishes(kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: Json) -> Wishes:
     examples = read_examples(find_kind(kind), labelled, reading) if labelled else None
-    return connecting.Wishes(kind, changes, settings, examples)
+    return Wishes(kind, changes, settings, examples)
 
 
 def make_project(runtime: Runtime, plan: creating.Plan, imported: Callable[[int], None] = lambda _: None) -> int:

@@ -8,7 +8,7 @@ from flask import abort
 from ml_backend.http.context import context
 from service.projects import steering
 
-NAME = "<any(retrain,pause,resume,rollback,release,audit,'earlier-random'):action>"
+NAME = "<any(retrain,pause,resume,rollback,release,audit,dismiss,'earlier-random'):action>"
 
 
 def perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
@@ -25,6 +25,8 @@ def perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
             done = steering.release(store, project_id)
         case "audit":
             done = steering.audit(store, project_id, _number(given, "count"))
+        case "dismiss":
+            done = steering.dismiss(store, project_id, _number(given, "task"))
         case _:
             done = steering.declare_earlier_random(store, project_id, str(given.get("random")).lower() != "false")
     context().jobs.dispatch()

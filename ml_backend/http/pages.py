@@ -14,6 +14,7 @@ from service.projects import details, status
 routes = Blueprint(PAGES, __name__)
 
 _PROJECT = f"/projects{PROJECT}"
+_PAGE_OF_ACTION = {"rollback": ".models", "release": ".models", "dismiss": ".labels"}
 
 
 @routes.get("/")
@@ -84,5 +85,4 @@ def act(project_id: int, action: str) -> ResponseReturnValue:
         flash(actions.perform(project_id, action, request.form), "good")
     except TuteeError as error:
         flash(str(error), "bad")
-    page = ".models" if action in ("rollback", "release") else ".overview"
-    return redirect(url_for(page, project_id=project_id), 303)
+    return redirect(url_for(_PAGE_OF_ACTION.get(action, ".overview"), project_id=project_id), 303)

@@ -75,6 +75,10 @@ class Client:
             filters.append(_greater("total_annotations", "Number", 0))
         return self._tasks(project_id, {"filters": {"conjunction": "and", "items": filters}})
 
+    def now(self, project_id: int) -> float:
+        """By the server's clock, which gives whole seconds, rounded up."""
+        return self.page(project_id, after=2**31).read_at + 1
+
     def tasks(self, project_id: int, ids: Sequence[int]) -> list[Json]:
         """Those that still exist. Reading a task by its own route could call back into tutee."""
         chunks = [list(ids[start : start + 100]) for start in range(0, len(ids), 100)]

@@ -30,7 +30,9 @@ def reaches_tutee(backend: Json) -> bool:
     return bool(backend["state"] != "DI")
 
 
-def wire(client: Client, project_id: int, backend: Json | None, url: str, token: str, interactive: bool) -> Json:
+def wire(
+    client: Client, project_id: int, backend: Json | None, url: str, token: str, interactive: bool
+) -> tuple[int, int]:
     """Create or repair the backend and its webhook. Returns their ids."""
     hooks = {f"{address.rstrip('/')}/webhook" for address in (url, backend["url"] if backend else url)}
     fields = {"url": url, "project": project_id, "is_interactive": interactive, "title": TITLE}
@@ -56,22 +58,17 @@ def wire(client: Client, project_id: int, backend: Json | None, url: str, token:
         if backend is None:
             client.detach("ml", saved["id"])  # A connection that fails leaves nothing behind.
         raise _webhook_advice(error, url) from None
-    return {"ml": saved["id"], "webhooks": hook["id"], "url": url}
+    return saved["id"], hook["id"]
 
 
-def check_wiring(client: Client, project_id: int, wiring: Json, token: str) -> None:
+def check_wiring(client: Client, project_id: int, backend_id: int, webhook_id: int, token: str) -> None:
     """Listing the backends makes Label Studio call each of them."""
-    backend = next((b for b in client.attached("ml", project_id) if b["id"] == wiring["ml"]), None)
-    hook = next((h for h in client.attached("webhooks", project_id) if h["id"] == wiring["webhooks"]), None)
+    backend = next((b for b in client.attached("ml", project_id) if b["id"] == backend_id), None)
+    hook = next((h for h in client.attached("webhooks", project_id) if h["id"] == webhook_id), None)
     if backend and not reaches_tutee(backend):
         raise _backend_advice(LabelStudioError("health check failed"), backend["url"])
-    if (
-        not backend
-        or backend["state"] == "ER"
-        or not hook
-        or not hook["is_active"]
-        or token not in str(hook["headers"])
-    ):
+    hook_works = hook and hook["is_active"] and token in str(hook["headers"])
+    if not backend or backend["state"] == "ER" or not hook_works:
         raise LabelStudioError(
             f"tutee's backend or webhook is missing, off, or holds an old token. Run `tutee connect {project_id}`."
         )
@@ -94,9 +91,9 @@ def try_address(client: Client, project_id: int, url: str) -> None:
     client.detach("webhooks", hook["id"])
 
 
-def unwire(client: Client, wiring: Json) -> None:
-    for resource in ("webhooks", "ml"):
-        client.detach(resource, wiring[resource])
+def unwire(client: Client, backend_id: int, webhook_id: int) -> None:
+    client.detach("webhooks", webhook_id)
+    client.detach("ml", backend_id)
 
 
 def _basic_auth(password: str) -> Json:

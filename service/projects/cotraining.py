@@ -34,7 +34,7 @@ from service.projects.ranking import held_for_checks
 from service.projects.retraining import read_everything, retrain
 from service.projects.runtime import Running
 from service.projects.setup import Setup
-from service.projects.sync import revise
+from service.projects.task_copies import revise
 from service.selection.committee import disagreement
 from service.store.heartbeats import alive
 from service.store.notes import read_note, write_note
@@ -135,7 +135,7 @@ def _split_pool(db: Session, setup: Setup) -> tuple[list[int], list[Document]]:
     project = setup.project
     checks = select(Task.id).where(Task.project_id == project.id, (Task.role == "check") | is_check(project))
     held = {*held_for_checks(db, setup), *db.scalars(checks)}
-    is_open = select(Task.id).where(Task.project_id == project.id, Task.state == "open").order_by(Task.lot.desc())
+    is_open = select(Task.id).where(Task.of(project.id, "open")).order_by(Task.lot.desc())
     return [task_id for task_id in db.scalars(is_open) if task_id not in held], load_documents(db, project.id, [*held])
 
 

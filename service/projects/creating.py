@@ -14,10 +14,11 @@ from service.core.learner import Progress
 from service.core.recipe import Recipe
 from service.kinds import find_kind
 from service.learning.trainer import Trainer, make_trainer
-from service.projects.connecting import Wishes, connect, draft
+from service.projects.connecting import connect
 from service.projects.labels import TOKENS_KEY
 from service.projects.runtime import Runtime
 from service.projects.setup import Setup
+from service.projects.wishes import Wishes, draft
 from service.selection import check_strategy
 from service.store.database import in_chunks
 from service.store.work import Job, want

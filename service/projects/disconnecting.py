@@ -29,7 +29,7 @@ def disconnect(runtime: Runtime, project_id: int) -> list[str]:
                 for task in client.tasks(project_id, queued):
                     Publisher(client, lease.check).withdraw(task)
                 if project.wiring:
-                    unwire(client, project.wiring)
+                    unwire(client, project.wiring["ml"], project.wiring["webhooks"])
                 restored = _restore(runtime, project)
         except LabelStudioError as error:
             if error.status != 404:

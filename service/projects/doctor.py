@@ -10,9 +10,9 @@ from service.core.label_config import LabelConfig
 from service.kinds import find_kind
 from service.label_studio.names import QUEUE
 from service.label_studio.wiring import PROJECT_SETTINGS, check_wiring, try_address
-from service.projects.connecting import kind_of
 from service.projects.runtime import Runtime
 from service.projects.status import adoption_failures, project_ids, status
+from service.projects.wishes import kind_of
 from service.store.heartbeats import alive
 from service.store.tables import Project
 
@@ -83,7 +83,7 @@ def _examine_project(runtime: Runtime, project_id: int) -> Iterator[Finding]:
         if project and project.connected and project.poll_only:
             return "Not needed: the project is polled."
         if project and project.wiring:
-            check_wiring(client, project_id, project.wiring, runtime.token)
+            check_wiring(client, project_id, project.wiring["ml"], project.wiring["webhooks"], runtime.token)
             return f"The backend and the webhook reach {project.wiring['url']}."
         try_address(client, project_id, runtime.url)
         return f"It reaches {runtime.url}. `tutee connect {project_id}` is next."

@@ -14,7 +14,7 @@ from service.core.data import Example, Json
 from service.core.errors import Unusable
 from service.files.exports import chosen_annotation, converted
 from service.label_studio.predictions import timestamp
-from service.projects.findings import DOUBTS_NOTE
+from service.projects.findings import DOUBTS_NOTE, undismissed
 from service.projects.labels import document_of, load_extras, load_labels, read_example
 from service.projects.runtime import Running
 from service.projects.setup import Setup
@@ -37,7 +37,7 @@ def doubt(running: Running) -> str | None:
     project = setup.project
     with running.runtime.store.session() as db:
         progress, examined = Progress.load(db, running.lease.job), read_note(db, project.id, _EXAMINED_NOTE)
-        labelled = select(Task.id, Task.digest).where(Task.project_id == project.id, Task.state == "labelled")
+        labelled = select(Task.id, Task.digest).where(Task.of(project.id, "labelled"))
         digests = {str(task_id): digest for task_id, digest in db.execute(labelled)}
         labels = load_labels(db, setup)
         extras = load_extras(db, setup, labels)
@@ -57,15 +57,16 @@ def doubt(running: Running) -> str | None:
             for each in map(Doubt._make, examined.get("doubts", ()))
             if examined["digests"][each.name] == digests.get(each.name)
         ]
-        doubts = worst_first(contradicted, near_copies(setup.trainer, labels), disagreements)[:_LISTED]
+        doubts = worst_first(contradicted, near_copies(setup.trainer, labels), disagreements)
     with running.lease.session() as db:
-        write_note(db, project.id, DOUBTS_NOTE, {"doubts": [_listed(each, digests) for each in doubts]})
+        listed = undismissed(db, project.id, [_listed(each, digests) for each in doubts])[:_LISTED]
+        write_note(db, project.id, DOUBTS_NOTE, {"doubts": listed})
         if working:
             write_note(db, project.id, _EXAMINED_NOTE, examined)
             progress.save(db, finished=found is not None)
         elif stale:
             want(db, progress.job, rest)
-    return None if found is None or not doubts else f"found {len(doubts)} doubtful labels among {len(labels)}"
+    return None if found is None or not listed else f"found {len(listed)} doubtful labels among {len(labels)}"
 
 
 def _unchanged(labels: list[Example[Any]], then: Digests, now: Digests) -> list[Example[Any]]:
@@ -91,7 +92,7 @@ def _disagreements(db: Session, setup: Setup) -> list[Doubt]:
 
     Marking a ground truth settles the matter, but only afterwards: Label Studio so marks every imported annotation.
     """
-    several = (Task.project_id == setup.project.id, Task.state == "labelled", Task.annotation_count > 1)
+    several = (Task.of(setup.project.id, "labelled"), Task.annotation_count > 1)
     doubts = []
     for task_id, stored, annotations in db.execute(select(Task.id, Task.document, Task.annotations).where(*several)):
         document, chosen = document_of(task_id, stored), chosen_annotation(annotations) or {}

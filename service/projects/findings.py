@@ -6,11 +6,13 @@ from sqlalchemy.orm import Session
 from service.core.data import Json
 from service.core.settings import Settings
 from service.quality import FEWEST_CHECKS
-from service.store.notes import read_note
+from service.store.database import count_rows
+from service.store.notes import read_note, write_note
 from service.store.tables import ModelRecord, Project, Task
 
 REVIEW_NOTE = "review"  # The last review's `estimate`, `stopping` and `gate`.
 DOUBTS_NOTE = "doubts"
+_DISMISSED_NOTE = "dismissed doubts"
 _LISTED_SUSPECTS = 200
 _EDIT_POINTS, _LABELS_A_POINT = 30, 10
 _NO_ADVICE = {"advice": "unknown", "summary": "Too early to say.", "churn": None, "slope": None, "gain": None}
@@ -41,9 +43,10 @@ def findings(db: Session, settings: Settings, project: Project) -> Json:
         return {"task": task_id, "link": settings.task_link(project.id, task_id)}
 
     review = read_note(db, project.id, REVIEW_NOTE)
-    doubts = _still_standing(db, project, read_note(db, project.id, DOUBTS_NOTE).get("doubts", []))
+    listed = read_note(db, project.id, DOUBTS_NOTE).get("doubts", [])
+    doubts = _still_standing(db, project, undismissed(db, project.id, listed))
     places = {doubt["task"]: place for place, doubt in enumerate(doubts)}
-    checks = db.scalar(select(func.count()).where(is_check(project))) or 0
+    checks = count_rows(db, is_check(project))
     needed = max(0, FEWEST_CHECKS - checks)
     estimate = None if needed else review.get("estimate")
     gate = review.get("gate", _NO_VERDICT)
@@ -68,9 +71,20 @@ def findings(db: Session, settings: Settings, project: Project) -> Json:
 def is_check(project: Project) -> ColumnElement[bool]:
     """A task that was drawn at random, by tutee or by the team's word, and labelled by a person."""
     declared = Task.labelled_at < project.random_before if project.random_before else false()
-    return and_(
-        Task.project_id == project.id, Task.state == "labelled", Task.by_hand, or_(Task.role == "check", declared)
-    )
+    return and_(Task.of(project.id, "labelled"), Task.by_hand, or_(Task.role == "check", declared))
+
+
+def dismiss_doubt(db: Session, project_id: int, task_id: int) -> bool:
+    """Until its label, or its near-copy's, changes. False if the task is not in doubt."""
+    listed = read_note(db, project_id, DOUBTS_NOTE).get("doubts", [])
+    doubted = {str(task_id): doubt["digests"] for doubt in listed if doubt["task"] == task_id}
+    write_note(db, project_id, _DISMISSED_NOTE, read_note(db, project_id, _DISMISSED_NOTE) | doubted)
+    return bool(doubted)
+
+
+def undismissed(db: Session, project_id: int, doubts: list[Json]) -> list[Json]:
+    dismissed = read_note(db, project_id, _DISMISSED_NOTE)
+    return [doubt for doubt in doubts if dismissed.get(str(doubt["task"])) != doubt["digests"]]
 
 
 def _estimate_summary(project: Project, estimate: Json | None, checks: int, needed: int) -> str:
@@ -101,8 +115,8 @@ def _curve(db: Session, project: Project) -> list[Json]:
 
 
 def _edits(db: Session, project: Project) -> list[Json]:
-    labelled = (Task.project_id == project.id, Task.state == "labelled")
-    suggested = db.scalar(select(func.count(Task.edits)).where(*labelled)) or 0
+    labelled = Task.of(project.id, "labelled")
+    suggested = db.scalar(select(func.count(Task.edits)).where(labelled)) or 0
     run = max(_LABELS_A_POINT, -(-suggested // _EDIT_POINTS))
     order = (Task.labelled_at, Task.id)
     rows = (
@@ -112,7 +126,7 @@ def _edits(db: Session, project: Project) -> list[Json]:
             func.row_number().over(order_by=order).label("labels"),
             ((func.count(Task.edits).over(order_by=order) - 1) // run).label("point"),
         )
-        .where(*labelled)
+        .where(labelled)
         .subquery()
     )
     points = db.execute(

@@ -111,7 +111,7 @@ def load_labels(db: Session, setup: Setup) -> list[Example[Any]]:
     """One example for each task labelled in Label Studio, oldest first. A document's id is its task's."""
     rows = db.execute(
         select(Task.id, Task.document, Task.annotations)
-        .where(Task.project_id == setup.project.id, Task.state == "labelled")
+        .where(Task.of(setup.project.id, "labelled"))
         .order_by(Task.labelled_at, Task.id)
     )
     return [
@@ -134,6 +134,18 @@ def load_extras(db: Session, setup: Setup, labels: Sequence[Example[Any]], *sour
                 Example(document, setup.kind.from_row(document, extra.row), extra.weight, None if everything else known)
             )
     return examples
+
+
+def extra_example(setup: Setup, example: Example[Any], source: str, task_id: int | None = None) -> ExtraExample:
+    return ExtraExample(
+        project_id=setup.project.id,
+        source=source,
+        task_id=task_id,
+        weight=example.weight,
+        known_labels=sorted(example.known_labels or setup.control.label_names),
+        document=stored_form(example.document),
+        row=setup.kind.to_row(example.document, example.value),
+    )
 
 
 def _tokens(given: Any, length: int) -> tuple[tuple[int, int], ...] | None:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, func, select
+from sqlalchemy import ColumnElement, delete, exists
 from sqlalchemy.orm import Session
 
 from service.core.data import Example
-from service.projects.connecting import extra_example
+from service.projects.labels import extra_example
 from service.projects.runtime import Running
 from service.projects.setup import Setup
-from service.projects.sync import revise
+from service.projects.task_copies import revise
+from service.store.database import count_rows
 from service.store.notes import read_note, write_note
 from service.store.tables import ExtraExample, Note, Project, Task
 from service.store.work import Job, want
@@ -28,7 +29,7 @@ def replace_machine_labels(
     project = setup.project
     db.execute(delete(ExtraExample).where(*_machine_made(project.id)))
     db.add_all(extra_example(setup, example, "machine", int(example.document.id)) for example in examples)
-    made = {"model": version, "basis": setup.basis, "labelled": _labelled(db, project.id)}
+    made = {"model": version, "basis": setup.basis, "labelled": count_rows(db, Task.of(project.id, "labelled"))}
     write_note(db, project.id, _NOTE, made | {"from": _sources(project), "disputes": list(disputes.items())})
 
 
@@ -69,7 +70,7 @@ def tend_machine_labels(running: Running) -> str | None:
         its_task = (Task.project_id == project.id, Task.id == ExtraExample.task_id)
         teachable = exists().where(*its_task, Task.state == "open", Task.role.is_distinct_from("check"))
         db.execute(delete(ExtraExample).where(*_machine_made(project.id), ~teachable))
-        if (labelled := _labelled(db, project.id)) >= _OUTGROWN * max(made["labelled"], 10):
+        if (labelled := count_rows(db, Task.of(project.id, "labelled"))) >= _OUTGROWN * max(made["labelled"], 10):
             write_note(db, project.id, _NOTE, made | {"labelled": labelled})
             want(db, Job(project.id, JOB))
     return None
@@ -77,10 +78,6 @@ def tend_machine_labels(running: Running) -> str | None:
 
 def _machine_made(project_id: int) -> tuple[ColumnElement[bool], ...]:
     return ExtraExample.project_id == project_id, ExtraExample.source == "machine"
-
-
-def _labelled(db: Session, project_id: int) -> int:
-    return db.scalar(select(func.count()).where(Task.project_id == project_id, Task.state == "labelled")) or 0
 
 
 def _sources(project: Project) -> list[Any]:

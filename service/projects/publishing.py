@@ -18,7 +18,7 @@ from service.projects.labels import document_of
 from service.projects.models import open_serving
 from service.projects.runtime import Running
 from service.projects.setup import Setup
-from service.projects.sync import forget_tasks, store_tasks
+from service.projects.task_copies import forget_tasks, store_tasks
 from service.store.queue import live_entries
 from service.store.tables import QueueEntry, Task
 
@@ -51,11 +51,9 @@ def publish(running: Running, setup: Setup, remote: Json) -> int:
                 raise
             continue  # Deleted a moment ago.
         if prediction and prediction.value is not None:
-            suggestion = [written_at, setup.kind.to_row(document, prediction.value)]
+            kept = [*task.suggestions, [written_at, setup.kind.to_row(document, prediction.value)]][-_KEPT_SUGGESTIONS:]
             with running.lease.session() as db:
-                db.get_one(Task, (project_id, task.id)).suggestions = [*task.suggestions, suggestion][
-                    -_KEPT_SUGGESTIONS:
-                ]
+                db.get_one(Task, (project_id, task.id)).suggestions = kept
     if scores:
         _keep_settings(running, remote)
 

@@ -5,10 +5,11 @@ scores, and a fresh sample) and leaves the rest to the background sweep.
 """
 
 import time
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from service.core.data import Document
@@ -21,12 +22,14 @@ from service.projects.setup import Setup
 from service.selection.checks import checks_due
 from service.selection.shortlist import shortlist
 from service.selection.strategy import Priorities, Strategy
+from service.store.database import count_rows
 from service.store.tables import Ranking, SweptShard, Task
 
 RANK_SECONDS = 2.5
 _FIRST_CHUNK = 100
 _LARGEST_CHUNK = 5000
-_ENCODED_WORDS = 2000  # In a round, once it has enough to fill the head.
+_FEWEST_SCORED = 48
+_ENCODED_WORDS = 2000  # In a round, once it has scored that many.
 _OFFERED = 14  # Candidates that the strategy sees for each place in the head.
 _RANDOM = "drawn at random, as there is no model yet"
 _LEFT_OVER = "drawn at random, as no ranked task is left"
@@ -50,9 +53,7 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
     still_open = set(np.intersect1d(ids[eligible], list(disputed)).tolist())
     head = {task_id: reason for task_id, reason in disputed.items() if task_id in still_open}
     if serving := serving_strategy(store, setup):
-        scored = _score(
-            running, *serving, ids, priorities, size, np.random.default_rng([setup.recipe.seed, generation])
-        )
+        scored = _score(running, *serving, ids, priorities, np.random.default_rng([setup.recipe.seed, generation]))
         best = sorted((at for at in scored if eligible[at]), key=priorities.__getitem__)[: _OFFERED * size]
         for choice in serving[1].choose([scored[at] for at in best], priorities[best], size):
             head.setdefault(int(ids[best[choice.position]]), choice.reason)
@@ -78,9 +79,9 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
 
 def held_for_checks(db: Session, setup: Setup) -> list[int]:
     """The front of the pool's random order, from which checks are drawn."""
-    usable = select(Task.id).where(Task.project_id == setup.project.id, Task.state.in_(("open", "labelled", "skipped")))
-    count = checks_due(db.scalar(select(func.count()).select_from(usable.subquery())) or 0, setup.batch(0))
-    return list(db.scalars(usable.order_by(Task.lot).limit(count)))
+    usable = (Task.project_id == setup.project.id, Task.state != "unusable")
+    count = checks_due(count_rows(db, *usable), setup.batch(0))
+    return list(db.scalars(select(Task.id).where(*usable).order_by(Task.lot).limit(count)))
 
 
 def _score(
@@ -89,13 +90,12 @@ def _score(
     strategy: Strategy,
     ids: Ids,
     priorities: Priorities,
-    needed: int,
     rng: np.random.Generator,
 ) -> dict[int, Document]:
     """Updates `priorities`, in chunks that grow while there is time. Returns the documents scored, by position."""
     scored: dict[int, Document] = {}
     waiting = np.arange(len(ids))
-    size, allowance = max(_FIRST_CHUNK, 2 * needed), _ENCODED_WORDS
+    size, allowance = _FIRST_CHUNK, _ENCODED_WORDS
     deadline = time.monotonic() + RANK_SECONDS
     while len(waiting) and size >= _FIRST_CHUNK // 4:
         began = time.monotonic()
@@ -104,11 +104,12 @@ def _score(
         waiting = np.delete(waiting, picked)
         with running.runtime.store.session() as db:
             documents = load_documents(db, running.project_id, list(positions))
-        chunk: dict[int, Document] = {}
-        for document, ready in zip(documents, trainer.encoded(documents), strict=True):
-            if ready or allowance > 0 or len(scored) + len(chunk) < needed:
-                allowance -= 0 if ready else len(trainer.kind.words(document))
-                chunk[positions[int(document.id)]] = document
+        found = {positions[int(document.id)]: document for document in documents}
+        chunk = dict(compress(found.items(), trainer.encoded(documents)))
+        for position, document in found.items():
+            if position not in chunk and (allowance > 0 or len(scored) + len(chunk) < _FEWEST_SCORED):
+                allowance -= len(trainer.kind.words(document))
+                chunk[position] = document
         priorities[list(chunk)] = strategy.priorities(list(chunk.values()))
         scored |= chunk
         now = time.monotonic()

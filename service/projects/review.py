@@ -7,7 +7,7 @@ from co-training does not wait, and a tripped gate shortens the rest.
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from service.core.data import Example, Json, Prediction
@@ -24,7 +24,7 @@ from service.quality.estimate import interval
 from service.quality.gate import Verdict, judge
 from service.quality.snapshots import PROBE_TEXTS, Snapshot, take_snapshot
 from service.quality.stopping import Course, advise
-from service.store.database import Store
+from service.store.database import Store, count_rows
 from service.store.notes import read_note, write_note
 from service.store.tables import ModelRecord, Note, Project, Task, Work
 from service.store.work import Job, want
@@ -112,7 +112,7 @@ def _measure(
     store: Store, setup: Setup, version: int, model: Model[Any], material: _Material, rows: Json
 ) -> tuple[Snapshot, Json | None]:
     with store.session() as db:
-        is_open = select(Task.id, Task.document).where(Task.project_id == setup.project.id, Task.state == "open")
+        is_open = select(Task.id, Task.document).where(Task.of(setup.project.id, "open"))
         unlabelled = [document_of(*row) for row in db.execute(is_open.order_by(Task.lot).limit(PROBE_TEXTS))]
     guesses = {
         check.document.id: (row := rows[check.document.id]) and setup.kind.from_row(check.document, row)
@@ -150,7 +150,7 @@ def _conclude(db: Session, record: ModelRecord, snapshot: Snapshot, estimate: Js
     if not verdict.tripped and (longer := course.after(snapshot)) is not course:
         course = longer
         write_note(db, project.id, _COURSE_NOTE, {"basis": record.basis, "course": asdict(course)})
-    pool = db.scalar(select(func.count()).where(Task.project_id == project.id, Task.state == "open")) or 0
+    pool = count_rows(db, Task.of(project.id, "open"))
     stopping = asdict(advise(course, len(snapshot.labels), pool, verdict.tripped))
     write_note(db, project.id, REVIEW_NOTE, {"estimate": estimate, "stopping": stopping, "gate": gate})
     _let_go(db, record)

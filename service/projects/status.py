@@ -12,6 +12,7 @@ from service.kinds import find_kind
 from service.projects.findings import findings
 from service.projects.jobs import BACKGROUND, ROUNDS
 from service.projects.runtime import Runtime
+from service.store.database import count_rows
 from service.store.heartbeats import alive
 from service.store.queue import live_entries
 from service.store.tables import ModelRecord, Project, Ranking, Task, Work
@@ -65,11 +66,7 @@ def status(runtime: Runtime, project_id: int) -> Json:
             {"task": task_id, "link": runtime.settings.task_link(project_id, task_id), "cause": cause}
             for task_id, cause in unusable
         ]
-        kind, earlier = (
-            find_kind(project.recipe["kind"]),
-            (Task.state == "labelled", Task.labelled_at < project.connected_at),
-        )
-        errors = _errors(project, work)
+        kind, errors = find_kind(project.recipe["kind"]), _errors(project, work)
         state, summary = _state(project, work, counts, errors)
         return {
             "project": project_id,
@@ -90,7 +87,7 @@ def status(runtime: Runtime, project_id: int) -> Json:
             "ranked": max(0, counts["open"] - ranking.unranked) if ranking and ranking.model else 0,
             "skipped": counts["skipped"],
             "unusable": counts["unusable"],
-            "earlier_labels": db.scalar(select(func.count()).where(mine, *earlier)),
+            "earlier_labels": count_rows(db, Task.of(project_id, "labelled"), Task.labelled_at < project.connected_at),
             "earlier_random": project.random_before is not None,
             "model": project.serving,
             "pinned": project.pinned is not None,
@@ -132,7 +129,7 @@ def _state(project: Project, work: Sequence[Work], counts: Counter[str], errors:
 def _warnings(db: Session, project: Project) -> list[str]:
     processes = alive(db)
     warnings = [message for role, message in _ABSENT.items() if not processes[role]]
-    labelled = select(Task.bypassed).where(Task.project_id == project.id, Task.state == "labelled")
+    labelled = select(Task.bypassed).where(Task.of(project.id, "labelled"))
     recent = db.scalars(labelled.order_by(Task.labelled_at.desc()).limit(_RECENT_LABELS)).all()
     if sum(recent) >= _BYPASSES:
         warnings.append(

@@ -10,6 +10,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from service.core.errors import TuteeError
+from service.projects.findings import dismiss_doubt
 from service.projects.jobs import BACKGROUND, ROUNDS
 from service.projects.machine_labels import abandon_run, withdraw_machine_labels
 from service.store.database import Store
@@ -51,6 +52,13 @@ def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
         project.random_before = project.connected_at if random else None
         want(db, Job(project_id, "review"))
     return f"Labels from before tutee was connected {'now' if random else 'no longer'} count as check tasks."
+
+
+def dismiss(store: Store, project_id: int, task_id: int) -> str:
+    with _steering(store, project_id) as (db, _):
+        if not dismiss_doubt(db, project_id, task_id):
+            raise TuteeError(f"The label of task {task_id} is not in doubt.")
+    return f"Task {task_id} is no longer listed, unless its label changes."
 
 
 def pin(store: Store, project_id: int, version: int | None) -> str:

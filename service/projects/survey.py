@@ -8,10 +8,10 @@ from service.label_studio.names import QUEUE, RESERVE
 from service.label_studio.predictions import ours
 from service.label_studio.wiring import PROJECT_SETTINGS
 from service.learning.trainer import make_trainer
-from service.projects.connecting import Wishes, draft
 from service.projects.labels import read_document
 from service.projects.runtime import Runtime
 from service.projects.setup import Setup
+from service.projects.wishes import Wishes
 from service.store.tables import Project
 from service.text.encoders import WIDTH, cache_cap
 
@@ -25,12 +25,11 @@ class Survey(NamedTuple):
     expect: list[str]
 
 
-def survey(runtime: Runtime, project_id: int, wishes: Wishes) -> Survey:
+def survey(runtime: Runtime, remote: Json, project: Project, wishes: Wishes) -> Survey:
+    """`project` is the draft for these wishes, and `remote` the project as Label Studio has it."""
     client = runtime.label_studio
-    remote = client.project(project_id)
-    project = draft(runtime, remote, wishes)
     project.label_config = remote["label_config"]
-    setup, tasks = Setup(project), client.page(project_id).tasks
+    setup, tasks = Setup(project), client.page(project.id).tasks
     documents, unreadable = [], []
     for task in tasks:
         try:
@@ -38,7 +37,7 @@ def survey(runtime: Runtime, project_id: int, wishes: Wishes) -> Survey:
         except Unusable as error:
             unreadable.append(f"task {task['id']}: {error}")
     recipe = make_trainer(setup.recipe, documents).recipe
-    control, annotated = setup.control, client.page(project_id, annotated=True)
+    control, annotated = setup.control, client.page(project.id, annotated=True)
     labels = f" ({', '.join(control.label_names)})" if control.labels else ""
     learns = [
         f'{recipe.kind} from <{control.tag} name="{control.name}">{labels} on the text in ${control.data_key}',

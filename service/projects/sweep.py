@@ -7,14 +7,14 @@ the project rests three times as long as it worked, which bounds its share of th
 import time
 
 import numpy as np
-from sqlalchemy import case, func, select
+from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
 from service.projects.labels import load_documents
 from service.projects.runtime import Running
 from service.projects.scores import pack, serving_strategy
 from service.projects.setup import Setup
-from service.store.database import change_project
+from service.store.database import change_project, count_rows
 from service.store.tables import Project, Ranking, SweptShard, Task, Work
 from service.store.work import Job, want
 from service.text.vector_cache import passing_through
@@ -23,8 +23,8 @@ _REST = 3
 _KEPT_SHARE = 0.03
 
 
-def shards_left(db: Session, project_id: int) -> int:
-    return db.scalar(select(func.count()).where(Work.project_id == project_id, Work.job == "sweep")) or 0
+def _shards_left(db: Session, project_id: int) -> int:
+    return count_rows(db, Work.project_id == project_id, Work.job == "sweep")
 
 
 def start_sweep_if_due(db: Session, setup: Setup, ranking: Ranking) -> None:
@@ -32,14 +32,14 @@ def start_sweep_if_due(db: Session, setup: Setup, ranking: Ranking) -> None:
     project = setup.project
     state = [project.serving, project.characters]
     useful = project.serving or project.encoder not in (None, "none")
-    if not useful or not ranking.stale or project.swept == state or project.paused or shards_left(db, project.id):
+    if not useful or not ranking.stale or project.swept == state or project.paused or _shards_left(db, project.id):
         return
     if project.scan_after is not None:  # Its short slices would have to take turns with long shards.
         return
     # Texts that no model has scored do not wait for the rest to end.
     if time.time() < project.sweep_after and not (ranking.unranked and project.serving):
         return
-    shards = db.scalars(select(Task.shard).where(Task.project_id == project.id, Task.state == "open").distinct()).all()
+    shards = db.scalars(select(Task.shard).where(Task.of(project.id, "open")).distinct()).all()
     for shard in shards:
         want(db, Job(project.id, "sweep", shard))
     change_project(db, project.id, swept=state, sweep_shards=len(shards), sweep_after=time.time())
@@ -68,8 +68,8 @@ def sweep_shard(running: Running) -> str:
             db.merge(SweptShard(project_id=project_id, shard=shard, scores=scores))
         rest_from = case((Project.sweep_after > started, Project.sweep_after), else_=started)
         change_project(db, project_id, sweep_after=rest_from + (1 + _REST) * (time.time() - started))
-        waiting = select(func.count()).where(Work.project_id == project_id, Work.job == "sweep", Work.owner.is_(None))
-        if serving and not db.scalar(waiting):  # Among the last: rank again, with what the sweep has found.
+        waiting = count_rows(db, Work.project_id == project_id, Work.job == "sweep", Work.owner.is_(None))
+        if serving and not waiting:  # Among the last: rank again, with what the sweep has found.
             change_project(db, project_id, pool_revision=Project.pool_revision + 1)
             want(db, Job(project_id, "round"))
     return f"{'scored' if serving else 'encoded'} {len(documents)} tasks"

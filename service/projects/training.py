@@ -2,24 +2,28 @@
 
 import logging
 import time
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
+from service.core.data import Example
 from service.core.errors import BadModel, TuteeError
 from service.core.learner import Model
-from service.learning.trainer import make_trainer
+from service.learning.trainer import Trainer, make_trainer
 from service.projects.labels import document_of, load_extras, load_labels
 from service.projects.models import add_model, find_model, open_model, prune_models
 from service.projects.runtime import Running
 from service.projects.setup import Setup
-from service.store.database import StoreError, change_project, storable
-from service.store.tables import Project, Task
-from service.store.work import LONGEST_WAIT, Job, LeaseLost, want
+from service.store.database import StoreError, change_project, count_rows, storable
+from service.store.tables import Project, Task, TrainingFailure
+from service.store.work import Job, LeaseLost, backoff, want
 
 log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 6.0
+_FIRST_WORDS = 25_000
 
 
 def settle_encoder(running: Running) -> None:
@@ -67,8 +71,8 @@ def train_if_due(running: Running) -> str | None:
     except (LeaseLost, StoreError):
         raise
     except Exception as error:
-        count = (project.training_failure or {}).get("count", 0) + 1
-        wait = min(LONGEST_WAIT, 2.0 ** min(count, 10))
+        count = project.training_failure["count"] + 1 if project.training_failure else 1
+        wait = backoff(count)
         running.error = storable(
             str(error)
             if isinstance(error, TuteeError)
@@ -77,7 +81,7 @@ def train_if_due(running: Running) -> str | None:
         )
         log.error("Training failed. %s", running.error, exc_info=not isinstance(error, TuteeError))
         with running.lease.session() as db:
-            failure = {"error": running.error, "count": count, "retry_at": time.time() + wait}
+            failure = TrainingFailure(error=running.error, count=count, retry_at=time.time() + wait)
             change_project(db, project.id, training_failure=failure)
             want(db, Job(project.id, "round"), wait)
         return "training failed"
@@ -89,9 +93,9 @@ def _seconds_until_due(running: Running, setup: Setup) -> float | None:
     if project.paused or not (changes or project.candidate):
         return None
     if project.training_failure:
-        return float(project.training_failure["retry_at"] - time.time())
+        return project.training_failure["retry_at"] - time.time()
     with running.runtime.store.session() as db:
-        labelled = db.scalar(select(func.count()).where(Task.project_id == project.id, Task.state == "labelled")) or 0
+        labelled = count_rows(db, Task.of(project.id, "labelled"))
     if project.candidate or project.trained_revision < 0 or changes >= setup.batch(max(0, labelled - changes)):
         return 0.0
     return project.revised_at + PAUSE_SECONDS - time.time()
@@ -109,16 +113,32 @@ def _train(running: Running, setup: Setup) -> str | None:
         base = None
     model: Model[Any] | None = None
     version = project.candidate if base and project.candidate and base.revision == project.revision else None
+    postponed = 0 if start else _postponed(setup.trainer, examples)
+    examples, count = examples[: len(examples) - postponed], max(0, len(labels) - postponed)
     if not version and (examples or setup.recipe.word_lists):
         model = setup.trainer.fit(examples, open_model(store, project.id, base.version)[1] if base else None)
     with running.lease.session() as db:
         if model:
-            version = add_model(db, setup, model, base.cause if base and project.candidate else "round", len(labels))
+            version = add_model(db, setup, model, base.cause if base and project.candidate else "round", count)
         now = db.get_one(Project, project.id)
         now.latest, now.trained_revision, now.training_failure = version, project.revision, None
+        if postponed:
+            now.trained_revision = -1
+            want(db, Job(project.id, "round"))
         if now.candidate == project.candidate:
             now.candidate = None
         now.reviewing = version if project.candidate else now.reviewing  # A retrain's model goes to the gate at once.
         want(db, Job(project.id, "review"))
         prune_models(db, project.id)
-    return f"trained model {version} on {len(labels)} labels" if version else None
+    return f"trained model {version} on {count} labels" if version else None
+
+
+def _postponed(trainer: Trainer[Any], examples: Sequence[Example[Any]]) -> int:
+    """How many of the newest examples a first model leaves to the next round, so that its queue need not wait minutes
+    for the encoder."""
+    documents = [example.document for example in examples]
+    readiness = zip(documents, trainer.encoded(documents), strict=True)
+    words = [0 if ready else len(trainer.kind.words(document)) for document, ready in readiness]
+    if sum(words) < 3 * _FIRST_WORDS:
+        return 0
+    return sum(total > _FIRST_WORDS for total in accumulate(words[:-1]))

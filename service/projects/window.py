@@ -1,14 +1,13 @@
 """The window: the head of the ranking that is in Label Studio's queue, with check tasks among it."""
 
 import time
-from collections.abc import Iterator
-from itertools import chain
 
-from sqlalchemy import func, select, update
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session
 
 from service.projects.setup import Setup
 from service.selection.checks import checks_due
+from service.store.database import count_rows
 from service.store.queue import live_entries
 from service.store.tables import QueueEntry, Ranking, Run, Task
 
@@ -26,68 +25,64 @@ def window_size(db: Session, setup: Setup) -> int:
     there is nothing left to label.
     """
     project = setup.project
-    labelled = (Task.project_id == project.id, Task.state == "labelled")
+    labelled = Task.of(project.id, "labelled")
     now = (project.cursor or 0) + time.time() - project.synced_at  # By Label Studio's clock, like `labelled_at`.
     recent = db.execute(
         select(Task.annotator, Task.labelled_at).where(
-            *labelled, Task.role.is_not(None), Task.labelled_at > now - _ACTIVE_SECONDS
+            labelled, Task.role.is_not(None), Task.labelled_at > now - _ACTIVE_SECONDS
         )
     ).all()
     rate = sum((at or 0) > now - _RATE_SECONDS for _, at in recent) / _RATE_SECONDS
     rounds = select(Run.seconds).where(Run.project_id == project.id, Run.job == "round", Run.error.is_(None))
     round_seconds = max(db.scalars(rounds.order_by(Run.started_at.desc()).limit(_RECENT_ROUNDS)), default=0)
-    batch = setup.batch(db.scalar(select(func.count()).where(*labelled)) or 0)
+    batch = setup.batch(count_rows(db, labelled))
     demand = 2 * batch + len({annotator for annotator, _ in recent}) + 2 * rate * round_seconds
     return int(min(_LARGEST, max(_SMALLEST, demand)))
 
 
 def fill_window(db: Session, setup: Setup, ranking: Ranking, size: int) -> bool:
     """Top the queue up from the ranking's head. False if the head ran out while the pool has more."""
-    project, entries = setup.project, live_entries(db, setup.project.id)
-    mine, queued = Task.project_id == project.id, {entry.task_id for entry in entries}
-    is_open, checks = Task.state == "open", select(Task.id).where(mine, Task.role == "check")
-    served = db.scalar(select(func.count()).where(mine, Task.role.is_not(None), Task.state == "labelled")) or 0
-    drawn = list(db.scalars(checks.where(is_open).order_by(Task.lot)))
-    checked = len(db.scalars(checks.where(Task.state == "labelled", Task.by_hand)).all()) + len(
-        queued.intersection(drawn)
-    )
-    free = select(Task.id).where(mine, is_open, Task.role.is_distinct_from("check"))
-    heads = set(db.scalars(free.where(Task.id.in_([task_id for task_id, _ in ranking.head]))))
-    chosen = ((task_id, reason) for task_id, reason in ranking.head if task_id in heads and task_id not in queued)
-    waiting = [task_id for task_id in drawn if task_id not in queued]
-    # A task that has been offered with a suggestion may be open on someone's screen, so it cannot become a check.
-    draws: Iterator[int] = chain(
-        waiting, db.scalars(free.where(Task.role.is_(None)).order_by(Task.lot).limit(size)).all()
-    )
-    draws = (task_id for task_id in draws if task_id not in queued)
-    place = (
-        db.scalar(
-            select(func.max(QueueEntry.place)).where(
-                QueueEntry.project_id == project.id, QueueEntry.generation == ranking.generation
-            )
-        )
-        or 0
-    )
-    while len(queued) < size or not queued.issuperset(waiting):
-        check_due = (
-            len(queued) >= size or checked < checks_due(served + len(queued) + 1, setup.batch(0)) + project.audits
-        )
-        if check_due and (check := next(draws, None)):
-            task_id, reason, role = check, CHECK_REASON, "check"
-            checked += 1
-        elif choice := next(chosen, None):
-            (task_id, reason), role = choice, "chosen"
-        elif not queued.issuperset(waiting):
-            size = len(queued)  # Only the checks that are already drawn remain to be placed.
-            continue
-        else:
-            break
-        place += 1
+    project_id = setup.project.id
+    queued = {entry.task_id for entry in live_entries(db, project_id)}
+    this_ranking = (QueueEntry.project_id == project_id, QueueEntry.generation == ranking.generation)
+    last_place = db.scalar(select(func.max(QueueEntry.place)).where(*this_ranking)) or 0
+    for place, (task_id, reason) in enumerate(_additions(db, setup, ranking, queued, size).items(), last_place + 1):
         queued.add(task_id)
         db.merge(
             QueueEntry(
-                project_id=project.id, task_id=task_id, generation=ranking.generation, place=place, reason=reason
+                project_id=project_id, task_id=task_id, generation=ranking.generation, place=place, reason=reason
             )
         )
-        db.execute(update(Task).where(mine, Task.id == task_id).values(role=role))
-    return len(queued) >= size or db.scalar(free.where(Task.id.not_in(queued)).limit(1)) is None
+        role = "check" if reason == CHECK_REASON else "chosen"
+        db.execute(update(Task).where(Task.project_id == project_id, Task.id == task_id).values(role=role))
+    return len(queued) >= size or db.scalar(_choosable(project_id).where(Task.id.not_in(queued)).limit(1)) is None
+
+
+def _additions(db: Session, setup: Setup, ranking: Ranking, queued: set[int], size: int) -> dict[int, str]:
+    """Tasks with their reasons, in order: the ranking's, and a check wherever one is due. A check that was drawn for
+    an earlier window stays in the queue until it is labelled, even past `size`."""
+    project, added = setup.project, dict[int, str]()
+    labelled, is_check = Task.of(project.id, "labelled"), Task.role == "check"
+    drawn = db.scalars(select(Task.id).where(Task.of(project.id, "open"), is_check).order_by(Task.lot)).all()
+    waiting = [task_id for task_id in drawn if task_id not in queued]
+    # A task that has been offered with a suggestion may be open on someone's screen, so it cannot become a check.
+    fresh = db.scalars(_choosable(project.id).where(Task.role.is_(None)).order_by(Task.lot).limit(size)).all()
+    choosable = set(db.scalars(_choosable(project.id).where(Task.id.in_(dict(ranking.head))))) - queued
+    draws = (task_id for task_id in (*waiting, *fresh) if task_id not in added)
+    choices = ((task_id, reason) for task_id, reason in ranking.head if task_id in choosable and task_id not in added)
+
+    served = count_rows(db, labelled, Task.role.is_not(None))
+    checks = count_rows(db, labelled, is_check, Task.by_hand.is_(True)) + len(drawn) - len(waiting)
+    for length in range(len(queued) + 1, size + 1):
+        if checks < checks_due(served + length, setup.batch(0)) + project.audits and (check := next(draws, None)):
+            added[check] = CHECK_REASON
+            checks += 1
+        elif choice := next(choices, None):
+            added.update([choice])
+        else:
+            break
+    return added | dict.fromkeys(waiting, CHECK_REASON)
+
+
+def _choosable(project_id: int) -> Select[int]:
+    return select(Task.id).where(Task.of(project_id, "open"), Task.role.is_distinct_from("check"))

@@ -8,7 +8,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url, text, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session, sessionmaker
@@ -91,6 +103,10 @@ def insert(db: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
 
 def change_project(db: Session, project_id: int, **values: Any) -> None:
     db.execute(update(Project).where(Project.id == project_id).values(**values))
+
+
+def count_rows(db: Session, *conditions: ColumnElement[bool]) -> int:
+    return db.scalars(select(func.count()).where(*conditions)).one()
 
 
 def in_chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:

@@ -1,18 +1,36 @@
 """The store's tables. Times are seconds since the epoch. Users' text is held as JSON, which can carry any character."""
 
 import time
-from typing import Any
+from typing import Any, TypedDict
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, ColumnElement, Double, ForeignKey, Index, LargeBinary, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from service.core.data import Json
 
+_JSON = JSON(none_as_null=True)
+
+
+class Wiring(TypedDict):
+    """The backend and the webhook that tutee made or adopted."""
+
+    ml: int
+    webhooks: int
+    url: str
+    token: str  # A digest of the one that they hold.
+    at: float
+
+
+class TrainingFailure(TypedDict):
+    error: str
+    count: int
+    retry_at: float
+
 
 class Base(DeclarativeBase):
     type_annotation_map = {  # noqa: RUF012
-        Json: JSON(none_as_null=True),
-        list[Any]: JSON(none_as_null=True),
+        Json: _JSON,
+        list[Any]: _JSON,
         float: Double,
         str: Text,
         bytes: LargeBinary,
@@ -55,13 +73,13 @@ class Project(Base):
     label_config: Mapped[str]
     labels_since: Mapped[Json] = mapped_column(default=dict)  # Label to when it was first seen in the config.
     old_settings: Mapped[Json] = mapped_column(default=dict)
-    wiring: Mapped[Json | None]  # The backend and the webhook that tutee made or adopted.
+    wiring: Mapped[Wiring | None] = mapped_column(_JSON)
 
     # How far the copy of its tasks has come.
     cursor: Mapped[float | None]  # By Label Studio's clock.
     synced_at: Mapped[float] = mapped_column(default=0.0)
     scan_after: Mapped[int | None] = mapped_column(BigInteger)  # The last id read by a full scan under way.
-    scanned_counts: Mapped[list[Any] | None]
+    scanned_counts: Mapped[list[int] | None] = mapped_column(_JSON)  # Tasks and annotations, as that scan began.
     characters: Mapped[int] = mapped_column(BigInteger, default=0)  # Of all texts ever added; it numbers the shards.
 
     # Learning. `revision` counts the changes to labels and to the recipe.
@@ -69,7 +87,7 @@ class Project(Base):
     revised_at: Mapped[float] = mapped_column(default=0.0)
     trained_revision: Mapped[int] = mapped_column(default=-1)
     cold_revision: Mapped[int] = mapped_column(default=-1)
-    training_failure: Mapped[Json | None]  # {"error", "count", "retry_at"}
+    training_failure: Mapped[TrainingFailure | None] = mapped_column(_JSON)
     latest: Mapped[int | None]  # These six are model versions.
     candidate: Mapped[int | None]  # Trained in the background, and waiting for a round to take it over.
     fallback: Mapped[int | None]  # Set by the gate while the latest models are clearly worse.
@@ -80,7 +98,7 @@ class Project(Base):
     # Ranking. `pool_revision` counts everything but a new model that calls for a new one.
     pool_revision: Mapped[int] = mapped_column(default=0)
     sweep_shards: Mapped[int] = mapped_column(default=0)
-    swept: Mapped[list[Any] | None]  # The model version and `characters` when the last sweep began.
+    swept: Mapped[list[int | None] | None] = mapped_column(_JSON)  # `serving` and `characters` as a sweep last began.
     sweep_after: Mapped[float] = mapped_column(default=0.0)
 
     @property
@@ -117,6 +135,10 @@ class Task(Base):
     data: Mapped[Json]
     annotations: Mapped[list[Any]]
     suggestions: Mapped[list[Any]] = mapped_column(default=list)  # The last few: when, and the value as a row.
+
+    @classmethod
+    def of(cls, project_id: int, state: str) -> ColumnElement[bool]:
+        return (cls.project_id == project_id) & (cls.state == state)
 
 
 class QueueEntry(Base):

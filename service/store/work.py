@@ -48,6 +48,11 @@ def want(db: Session, job: Job, delay: float = 0.0) -> None:
     db.execute(row.on_conflict_do_update(index_elements=list(Work.__table__.primary_key), set_={"due_at": sooner}))
 
 
+def backoff(failures: int) -> float:
+    """Seconds to wait before the next try."""
+    return min(LONGEST_WAIT, 2.0 ** min(failures, 10))
+
+
 def is_due(now: float) -> ColumnElement[bool]:
     """Wanted, or left behind by a worker that died; and neither running nor waiting after a failure."""
     return and_(Work.busy_until <= now, or_(Work.due_at <= now, Work.owner.is_not(None)))
@@ -85,7 +90,7 @@ class Lease:
                 db.execute(delete(Work).where(self._mine, Work.due_at.is_(None)))
                 db.execute(update(Work).where(self._mine).values(owner=None, busy_until=0.0, failures=0, error=None))
             elif (failures := db.scalar(select(Work.failures).where(self._mine))) is not None:
-                now, wait = time.time(), min(LONGEST_WAIT, 2.0 ** min(failures, 10))
+                now, wait = time.time(), backoff(failures)
                 values = {"due_at": now, "busy_until": now + wait, "failures": failures + 1, "error": error}
                 db.execute(update(Work).where(self._mine).values(owner=None, **values))
 

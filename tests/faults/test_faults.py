@@ -19,7 +19,8 @@ import pytest
 import redis
 from sqlalchemy import select, update
 
-from service.projects.connecting import Wishes, connect
+from service.projects.connecting import connect
+from service.projects.wishes import Wishes
 from service.store.tables import ModelRecord, Work
 from tests.faults.rig import Rig
 from tests.live.annotator import Annotator

@@ -1,0 +1,91 @@
+"""A project in a real store, labelled without Label Studio."""
+
+import time
+from dataclasses import replace
+from random import Random
+
+from sqlalchemy import select
+
+from service.core.recipe import Recipe
+from service.core.settings import Settings
+from service.kinds.slots.kind import SLOTS
+from service.projects import slices
+from service.projects.findings import findings
+from service.projects.jobs import run_job
+from service.projects.labels import interpret
+from service.projects.runtime import Running, Runtime
+from service.projects.setup import Setup
+from service.projects.training import train_if_due
+from service.store.database import change_project
+from service.store.tables import Project, Run, Task, Work
+from service.store.work import Job, holding, want
+
+CITIES = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Suva", "Apia", "Rome"]
+ERRANDS = ["Fly to", "Send it to", "We drove to", "A train to", "Go back to", "Ship these to", "Walk to", "Sail to"]
+TEXTS = [f"{errand} {city} {when}" for when in ("today", "soon") for errand in ERRANDS for city in CITIES]
+Random(0).shuffle(TEXTS)
+
+
+class Team:
+    def __init__(self, url, home):
+        self.runtime = Runtime(Settings(home, url, "", label_studio_public_url="http://studio"))
+        self.store = self.runtime.store
+        recipe, config = Recipe("slots", encoder="none").to_json(), SLOTS.editor.config(["city"])
+        with self.store.session() as db:
+            db.add(Project(id=1, created_at="", title="", recipe=recipe, encoder="none", label_config=config))
+        self.save(range(100, 160))
+
+    def save(self, ids, *answers, **columns):
+        """Each answer is an annotator, and whether they marked the city."""
+        setup = Setup(self.store.project(1))
+        with self.store.session() as db:
+            for at in ids:
+                data, end = {"text": TEXTS[at]}, TEXTS[at].rindex(" ")
+                region = {"from_name": "slots", "to_name": "text", "type": "labels"}
+                region["value"] = {"start": end - 4, "end": end, "labels": ["city"]}
+                when = f"2026-01-01T00:{at // 60:02}:{at % 60:02}Z"
+                saved = dict.fromkeys(["was_cancelled", "ground_truth", "parent_prediction", "updated_by", "lead_time"])
+                saved |= {"created_at": when, "updated_at": when}
+                annotations = [
+                    saved | {"id": turn, "completed_by": who, "result": [region] * marked}
+                    for turn, (who, marked) in enumerate(answers)
+                ]
+                row = interpret(setup, at + 1, data, annotations) | columns
+                row |= {"lot": at / 1000, "shard": 0, "updated_at": 0, "stored_at": 0}
+                db.merge(Task(project_id=1, id=at + 1, data=data, annotations=annotations, **row))
+            change_project(db, 1, revision=Project.revision + len(ids), revised_at=0)
+
+    def train(self):
+        with holding(self.store, Job(1, "round")) as lease:
+            train_if_due(Running(self.runtime, lease))
+
+    def run(self, job):
+        """One slice; returns the seconds until the job is due again, or None."""
+        with self.store.session() as db:
+            want(db, Job(1, job))
+        run_job(self.runtime, Job(1, job))
+        with self.store.session() as db:
+            assert db.scalars(select(Run.error).where(Run.error.is_not(None))).all() == []
+            due_at = db.scalar(select(Work.due_at).where(Job(1, job).row))
+        return due_at and due_at - time.time()
+
+    def rest(self, job, seconds):
+        with self.store.session() as db:
+            progress = slices.Progress.load(db, Job(1, job))
+            replace(progress, seconds=seconds).save(db, finished=True)
+
+    def finish(self):
+        """Train and review, with no rests."""
+        self.train()
+        for job in ("review", "doubt"):
+            self.rest(job, -1000)
+            while self.run(job) is not None:
+                pass
+        return self.found()
+
+    def found(self):
+        with self.store.session() as db:
+            return findings(db, self.runtime.settings, db.get_one(Project, 1))
+
+
+GOOD, EMPTY = (1, True), (1, False)
