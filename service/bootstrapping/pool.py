@@ -5,8 +5,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from service.core.data import Document
-from service.core.errors import Unusable
-from service.files.labelled import check_text
+from service.learning.predicting import fault_of
 from service.learning.trainer import Trainer
 
 T = TypeVar("T")
@@ -29,18 +28,15 @@ def teachable(
     def near(document: Document) -> set[object]:
         return {kind.near_key(form, trainer.resources) for form in (document, Document("", spelt(document)))}
 
-    seen, barred = set(map(spelt, labelled)), {key for document in held_out for key in near(document)}
+    seen = set(map(spelt, labelled))
+    barred = {key for document in held_out if not fault_of(kind, document) for key in near(document)}
     pool: list[Document] = []
     for document in candidates:
         if len(pool) == most:
             break
-        try:
-            check_text(kind, document)
-            if (text := spelt(document)) not in seen and barred.isdisjoint(near(document)):
-                seen.add(text)
-                pool.append(document)
-        except Unusable:
-            continue
+        if not fault_of(kind, document) and (text := spelt(document)) not in seen and barred.isdisjoint(near(document)):
+            seen.add(text)
+            pool.append(document)
     return pool
 
 

@@ -7,18 +7,26 @@ from service.core.errors import Unusable
 from service.core.kind import Kind
 from service.core.learner import Model
 from service.files.labelled import check_text
+from service.text.batches import batches
 
 _CHARACTERS_AT_ONCE = 100_000  # Bounds the word vectors in memory.
 
 
 def predict_each(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> Iterator[Prediction[A] | Unusable]:
     """For each text in turn, its prediction or why it has none."""
-    start = size = 0
-    for end, document in enumerate(documents, 1):
-        size += len(document.text)
-        if size >= _CHARACTERS_AT_ONCE or end == len(documents):
-            yield from _predict(kind, model, documents[start:end])
-            start, size = end, 0
+    for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
+        faults = [fault_of(kind, document) for document in documents[batch]]
+        usable = [document for document, fault in zip(documents[batch], faults, strict=True) if not fault]
+        predictions = iter(model.predict(usable) if usable else ())
+        yield from (fault or next(predictions) for fault in faults)
+
+
+def fault_of(kind: Kind[A], document: Document) -> Unusable | None:
+    try:
+        check_text(kind, document)
+    except Unusable as error:
+        return error
+    return None
 
 
 def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Unusable) -> Json:
@@ -33,15 +41,3 @@ def explained_parts(kind: Kind[A], document: Document, prediction: Prediction[A]
         {"label": part.label, "text": kind.describe(document, part), "certainty": float(certainty), "reason": reason}
         for part, (certainty, reason) in prediction.parts.items()
     ]
-
-
-def _predict(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> list[Prediction[A] | Unusable]:
-    try:
-        for document in documents:
-            check_text(kind, document)
-        return list(model.predict(documents))
-    except Unusable as error:
-        if len(documents) == 1:
-            return [error]
-    half = len(documents) // 2
-    return _predict(kind, model, documents[:half]) + _predict(kind, model, documents[half:])

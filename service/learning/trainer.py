@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic
+from typing import Any, Generic, Protocol, runtime_checkable
 
-from service.core.data import A, Document, Example
+from service.core.data import A, Document, Example, Problem
 from service.core.kind import Kind
 from service.core.learner import Learner, Model, Progress, Resources
 from service.core.recipe import Recipe
 from service.kinds import find_kind, find_learner
+from service.text.batches import batches
 from service.text.encoders import choose_encoder, open_encoder
+
+_CHARACTERS_AT_ONCE = 40_000
+
+
+@runtime_checkable
+class HasLimits(Protocol):
+    """A learner that cannot learn from every part of a valid example."""
+
+    def passed_over(self, example: Example[Any]) -> list[str]:
+        """A remark for each such part."""
 
 
 @dataclass(frozen=True)
@@ -22,23 +33,25 @@ class Trainer(Generic[A]):
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:
         return self.learner.fit(examples, previous, self.resources)
 
+    def passed_over(self, examples: Sequence[Example[A]]) -> list[Problem]:
+        """The labels that `fit` will not learn, each under its text's id."""
+        if not isinstance(self.learner, HasLimits):
+            return []
+        return [Problem(one.document.id, remark) for one in examples for remark in self.learner.passed_over(one)]
+
     def encode(self, documents: Sequence[Document], progress: Progress | None = None) -> None:
         """Fill the cache ahead of need."""
         if self.resources.encoder:
-            for start in range(0, len(documents), _ENCODED_AT_ONCE):
-                chunk = documents[start : start + _ENCODED_AT_ONCE]
-                self.resources.encoder.encode([self.kind.words(document) for document in chunk])
+            for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
+                self.resources.encoder.encode([self.kind.words(document) for document in documents[batch]])
                 if progress:
-                    progress(start + len(chunk), len(documents))
+                    progress(batch.stop, len(documents))
 
     def encoded(self, documents: Sequence[Document]) -> list[bool]:
         """Which texts can be predicted without waiting for the encoder."""
         if not self.resources.encoder:
             return [True] * len(documents)
         return self.resources.encoder.cached([self.kind.words(document) for document in documents])
-
-
-_ENCODED_AT_ONCE = 500
 
 
 def make_trainer(recipe: Recipe, sample: Sequence[Document] = ()) -> Trainer[Any]:

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _WEEK = 7 * 24 * 3600
 TOUCH_SECONDS = 3600  # How stale a record of use may be; reading would otherwise always write.
+_SIZES = ("page_count", "freelist_count", "page_size")
 _SCHEMA = """
     PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
@@ -109,9 +110,6 @@ class VectorCache:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             for suffix in ("", "-wal", "-shm"):
                 Path(f"{self._path}{suffix}").unlink(missing_ok=True)
-
-
-_SIZES = ("page_count", "freelist_count", "page_size")
 
 
 def _now() -> float:

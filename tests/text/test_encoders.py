@@ -1,3 +1,5 @@
+from itertools import accumulate
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -35,11 +37,25 @@ def test_a_sentence_gets_the_same_vectors_in_any_company():
 
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=4))
 def test_windows_keep_each_piece_once(lengths):
-    windows = [window for batch in transformer._batches(lengths) for window in batch]
-    assert all(0 <= w.start <= w.kept_start < w.kept_end <= w.end <= w.start + transformer.WINDOW for w in windows)
-    for sentence, length in enumerate(lengths):
-        kept = [piece for w in windows if w.sentence == sentence for piece in range(w.kept_start, w.kept_end)]
-        assert sorted(kept) == list(range(length))
+    bounds = [0, *accumulate(lengths)]
+    windows = list(transformer._windows(bounds))
+    assert all(w.start <= w.kept_start < w.kept_end <= w.end <= w.start + transformer.WINDOW for w in windows)
+    assert not any(w.start < bound < w.end for w in windows for bound in bounds)
+    assert [piece for w in windows for piece in range(w.kept_start, w.kept_end)] == list(range(bounds[-1]))
+
+
+def test_a_long_text_gets_the_same_vectors_a_stretch_at_a_time(monkeypatch):
+    run = transformer.Transformer(encoders.fetch_encoder("english"))
+    texts = [["Hi"], ["Llanfairpwllgwyngyll", "is", "unpronounceable"] * 40, ["Bye", "now"]]
+    at_once, sizes = run(texts), []
+    monkeypatch.setattr(transformer, "_PIECES_AT_ONCE", 100)
+    assert all(map(np.array_equal, at_once, run(texts, lambda block: sizes.append(len(block)) or block)))
+    assert [len(vectors) for vectors in at_once] == [1, 120, 2] and max(sizes) < 70
+
+
+@given(st.text(st.characters(codec="ascii")))
+def test_ascii_is_split_as_any_other_text_is(text):
+    assert split(text) == split(f"{text} é")[:-1]
 
 
 @given(st.text())

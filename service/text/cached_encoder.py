@@ -1,0 +1,94 @@
+"""An encoder that looks in memory, then on disk, and runs its network only on what neither has."""
+
+import hashlib
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.core.learner import Progress
+from service.text.batches import batches
+from service.text.vector_cache import TOUCH_SECONDS, VectorCache, sweeping
+
+Words = tuple[str, ...]
+Vectors = NDArray[np.int8]
+Network = Callable[[Sequence[Words]], list[Vectors]]
+
+_MEMORY_BYTES = 320 << 20
+_WORDS_AT_ONCE = 8000
+
+
+class CachedEncoder:
+    def __init__(self, name: str, edition: str, width: int, disk: VectorCache, load: Callable[[], Network]) -> None:
+        """`edition` sets this encoder's vectors apart from others' on the disk."""
+        self.name, self.width = name, width
+        self._edition, self._disk, self._network = edition, disk, cache(load)
+        self._memory: OrderedDict[Words, tuple[Vectors, float]] = OrderedDict()
+        self._memory_bytes = 0
+        self._lock = threading.Lock()
+
+    def encode(self, sentences: Sequence[Sequence[str]], progress: Progress | None = None) -> list[Vectors]:
+        wanted = [tuple(sentence) for sentence in sentences]
+        found = self._recall(wanted)
+        if missing := list(dict.fromkeys(words for words in wanted if words not in found)):
+            fresh = self._read(missing)
+            fresh |= self._compute([words for words in missing if words not in fresh], progress)
+            self._remember(fresh)
+            found |= fresh
+        return [found[words] for words in wanted]
+
+    def cached(self, sentences: Sequence[Sequence[str]]) -> list[bool]:
+        keys = [None if not words or tuple(words) in self._memory else self._key(words) for words in sentences]
+        held = self._disk.holds([key for key in keys if key])
+        return [key is None or key in held for key in keys]
+
+    def _key(self, words: Sequence[str]) -> bytes:
+        text = "\0".join([self._edition, *words])
+        return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+
+    def _vectors(self, data: bytes) -> Vectors:
+        return np.frombuffer(data, np.int8).reshape(-1, self.width)
+
+    def _read(self, sentences: list[Words]) -> dict[Words, Vectors]:
+        keys = list(map(self._key, sentences))
+        stored = self._disk.read(keys)
+        return {
+            words: self._vectors(data)
+            for words, key in zip(sentences, keys, strict=True)
+            if len(data := stored.get(key, b"")) == len(words) * self.width
+        }
+
+    def _compute(self, sentences: list[Words], progress: Progress | None) -> dict[Words, Vectors]:
+        """In order of length, so that the network gets full batches."""
+        ordered, computed = sorted(sentences, key=lambda words: sum(map(len, words))), {}
+        for batch in batches(map(len, ordered), _WORDS_AT_ONCE):
+            data = [vectors.tobytes() for vectors in self._network()(ordered[batch])]
+            self._disk.write(dict(zip(map(self._key, ordered[batch]), data, strict=True)))
+            computed.update(zip(ordered[batch], map(self._vectors, data), strict=True))
+            if progress:
+                progress(len(computed), len(ordered))
+        return computed
+
+    def _recall(self, wanted: list[Words]) -> dict[Words, Vectors]:
+        found, recent = {}, time.monotonic() - TOUCH_SECONDS  # Older ones are read again, so the disk sees their use.
+        with self._lock:
+            for words in wanted:
+                if (entry := self._memory.get(words)) and entry[1] > recent:
+                    self._memory.move_to_end(words)
+                    found[words] = entry[0]
+        return found
+
+    def _remember(self, fresh: dict[Words, Vectors]) -> None:
+        if sweeping.get():
+            return
+        with self._lock:
+            for words, vectors in fresh.items():
+                if self._memory.pop(words, None) is None:
+                    self._memory_bytes += vectors.nbytes
+                self._memory[words] = vectors, time.monotonic()
+            while self._memory_bytes > _MEMORY_BYTES:
+                self._memory_bytes -= self._memory.popitem(last=False)[1][0].nbytes
