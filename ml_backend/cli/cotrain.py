@@ -1,6 +1,7 @@
 """`tutee cotrain`."""
 
 from collections.abc import Sequence
+from itertools import chain
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import click
 
 from ml_backend.cli import options
-from ml_backend.cli.files import read_examples, refuse_overwriting
+from ml_backend.cli.files import print_passed_over, read_examples, refuse_overwriting
 from ml_backend.cli.output import note, print_json, print_table, progress_bar
 from service.bootstrapping.cotraining import Cotraining
 from service.bootstrapping.methods import METHODS, check_method
@@ -23,7 +24,6 @@ from service.kinds import find_kind, find_learner
 from service.learning.model_file import write_model
 from service.learning.trainer import make_trainer
 
-_POSITIVE = click.IntRange(min=1)
 _SHARE = click.FloatRange(0, 1, min_open=True)
 _POINTS = 10
 
@@ -43,12 +43,12 @@ _POINTS = 10
 @click.option(
     "--dev", type=options.INPUT, metavar="FILE", help="Labelled examples to score rounds on; the best is kept."
 )
-@click.option("--score-every", type=_POSITIVE, metavar="N", help="Score every Nth round. By default ten in all.")
+@click.option("--score-every", type=options.POSITIVE, metavar="N", help="Score every Nth round. By default ten in all.")
 @click.option(
     "--exclude", type=options.INPUT, multiple=True, metavar="FILE", help="Texts never to teach, such as a test file."
 )
-@click.option("--rounds", type=_POSITIVE, metavar="N", help="Rounds of labelling and retraining.")
-@click.option("--cache", type=_POSITIVE, metavar="N", help="Texts drawn in a round.")
+@click.option("--rounds", type=options.POSITIVE, metavar="N", help="Rounds of labelling and retraining.")
+@click.option("--cache", type=options.POSITIVE, metavar="N", help="Texts drawn in a round.")
 @click.option("--select", metavar="METHOD", help=f"What a teacher hands over: {', '.join(METHODS)}.")
 @click.option(
     "--share", type=_SHARE, help="For surer, top and intersection: the share of the cache that counts as best."
@@ -82,10 +82,8 @@ def cotrain(
     found, names = find_kind(kind), _names(kind, learners)
     given = {name: value for name, value in wishes.items() if value is not None}
     examples, held_out = (read_examples(found, path, reading) if path else [] for path in (labelled, dev))
-    texts = [item.document for item in found.read_pool(unlabelled, reading)]
-    barred = [one.document for one in held_out] + [
-        i.document for path in exclude for i in found.read_pool(path, reading)
-    ]
+    texts, *excluded = ([item.document for item in found.read_pool(path, reading)] for path in (unlabelled, *exclude))
+    barred = [*(example.document for example in held_out), *chain.from_iterable(excluded)]
     known = [example.document for example in examples]
     trainers = [make_trainer(Recipe(kind, name, **changes), known) for name in names]
 
@@ -100,11 +98,21 @@ def cotrain(
         f"texts, in {plan.rounds} rounds of {plan.cache:,}, selected by {plan.select}, at weight {plan.weight}."
     )
     for trainer in trainers:
+        print_passed_over(trainer, examples)
         with progress_bar("Encoding") as progress:
             trainer.encode([*known, *pool], progress)
 
     run = Run(Cotraining(trainers, examples, plan), pool, held_out, score_every or ceil(plan.rounds / _POINTS))
     checkpoint = out.with_name(f"{out.name}.checkpoint")
+    _run_rounds(run, checkpoint, plan.rounds, found.metric)
+    write_model(out, trainers[0], run.model)
+    checkpoint.unlink(missing_ok=True)
+    _print(run.curve, run.best, found.metric, as_json)
+    caveat = "" if run.best.taught else " It has learned from no machine label."
+    note(f"Wrote the {names[0]} model of round {run.best.round} to {out}.{caveat}")
+
+
+def _run_rounds(run: Run[Any], checkpoint: Path, rounds: int, metric: str) -> None:
     if checkpoint.exists():
         note(
             f"Resuming after round {run.curve[-1].round}."
@@ -112,13 +120,8 @@ def cotrain(
             else f"Starting afresh: {checkpoint} is damaged, or is of a run with other files or options."
         )
     for number, taught, score in run.rounds(checkpoint):
-        scored = "" if score is None else f", {found.metric} {score:.1f}"
-        note(f"Round {number} of {plan.rounds}: {taught:,} machine labels{scored}.")
-    write_model(out, trainers[0], run.model)
-    checkpoint.unlink(missing_ok=True)
-    _print(run.curve, run.best, found.metric, as_json)
-    caveat = "" if run.best.taught else " It has learned from no machine label."
-    note(f"Wrote the {names[0]} model of round {run.best.round} to {out}.{caveat}")
+        scored = "" if score is None else f", {metric} {score:.1f}"
+        note(f"Round {number} of {rounds}: {taught:,} machine labels{scored}.")
 
 
 def _names(kind: str, listed: str) -> list[str]:

@@ -18,7 +18,7 @@ from service.files.tables import TABLE_SUFFIXES, write_table
 from service.kinds import find_kind
 from service.learning.model_file import read_model, write_model
 from service.learning.predicting import explained_parts, predict_each, predicted_row
-from service.learning.trainer import make_trainer
+from service.learning.trainer import Trainer, make_trainer
 
 _file_argument = click.argument("file", type=options.INPUT)
 _out_option = click.option("--out", type=options.OUTPUT, help="Write to this file: .jsonl, .csv, .tsv or .xlsx.")
@@ -41,6 +41,7 @@ def train(kind: str, file: Path, out: Path, labelled: Path | None, changes: Json
     trainer = make_trainer(recipe, documents)
     if recipe.encoder == "auto" and trainer.learner.uses_encoder:
         note(f"Chose the {trainer.recipe.encoder} encoder for these texts; --encoder names another.")
+    print_passed_over(trainer, examples)
     with progress_bar("Encoding") as progress:
         trainer.encode(documents, progress)
     with progress_bar("Training"):
@@ -63,15 +64,14 @@ def predict(model_path: Path, file: Path, out: Path | None, explain: bool, readi
 @click.command()
 @options.model_argument
 @_file_argument
-@click.option("--top", type=click.IntRange(min=1), metavar="K", help="Only the K least certain.")
+@click.option("--top", type=options.POSITIVE, metavar="K", help="Only the K least certain.")
 @_out_option
 @_explain_option
 @options.reading_options
 def rank(model_path: Path, file: Path, top: int | None, out: Path | None, explain: bool, reading: Reading) -> None:
     """Label each text of FILE, least certain first. Texts that cannot be used are listed and left out."""
     refuse_overwriting(out, file, model_path)
-    rows = [row for row in _predicted_rows(model_path, file, reading, explain) if "error" not in row]
-    _write(sorted(rows, key=lambda row: row["certainty"])[:top], out)
+    _write(_least_certain(_predicted_rows(model_path, file, reading, explain), top), out)
 
 
 @click.command()
@@ -120,6 +120,11 @@ def read_examples(kind: Kind[A], path: Path, reading: Reading) -> list[Example[A
     return corpus.examples
 
 
+def print_passed_over(trainer: Trainer[A], examples: Sequence[Example[A]]) -> None:
+    for text, remark in trainer.passed_over(examples):
+        note(f"Text {text}: {remark}")
+
+
 def _measures(report: Json, within: str = "") -> Iterator[tuple[str, object]]:
     for key, value in report.items():
         name = within + key.replace("_", " ")
@@ -148,14 +153,21 @@ def _predicted_rows(model_path: Path, file: Path, reading: Reading, explain: boo
         yield row
 
 
+def _least_certain(rows: Iterable[Json], top: int | None) -> Iterator[Json]:
+    """Lazy, so that a bad --out is refused before the work."""
+    yield from sorted((row for row in rows if "error" not in row), key=lambda row: row["certainty"])[:top]
+
+
 def _write(rows: Iterable[Json], out: Path | None) -> None:
     if out is None:
         for row in list(rows) if sys.stdout.isatty() else rows:  # On one screen, the progress bar must end first.
             print_json(row)
     elif out.suffix.lower() in TABLE_SUFFIXES:
         write_table(out, list(rows))
-    else:
+    elif out.suffix.lower() in ("", ".jsonl", ".ndjson"):
         write_json_lines(out, rows)
+    else:
+        raise TuteeError(f"Cannot write {out.name}. End the name in .jsonl, {', '.join(TABLE_SUFFIXES)}.")
 
 
 def refuse_overwriting(out: Path | None, *inputs: Path | None) -> None:

@@ -17,6 +17,7 @@ Command = Callable[..., Any]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)  # A file, a folder or standard input.
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+POSITIVE = click.IntRange(min=1)
 KIND = click.Choice(list(KINDS), case_sensitive=False)
 
 kind_argument = click.argument("kind", type=KIND)
@@ -37,7 +38,7 @@ _RECIPE_OPTIONS = {
         "--strategy", metavar="NAME", help="How texts are chosen: auto (default), certainty, committee, whisk, random."
     ),
     "batch": click.option(
-        "--batch", type=click.IntRange(min=1), metavar="N", help="Labels a round. By default it grows with the labels."
+        "--batch", type=POSITIVE, metavar="N", help="Labels a round. By default it grows with the labels."
     ),
     "encoder": click.option(
         "--encoder", metavar="NAME", help="Word vectors: auto (default), english, multilingual, none."

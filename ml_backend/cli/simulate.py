@@ -1,6 +1,5 @@
 """`tutee simulate`."""
 
-import os
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +8,10 @@ import click
 from rich.console import Console
 
 from ml_backend.cli import options
-from ml_backend.cli.files import read_examples
+from ml_backend.cli.files import print_passed_over, read_examples
 from ml_backend.cli.output import note, print_json, progress_bar
 from service.core.data import Json
+from service.core.environment import threads
 from service.core.errors import TuteeError
 from service.core.kind import Reading
 from service.core.recipe import Recipe
@@ -23,7 +23,6 @@ from service.simulation.curves import Curve
 from service.simulation.experiment import Split, Trial, compare, make_folds
 from service.simulation.replay import Plan
 
-_POSITIVE = click.IntRange(min=1)
 _DEFAULT_TRIALS = 5
 
 
@@ -40,14 +39,14 @@ _DEFAULT_TRIALS = 5
     help="Strategies to compare with random: auto, certainty, committee, whisk. May be repeated.",
 )
 @click.option("--baseline/--no-baseline", default=True, help="Run random as well.")
-@click.option("--bootstrap", type=_POSITIVE, default=10, metavar="N", help="Random labels to start from.")
-@click.option("--budget", type=_POSITIVE, default=300, metavar="N", help="Labels in all.")
-@click.option("--trials", type=_POSITIVE, metavar="T", help="Trials. By default 5, or one a fold.")
+@click.option("--bootstrap", type=options.POSITIVE, default=10, metavar="N", help="Random labels to start from.")
+@click.option("--budget", type=options.POSITIVE, default=300, metavar="N", help="Labels in all.")
+@click.option("--trials", type=options.POSITIVE, metavar="T", help="Trials. By default 5, or one a fold.")
 @click.option("--folds", type=click.IntRange(min=2), metavar="N", help="Without TEST: folds of TRAIN. By default 5.")
 @click.option("--checks/--no-checks", default=True, help="Draw one task in ten at random, as a live project does.")
-@click.option("--shortlist", type=_POSITIVE, metavar="N", help="Rank only N texts a round, as for a large pool.")
-@click.option("--score-every", type=_POSITIVE, default=1, metavar="N", help="Score every Nth round, and the last.")
-@click.option("--jobs", type=_POSITIVE, metavar="N", help="Processes. By default one a core.")
+@click.option("--shortlist", type=options.POSITIVE, metavar="N", help="Rank only N texts a round, as for a large pool.")
+@click.option("--score-every", type=options.POSITIVE, default=1, metavar="N", help="Score each Nth round and the last.")
+@click.option("--jobs", type=options.POSITIVE, metavar="N", help="Processes. By default one a core.")
 @click.option("--plot", type=options.OUTPUT, help="Draw the curves: .png, .svg or .pdf.")
 @options.json_option
 @options.labelled_option
@@ -87,6 +86,7 @@ def simulate(
     names = list(dict.fromkeys([*asked, report.BASELINE] if baseline else asked))
     for name in names:
         check_strategy(replace(trainer, recipe=replace(recipe, strategy=name)))
+    print_passed_over(trainer, [*head_start, *pool])
 
     splits = [Split(pool, held_out)] if test else make_folds(pool, folds or _DEFAULT_TRIALS, recipe.seed)
     plan = Plan(min(budget, *(len(split.pool) for split in splits)), bootstrap, checks, shortlist)
@@ -103,7 +103,7 @@ def simulate(
         f"Encoding took {time.process_time() - started:.1f} CPU s, which no round includes."
     )
     with progress_bar("Simulating") as progress:
-        results = compare(names, runs, jobs or os.cpu_count() or 1, progress)
+        results = compare(names, runs, jobs or threads(), progress)
     curves = {name: Curve(points) for name, points in results.items()}
     _print(curves, trainer.kind.metric, as_json)
     if plot:

@@ -12,7 +12,7 @@ from service.core.errors import TuteeError, Unusable
 from service.core.kind import Editor, Kind, PoolItem
 from service.core.label_config import Control, LabelConfig
 from service.files.columns import OWN_NAMES
-from service.files.exports import chosen_annotation
+from service.files.exports import chosen_annotation, converted
 from service.files.records import write_json_lines
 from service.files.rows import Row
 
@@ -24,17 +24,18 @@ def corpus_of(
     kind: Kind[A], rows: Sequence[Row], remarks: Callable[[Document, A], list[str]] | None = None
 ) -> Corpus[A]:
     """Every labelled row becomes an example or a problem. `remarks` lists what needs a look in a usable one."""
-    results = {at: result for at, row in enumerate(rows) if (result := _result(row)) is not None}
-    control = _control(kind.editor, [item for result in results.values() for item in result]) if results else None
-    corpus: Corpus[A] = Corpus([])
-    for at, row in enumerate(rows):
-        if row.annotations is not None and at not in results:
+    chosen = [chosen_annotation(row.annotations or []) for row in rows]
+    items = [item for annotation in chosen if annotation is not None for item in _result(annotation)]
+    control = _control(kind.editor, items) if any(annotation is not None for annotation in chosen) else None
+    corpus: Corpus[A] = Corpus([], _unread_controls(kind.editor, control, rows, chosen) if control else [])
+    for row, annotation in zip(rows, chosen, strict=True):
+        if row.annotations is not None and annotation is None:
             continue  # A task that nobody has labelled, or only skipped.
         try:
             check_text(kind, row.document)
-            if control and at in results:
-                _check_task(control, row.document, results[at])
-                value = kind.editor.from_result(control, row.document, results[at])
+            if control and annotation is not None:
+                _check_task(control, row.document, annotation)
+                value = kind.editor.from_result(control, row.document, _result(annotation))
             else:
                 value = kind.from_row(row.document, row.fields)
         except Unusable as error:
@@ -88,17 +89,18 @@ def _example_row(kind: Kind[A], example: Example[A]) -> Json:
     return row | kind.to_row(document, example.value)
 
 
-def _result(row: Row) -> list[Json] | None:
-    annotation = chosen_annotation(row.annotations or [])
-    if annotation is None:
-        return None
+def _result(annotation: Json) -> list[Json]:
     result = annotation.get("result")
     return [item for item in result if isinstance(item, dict)] if isinstance(result, list) else []
 
 
+def _own_config(editor: Editor[Any]) -> LabelConfig:
+    return LabelConfig.parse(editor.config(editor.default_labels or ("label",)))
+
+
 def _control(editor: Editor[Any], items: Sequence[Json]) -> Control:
     """An export has no config. The control is the one with the editor's own name, else the most used of its tag."""
-    own = editor.controls(LabelConfig.parse(editor.config(editor.default_labels or ("label",))))[0]
+    own = editor.controls(_own_config(editor))[0]
     used = Counter(str(item.get("from_name")) for item in items if item.get("type") == own.tag.lower())
     if not used:
         raise TuteeError(f"No annotation in this export was made with a <{own.tag}> control. Is it of another kind?")
@@ -109,7 +111,27 @@ def _control(editor: Editor[Any], items: Sequence[Json]) -> Control:
     return replace(own, name=name, labels={label: label for label in labels if isinstance(label, str)})
 
 
-def _check_task(control: Control, document: Document, result: Sequence[Json]) -> None:
+def _unread_controls(
+    editor: Editor[Any], control: Control, rows: Sequence[Row], chosen: Sequence[Json | None]
+) -> list[Problem]:
+    """A notice for each other control that marks spans, at the last task that has one."""
+    read = {control.name, *(own.name for own in _own_config(editor).controls)}
+    places = {
+        name: row.where
+        for row, annotation in zip(rows, chosen, strict=True)
+        for item in _result(annotation or {})
+        if item.get("type") == "labels" and (name := str(item.get("from_name"))) not in read
+    }
+    return [
+        Problem(where, f"The regions of the control {name!r} are left out: only those of {control.name!r} are read.")
+        for name, where in places.items()
+    ]
+
+
+def _check_task(control: Control, document: Document, annotation: Json) -> None:
+    result = _result(annotation)
+    if not result and converted(annotation):
+        raise Unusable("Its annotation was made in bulk from an empty prediction. Label it, or delete the annotation.")
     if _ADDRESS.fullmatch(document.text):
         raise Unusable("The task holds the address of a text, not the text. Put the text itself in its data.")
     for value in _values(control.name, result):

@@ -37,7 +37,7 @@ def write_json_lines(path: Path, rows: Iterable[Json]) -> None:
 
 
 def _json_values(text: str, name: str) -> list[tuple[str, Any]]:
-    decoder = json.JSONDecoder(strict=False)
+    decoder = json.JSONDecoder(strict=False, parse_constant=lambda name: None)  # Data frames write a gap as NaN.
     values, line, start, end = [], 1, 0, 0
     while (gap := _SPACE.match(text, end)) and gap.end() < len(text):
         line += len(LINE_END.findall(text, start, gap.end()))
@@ -53,11 +53,19 @@ def _json_values(text: str, name: str) -> list[tuple[str, Any]]:
 
 
 def _items(value: Any) -> list[Any] | None:
-    """The rows of a file that is one value: an array, bare or wrapped as in {"tasks": [...]}."""
+    """The rows of a file that is one value: an array, bare or wrapped as in {"tasks": [...]}, or a data frame."""
+    if isinstance(value, dict) and value and all(map(_is_numbered, value.values())):
+        numbers = dict.fromkeys(number for column in value.values() for number in column)
+        return [{name: column.get(number) for name, column in value.items()} for number in numbers]
     if isinstance(value, dict) and not {"text", "tokens"} & {key.lower() for key in value}:
         wrapped = [value[key] for key in ("data", "tasks", "rows", "items", "examples", "texts") if key in value]
         value = wrapped[0] if len(wrapped) == 1 else None
     return value if isinstance(value, list) else None
+
+
+def _is_numbered(column: Any) -> bool:
+    """pandas writes each column as {"0": ..., "1": ...}."""
+    return isinstance(column, dict) and bool(column) and all(map(str.isdecimal, column))
 
 
 def _fields(where: str, value: Any) -> Json:

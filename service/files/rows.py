@@ -11,7 +11,7 @@ from service.files.columns import OWN_NAMES, plain, text_column, value_under
 from service.files.conll import conll_records, is_chunk_tag, looks_like_conll
 from service.files.exports import unpack
 from service.files.records import LINE_END, Record, json_records
-from service.files.sheets import csv_records, xlsx_records
+from service.files.sheets import csv_records, has_header, xlsx_records
 from service.files.text import read_text
 
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -56,18 +56,12 @@ def _file_records(path: Path, reading: Reading) -> list[Record]:
     text = read_text(path)
     if suffix in _JSON or _STARTS_AS_JSON.match(text):
         return json_records(text, path.name)
-    if suffix in _CONLL or (suffix != ".csv" and not _has_text_header(text) and looks_like_conll(text)):
+    if suffix in _CONLL or (suffix != ".csv" and looks_like_conll(text) and not has_header(text)):
         return conll_records(text, path.name)
-    if suffix in _CSV or reading.column or _has_text_header(text):
+    if suffix in _CSV or reading.column or has_header(text):
         return csv_records(text, path.name, reading.column)
     lines = enumerate(LINE_END.split(text), 1)
     return [Record(f"{path.name}, line {number}", {"text": line}) for number, line in lines if line.strip()]
-
-
-def _has_text_header(text: str) -> bool:
-    """Excel saves tab-separated sheets as .txt."""
-    cells = LINE_END.split(text.lstrip(), maxsplit=1)[0].split("\t")
-    return len(cells) > 1 and "text" in map(plain, cells) and not is_chunk_tag(cells[-1])
 
 
 def _folder_records(folder: Path, reading: Reading) -> list[Record]:
@@ -94,25 +88,32 @@ def _row(record: Record, annotations: list[Json] | None, column: str, number: in
     fields = dict(record.fields)
     value = value_under(fields, column)
     text = str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
-    tokens = tags = None
-    if isinstance(given := fields.get("tokens"), list) and given:
-        if not text and all(isinstance(token, str) for token in given):
-            text = " ".join(given)
-        tokens = _token_offsets(text, fields.pop("tokens"), record.where)
-    elif reading.tokens == "whitespace":
+    given = fields.pop("tokens") if isinstance(fields.get("tokens"), list) and fields["tokens"] else []
+    if not text and all(isinstance(token, str) for token in given):
+        text = " ".join(given)
+    tokens = _token_offsets(text, given, record.where) if given else None
+    if tokens is None and reading.tokens == "whitespace":
         tokens = tuple(match.span() for match in re.finditer(r"\S+", text))
-    if tokens and isinstance(fields.get("tags"), list):
-        tags = tuple(map(str, fields.pop("tags")))
-        if len(tags) != len(tokens):
-            raise TuteeError(f"{record.where}: it has {len(tokens)} tokens but {len(tags)} tags. Give one tag a token.")
-        if "ner_tags" not in fields and "spans" not in fields and all(map(is_chunk_tag, tags)):
-            fields["ner_tags"], tags = list(tags), None  # They are labels, which a learner must not see as input.
+    tags = _take_tags(fields, len(tokens), record.where) if tokens else None
     fields.pop(column, None)
     given_id = fields.get("id") if type(fields.get("id")) is int else fields.pop("id", None)
     name = "" if given_id is None else str(given_id).strip()
     # JSON can hold half an emoji, which nothing else can. Its stand-in keeps the offsets.
     document = Document(name or str(number), _LONE_SURROGATE.sub("\ufffd", text), tokens, tags)
     return Row(record.where, document, fields, annotations)
+
+
+def _take_tags(fields: Json, tokens: int, where: str) -> tuple[str, ...] | None:
+    """The parts of speech. Chunk tags under that name are labels, which a learner must not see as input."""
+    if not isinstance(fields.get("tags"), list):
+        return None
+    tags = tuple(map(str, fields.pop("tags")))
+    if len(tags) != tokens:
+        raise TuteeError(f"{where}: it has {tokens} tokens but {len(tags)} tags. Give one tag a token.")
+    if "ner_tags" not in fields and "spans" not in fields and all(map(is_chunk_tag, tags)):
+        fields["ner_tags"] = list(tags)
+        return None
+    return tags
 
 
 def _token_offsets(text: str, tokens: list[Any], where: str) -> tuple[Offsets, ...]:

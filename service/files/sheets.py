@@ -1,5 +1,6 @@
 """CSV, TSV and xlsx as spreadsheets save them: any usual separator, empty rows, a title above the header."""
 
+import ast
 import csv
 import io
 import json
@@ -8,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, time
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -15,11 +17,14 @@ from zipfile import BadZipFile
 
 from service.core.errors import TuteeError
 from service.files.columns import OWN_NAMES, TEXT_NAMES, plain
-from service.files.records import Record
+from service.files.conll import is_chunk_tag
+from service.files.records import LINE_END, Record
 from service.files.tables import unguarded
 
 _HEADER_WITHIN = 20  # Rows that are not empty.
 _PROSE = re.compile(r"(\S+\s+){3}\S|[。，！]|.{40}")
+_NUMBER_OR_DATE = re.compile(r"(?!0$)\d[\d.,:/ -]*")  # pandas calls a column without a name 0.
+_ANY_SEPARATOR = re.compile(r"\t|[,;|](?! )")  # In prose, a space follows a comma.
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])')  # Excel's way to name the separator.
 
 
@@ -28,10 +33,27 @@ class _Line(NamedTuple):
     cells: list[str]  # Without the empty ones at the end.
 
 
+def has_header(text: str) -> bool:
+    """Whether a file with no telling suffix is a sheet: Excel saves them as .txt, and standard input has no name."""
+    lines = [line for line in LINE_END.split(text[:20_000]) if line.strip()][:_HEADER_WITHIN]
+    rows = [[cell for cell in _ANY_SEPARATOR.split(line) if cell] for line in lines]
+    if rows and [plain(cell) for cell in rows[0]] == ["text"]:
+        return True
+    return any(
+        len(cells) > 1
+        and _names_text(cells, None)
+        and not any(map(_PROSE.search, cells))
+        and not is_chunk_tag(cells[-1])
+        for cells in rows
+    )
+
+
 def csv_records(text: str, name: str, column: str | None) -> list[Record]:
     """The separator is the one under which the header is widest. Of equals, the first that fits the rows is taken."""
     csv.field_size_limit(2**31 - 1)
-    separators = "\t,;|" if name.lower().endswith((".tsv", ".tab")) else ",;\t|"
+    separators = ",;\t|" if name.lower().endswith(".csv") else "\t,;|"
+    opening = LINE_END.split(text, maxsplit=1)[0]
+    text = text.replace(f"\n\ufeff{opening}", f"\n{opening}")  # Joined files have a byte order mark at each seam.
     if named := _SEPARATOR_LINE.match(text):
         separators, text = named[1], text[named.end() :]
     headers = {each: _csv_header(text, each, column) for each in separators}
@@ -130,15 +152,8 @@ def _records(lines: Sequence[_Line], column: str | None) -> list[Record]:
     if not lines:
         return []
     at = _header(lines, column)
-    header = lines[at]
-    if not column and not _names_text(header.cells, None) and any(map(_PROSE.search, header.cells)):
-        raise TuteeError(
-            f"{header.where}: this looks like data, not a header. "
-            "Add a header row that names a 'text' column, or name the column with --column."
-        )
-    names = [plain(cell) if plain(cell) in OWN_NAMES else cell.strip() for cell in header.cells]
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise TuteeError(f"{header.where}: two columns are named {twice[0]!r}. Rename one.")
+    names = _column_names(lines[at], column)
+    texts = {name for name in names if plain(name) in (*TEXT_NAMES, plain(column or ""))}
     records = []
     for where, cells in lines[at + 1 :]:
         if len(cells) > len(names):
@@ -146,16 +161,32 @@ def _records(lines: Sequence[_Line], column: str | None) -> list[Record]:
                 f"{where}: it has {len(cells)} cells but the header has {len(names)}. "
                 "Put quotes round any text that holds the separator, or name every column."
             )
-        if cells != header.cells:  # Files that were joined repeat it.
-            padded = zip(names, cells + [""] * (len(names) - len(cells)), strict=True)
-            texts = {*TEXT_NAMES, plain(column or "")}
-            records.append(Record(where, {n: c if plain(n) in texts else _value(c) for n, c in padded if n}))
+        if cells != lines[at].cells:  # Files that were joined repeat the header.
+            named = zip_longest(names, cells, fillvalue="")
+            records.append(
+                Record(where, {name: cell if name in texts else _value(cell) for name, cell in named if name})
+            )
     return records
 
 
+def _column_names(header: _Line, column: str | None) -> list[str]:
+    like_data = any(_PROSE.search(cell) or _NUMBER_OR_DATE.fullmatch(cell) for cell in header.cells)
+    if like_data and not column and not _names_text(header.cells, None):
+        raise TuteeError(
+            f"{header.where}: this looks like data, not a header. "
+            "Add a header row that names a 'text' column, or name the column with --column."
+        )
+    names = [plain(cell) if plain(cell) in OWN_NAMES else cell.strip() for cell in header.cells]
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise TuteeError(f"{header.where}: two columns are named {twice[0]!r}. Rename one.")
+    return names
+
+
 def _value(cell: str) -> Any:
-    """Spans, tokens and templates lie in cells as JSON."""
+    """Spans, tokens and templates lie in cells as JSON, or as the Python literals that pandas writes."""
     if cell.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
+        with suppress(ValueError, RecursionError, SyntaxError, TypeError, MemoryError):
+            return json.loads(json.dumps(ast.literal_eval(cell.strip()), allow_nan=False))
     return cell

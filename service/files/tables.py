@@ -50,9 +50,10 @@ def _to_xlsx(rows: Sequence[Json]) -> bytes:
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     book, data = Workbook(), io.BytesIO()
+    sheet = book.active
     for row, line in enumerate(_grid(rows), 1):
         for column, value in enumerate(line, 1):
-            cell = book.active.cell(row, column)
+            cell = sheet.cell(row, column)
             if not isinstance(value, str):
                 cell.value = value
             elif len(value) > _XLSX_CELL_LIMIT:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from service.core.errors import TuteeError
 from service.files.records import LINE_END, json_records
+from service.files.rows import visible_files
 from service.files.text import read_text
 
 
@@ -12,7 +13,7 @@ def read_word_lists(paths: Iterable[Path]) -> dict[str, list[str]]:
     """From JSON files of {"class": ["phrase", ...]}, text files named for their class, and folders of either."""
     lists: dict[str, list[str]] = {}
     for path in paths:
-        for file in sorted(path.glob("[!.]*")) if path.is_dir() else [path]:
+        for file in visible_files(path).values() if path.is_dir() else [path]:
             for name, phrases in _classes(file):
                 lists.setdefault(name, []).extend(phrase.strip() for phrase in phrases if phrase.strip())
     return {name: list(dict.fromkeys(phrases)) for name, phrases in lists.items()}

@@ -7,7 +7,8 @@ from click.testing import CliRunner
 from ml_backend.cli import options
 from ml_backend.cli.main import main
 from ml_backend.cli.output import print_table
-from service.kinds.slots.kind import MAX_CHARACTERS, SLOTS
+from service.kinds.slots.kind import SLOTS
+from service.kinds.slots.limits import MAX_CHARACTERS
 from tests.slots.helpers import postings
 
 
@@ -73,6 +74,16 @@ def test_train_names_its_encoder_and_each_unusable_label(folder, tmp_path):
         assert said in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("learner", "ends", "said"), [("rapier", [123, 125], "1 to 62 tokens"), ("crf", [7, 5, 3, 1], "inside 3 others")]
+)
+def test_train_names_each_label_that_is_past_its_learners_limits(tmp_path, learner, ends, said):
+    row = json.dumps({"id": "long", "text": "a " * 70, "spans": [[0, end, "quote"] for end in ends]})
+    result = tutee("train", "slots", "-", "--out", tmp_path / "m", "--learner", learner, "--encoder", "none", stdin=row)
+    (remark, _) = result.stderr.splitlines()
+    assert remark.startswith(f"Text long: {learner} does not learn the 'quote' span") and said in remark
+
+
 def test_rules_are_printed_for_a_rule_learner_only(folder, tmp_path):
     tutee("train", "slots", folder / "few.jsonl", "--out", tmp_path / "model", "--learner", "rapier")
     assert "title" in tutee("rules", tmp_path / "model").stdout
@@ -85,6 +96,7 @@ def test_rules_are_printed_for_a_rule_learner_only(folder, tmp_path):
         ("train slots pool.txt --out model", "no usable examples"),
         ("train slots few.jsonl --out model --learner svm", "Choose from crf, rapier"),
         ("train slots few.jsonl --out few.jsonl", "would overwrite"),
+        ("rank model pool.txt --out ranked.conll", "End the name in .jsonl"),
         ("predict few.jsonl model", "few.jsonl: This is not a tutee model"),
     ],
 )
@@ -101,6 +113,7 @@ def test_only_the_options_given_become_changes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "lists").mkdir()
     (tmp_path / "lists" / "city.txt").write_bytes(b"Oslo\r\n\r\nNew York\r\n")
+    (tmp_path / "lists" / "desktop.ini").write_text("[.ShellClassInfo]")
     (tmp_path / "more.json").write_text('{"city": ["Oslo", "Lima"], "day": ["Monday"]}')
     (tmp_path / "facts.pl").write_text("city(oslo).")
     command = click.command()(options.recipe_options(lambda changes: changes))

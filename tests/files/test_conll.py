@@ -33,6 +33,20 @@ def test_every_scheme_gives_the_same_spans(tmp_path, scheme, name, gap):
     assert [quoted(example) for example in examples_in(tmp_path / name, content)] == [WANTED, WANTED]
 
 
+@pytest.mark.parametrize("line", ["{place}\t{word}\t{tag}\n", "{tag} {word}\n", "{word}\t{tag}\t\r\n"])
+@pytest.mark.parametrize("name", ["a.conll", "train.txt"])
+def test_the_columns_may_be_numbered_or_turned_round_under_a_header(tmp_path, line, name):
+    rows = enumerate(zip(WORDS, SCHEMES["BIO"].split(), strict=True), 1)
+    sentence = "".join(line.format(place=place, word=word, tag=tag) for place, (word, tag) in rows)
+    content = "\n" + line.format(place="id", word="Word", tag="Tag") + f"{sentence}\n{sentence}"
+    assert [quoted(example) for example in examples_in(tmp_path / name, content)] == [WANTED, WANTED]
+
+
+def test_numbers_stay_words_and_a_spreadsheets_quotes_come_off(tmp_path):
+    assert examples_in(tmp_path / "a.conll", "12 CD B-n\n7 CD O\n")[0].document.text == "12 7"
+    assert examples_in(tmp_path / "a.conll", '""""\tO\nHi\tO\n","\tO\n"\tO\n')[0].document.text == '" Hi , "'
+
+
 def test_tokens_and_tags_survive_the_trip(tmp_path):
     (example,) = examples_in(tmp_path / "a.conll", "the DT B-NP O\nU.S. NNP I-NP B-loc\n")
     assert example.document == Document("1", "the U.S.", ((0, 3), (4, 8)), ("DT", "NNP"))

@@ -92,6 +92,17 @@ def test_an_unusable_task_is_reported_and_the_rest_are_read(tmp_path, text, resu
     assert cause in found
 
 
+def test_other_controls_regions_and_empty_bulk_copies_are_reported(tmp_path):
+    tasks = [
+        task(1, TEXT, annotation(1, ROME, region(0, 4, name="other"))),
+        task(2, TEXT, annotation(1, parent_prediction=7)),
+    ]
+    corpus = SLOTS.read_labelled(written(tmp_path, [*tasks, *TASKS]), Reading())
+    other, bulk = (problem.cause for problem in corpus.problems)
+    assert "control 'other' are left out" in other and "in bulk" in bulk
+    assert [example.document.id for example in corpus.examples] == ["1", "11", "12"]
+
+
 def test_an_export_of_another_kind_is_refused(tmp_path):
     with pytest.raises(TuteeError, match="<Labels> control"):
         SLOTS.read_labelled(written(tmp_path, [task(1, TEXT, annotation(1, MOOD))]), Reading())

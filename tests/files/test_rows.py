@@ -47,6 +47,11 @@ SAME_TEXTS = {
     "other-name.csv": f"Our adverts\nref,advert\n1 a,{A}\n２,{B}\n",
     "unquoted.tsv": f'id\ttext\tnote\na\t{TEXTS[0]}\t"new" shop\nb\t{TEXTS[1]}\n',
     "excel-unicode.txt": f"id\ttext\na\t{A}\nb\t{B}\n",
+    "excel-title.txt": f"Postings, March\n\nID\tSentence\na\t{A}\nb\t{B}\n",
+    "excel-one-column.txt": f"Text\n{A}\n{B}\n",
+    "csv-through-a-pipe": f"id,text\na,{A}\nb,{B}\n",
+    "unnamed-series.csv": f",0\n0,{A}\n1,{B}\n",
+    "data-frame.json": json.dumps({"id": {"0": "a", "7": "b"}, "text": {"0": TEXTS[0], "7": TEXTS[1]}}),
     "clean.jsonl": LINES,
     "gaps.jsonl": "\n" + LINES.replace("\n", "\n\n"),
     "lines.json": LINES,
@@ -77,6 +82,8 @@ def test_ordinary_files_give_the_same_texts(read, name, encoding, line_end):
         ("a.csv", 'id,text\n1,fine\n2,"open\n3,more\n', "line 3: a quote is left open"),
         ("a.csv", "text,Text\na,b\n", "line 1: two columns are named 'text'"),
         ("a.csv", "We need a cook today\nAnd a waiter as well\n", "line 1: this looks like data"),
+        ("a.csv", "1,Cook wanted\n2,Waiter wanted\n", "line 1: this looks like data"),
+        ("a.csv", "Exported,2027-01-02\nref,advert\n1,Cook wanted\n", "line 1: this looks like data"),
         ("a.csv", "headline,advert\nCook wanted,Come and cook\n", "'headline', 'advert'.*--column"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b"\n{"text": "c"}\n', "line 2: this is not valid JSON"),
         ("a.json", '[\n{"text": "a"},\n{"text" "b"}\n]', "line 3: this is not valid JSON"),
@@ -126,6 +133,19 @@ def test_given_tokens_and_tags_are_kept(read):
 def test_sentences_that_end_like_tags_are_not_conll(read):
     lines = ["Make a U-turn", "Send an e-mail", "Go with plan B"]
     assert texts(read("a.txt", "\n".join(lines))) == lines
+
+
+def test_sentences_that_start_like_headers_are_not_a_sheet(read):
+    lines = ["Body, mind and soul", "Question; answer", "Text,or call us after six"]
+    assert texts(read("a.txt", "\n".join(lines))) == lines
+
+
+def test_joined_files_lose_the_mark_and_the_header_at_their_seam(read):
+    assert texts(read("a.csv", "\ufeffid,text\r\n1,one\r\n" * 2)) == ["one", "one"]
+
+
+def test_a_data_frames_gap_is_no_text(read):
+    assert read("a.jsonl", '{"id": NaN, "text": NaN}')[0].document[:2] == ("1", "")
 
 
 def test_half_an_emoji_keeps_the_offsets(read):

@@ -8,6 +8,7 @@ from service.core.label_config import LabelConfig
 from service.core.learner import Resources
 from service.kinds.slots.kind import SLOTS
 from service.kinds.slots.value import Slots, Span
+from service.text.tokens import are_unspaced
 from tests.slots.helpers import control_of, region
 
 EDITOR = SLOTS.editor
@@ -53,6 +54,15 @@ def test_any_names_and_any_number_of_labels_make_a_config():
     config = EDITOR.config(labels)
     assert EDITOR.made(LabelConfig.parse(config))
     assert (control_of(config).label_names, control_of(config).data_key) == (tuple(labels), "text")
+
+
+@pytest.mark.parametrize(
+    ("text", "granularity"),
+    [("Book the 北京 room for the day after tomorrow", "word"), ("我们用Python开会", None), ("ฉันไปเชียงใหม่", None)],
+)
+def test_drags_snap_to_words_only_where_spaces_part_them(text, granularity):
+    config = EDITOR.config(["city"], are_unspaced([text]))
+    assert control_of(config).object_attributes.get("granularity") == granularity
 
 
 @pytest.mark.parametrize("labels", [[], [" "], ["a\nb"], ["in $usd"]])

@@ -8,7 +8,8 @@ from service.core.data import Document, Evidence, Example, Part, Prediction
 from service.core.errors import Unusable
 from service.core.kind import Reading
 from service.core.learner import Resources
-from service.kinds.slots.kind import MAX_TOKENS, SLOTS
+from service.kinds.slots.kind import SLOTS
+from service.kinds.slots.limits import MAX_TOKENS
 from service.kinds.slots.value import Slots, Span
 from tests.slots.helpers import postings, quoted
 
@@ -57,6 +58,7 @@ def test_spans_as_other_tools_write_them(read, labels):
         ({"spans": [{"start": 2, "end": 6}]}, "needs a `label`"),
         ({"spans": "[{"}, "must be a JSON list"),
         ({"template": ["Oslo"]}, "must be objects"),
+        ({"spans": [[2, 6, "city"]], "answer": "reject"}, "answer is 'reject'"),
         ({}, "no `spans` and no `template`"),
     ],
 )
@@ -103,6 +105,27 @@ def test_a_sheet_with_a_column_for_each_slot_is_read_as_templates(tmp_path):
     corpus = SLOTS.read_labelled(tmp_path / "a.csv", Reading())
     assert list(map(quoted, corpus.examples)) == [[("Oslo", "city"), ("Rome", "city")], []]
     assert corpus.problems == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        """,text,spans\n0,Oslo - Rome,"[{'start': 0, 'end': 4, 'label': 'city'}, (7, 11, 'city')]"\n""",
+        'text,city,who\nOslo - Rome,"Oslo, Rome",-\n',
+        "text;city;who\nOslo - Rome;Oslo|Rome;N/A\n",
+    ],
+    ids=["pandas", "commas and a dash", "not applicable"],
+)
+def test_cells_as_people_and_pandas_fill_them(tmp_path, content):
+    (tmp_path / "a.csv").write_text(content)
+    corpus = SLOTS.read_labelled(tmp_path / "a.csv", Reading())
+    assert (quoted(corpus.examples[0]), corpus.problems) == ([("Oslo", "city"), ("Rome", "city")], [])
+
+
+def test_a_column_that_seldom_quotes_its_text_is_reported(tmp_path):
+    (tmp_path / "a.csv").write_text("text,city,who\nAna in Oslo,Oslo,Ana\nBo in Rome,Roma,Bo\n")
+    (problem,) = SLOTS.read_labelled(tmp_path / "a.csv", Reading()).problems
+    assert "'city' is not read as a slot: only 1 of its 2" in problem.cause
 
 
 def test_a_slot_that_the_annotator_lacked_is_not_held_against_a_guess():

@@ -32,11 +32,14 @@ class SlotsEditor:
     interactive = False
     default_labels: tuple[str, ...] | None = None
 
-    def config(self, labels: Sequence[str]) -> str:
+    def config(self, labels: Sequence[str], unspaced: bool = False) -> str:
+        """A drag snaps to words, unless the texts are `unspaced`, where the browser would have to guess them."""
         if not labels:
             raise TuteeError("A slots project needs the names of its slots. Give them with --labels A,B.")
         tags = [_label_tag(label, at) for at, label in enumerate(dict.fromkeys(labels))]
         template = Path(__file__).with_name("config.xml").read_text(encoding="utf-8")
+        if unspaced:
+            template = template.replace(' granularity="word"', "")
         return template.replace("<!-- labels -->", "\n      ".join(tags))
 
     def made(self, config: LabelConfig) -> bool:

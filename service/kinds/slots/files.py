@@ -1,26 +1,23 @@
-"""The slots in a row of a file, and CoNLL output."""
+"""The slots in a row of a file, as tutee and other tools write them."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from service.core.data import Corpus, Document, Example, Json, Problem
-from service.core.errors import TuteeError, Unusable
-from service.files.columns import OWN_NAMES, plain
+from service.core.data import Corpus, Document, Json, Problem
+from service.core.errors import Unusable
+from service.files.columns import plain
 from service.files.conll import chunks, is_chunk_tag
 from service.files.labelled import check_quote
-from service.files.rows import Row
 from service.kinds.slots.spans import checked_offsets, cut_words, trimmed
-from service.kinds.slots.templates import Finder, from_template, missing_fillers, to_template
+from service.kinds.slots.templates import from_template, missing_fillers, to_template
 from service.kinds.slots.value import Slots, Span
-from service.text.tokens import offsets_of, words_of
 
 _SPAN_FIELDS = ("spans", "entities", "label", "labels")  # Ours and Prodigy's, spaCy's, doccano's.
 LABEL_FIELDS = (*_SPAN_FIELDS, "ner_tags", "template")
-_BETWEEN_FILLERS = re.compile(r"[;|\n]")
 
 
 def to_row(document: Document, value: Slots) -> Json:
@@ -30,6 +27,8 @@ def to_row(document: Document, value: Slots) -> Json:
 
 def from_row(document: Document, row: Json) -> Slots:
     given = {plain(name): value for name, value in row.items()}
+    if given.get("answer") in ("reject", "ignore"):  # Prodigy keeps the spans that a person turned down.
+        raise Unusable(f"Its answer is {given['answer']!r}.")
     names = ("spans",) if "template" in given else (*_SPAN_FIELDS, "ner_tags")
     items = next((given[name] for name in names if isinstance(given.get(name), list)), None)
     if items is not None:
@@ -44,31 +43,6 @@ def from_row(document: Document, row: Json) -> Slots:
 
 def remarks(document: Document, value: Slots) -> list[str]:
     return cut_words(document, value.spans) + (missing_fillers(document, value.fillers) if value.fillers else [])
-
-
-def with_slot_columns(rows: list[Row]) -> list[Row]:
-    """Read a table that has a column for each slot as filled templates.
-
-    A column is a slot if most of its cells quote their row's text. Others, such as a source or a date, are not labels.
-    """
-    if any(row.annotations is not None or _has_labels(row.fields) for row in rows):
-        return rows
-    filled: Counter[str] = Counter()
-    quoting: Counter[str] = Counter()
-    templates = []
-    for row in rows:
-        finder = Finder(row.document.text)
-        template = {name: _cell_fillers(cell, finder) for name, cell in row.fields.items() if name not in OWN_NAMES}
-        filled.update(name for name, fillers in template.items() if fillers)
-        quoting.update(name for name, fillers in template.items() if any(map(finder.places, fillers)))
-        templates.append(template)
-    slots = [name for name in filled if 2 * quoting[name] > filled[name]]
-    if not slots:
-        return rows
-    return [
-        row._replace(fields={"template": {slot: template.get(slot) for slot in slots}})
-        for row, template in zip(rows, templates, strict=True)
-    ]
 
 
 def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
@@ -86,22 +60,6 @@ def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
     return Corpus(examples, corpus.problems + notes)
 
 
-def to_conll(examples: Sequence[Example[Slots]]) -> str:
-    """BIO columns. Tags are written if every text has them."""
-    tagged = all(example.document.tags for example in examples)
-    blocks = []
-    for example in examples:
-        document = example.document
-        try:
-            columns = [words_of(document), *([document.tags or ()] if tagged else []), _bio(document, example.value)]
-        except Unusable as error:
-            raise TuteeError(
-                f"CoNLL cannot hold text {document.id}. {error} A .jsonl file holds everything."
-            ) from error
-        blocks.append("".join("\t".join(line) + "\n" for line in zip(*columns, strict=True)) + "\n")
-    return "".join(blocks)
-
-
 def _labels(value: Slots) -> list[str]:
     return [span.label for span in value.spans] + [slot for slot, _ in value.fillers or ()]
 
@@ -114,17 +72,6 @@ def _renamed(value: Slots, names: dict[str, str]) -> Slots:
     spans = {span._replace(label=names.get(span.label, span.label)) for span in value.spans}
     fillers = value.fillers and tuple((names.get(slot, slot), strings) for slot, strings in value.fillers)
     return Slots(tuple(sorted(spans)), fillers)
-
-
-def _has_labels(fields: Json) -> bool:
-    return any(plain(name) in LABEL_FIELDS and isinstance(value, list | dict) for name, value in fields.items())
-
-
-def _cell_fillers(cell: Any, finder: Finder) -> list[str]:
-    if isinstance(cell, list):
-        return [item for item in cell if isinstance(item, str)]
-    whole = str(cell) if isinstance(cell, str | int | float) else ""
-    return [whole] if finder.places(whole) else [part for part in _BETWEEN_FILLERS.split(whole) if part.strip()]
 
 
 def _tagged(document: Document, tags: list[Any]) -> Iterator[Span]:
@@ -154,22 +101,3 @@ def _number(value: Any) -> Any:
     """Spreadsheets and data frames turn 7 into "7" or 7.0."""
     whole = isinstance(value, str | float) and re.fullmatch(r"\s*([0-9]{1,15})(\.0*)?\s*", str(value))
     return int(whole[1]) if whole else value
-
-
-def _bio(document: Document, value: Slots) -> list[str]:
-    if value.fillers and (missing := missing_fillers(document, value.fillers)):
-        raise Unusable(missing[0])
-    if any(re.search(r"[\t\r\n]", cell) for cell in (*words_of(document), *(span.label for span in value.spans))):
-        raise Unusable("A token or a label has a tab or a line break in it.")
-    tokens = offsets_of(document)
-    firsts = {start: at for at, (start, _) in enumerate(tokens)}
-    lasts = {end: at for at, (_, end) in enumerate(tokens)}
-    tags = ["O"] * len(tokens)
-    for start, end, label in value.spans:
-        if start not in firsts or end not in lasts:
-            raise Unusable(f"Its {label!r} span {document.text[start:end][:60]!r} starts or ends inside a token.")
-        for at in range(firsts[start], lasts[end] + 1):
-            if tags[at] != "O":
-                raise Unusable(f"Its {label!r} and {tags[at][2:]!r} spans overlap at offset {tokens[at][0]}.")
-            tags[at] = f"{'B' if at == firsts[start] else 'I'}-{label}"
-    return tags

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from service.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
-from service.core.errors import TuteeError, Unusable
+from service.core.errors import TuteeError
 from service.core.kind import Editor, Kind, PoolItem, Reading, Sample
 from service.core.learner import Resources
 from service.core.scoring import Tally
@@ -14,13 +14,13 @@ from service.files.labelled import corpus_of, pool_of, write_examples
 from service.files.rows import read_rows
 from service.files.text import write_text
 from service.kinds.slots import files
+from service.kinds.slots.conll import to_conll
 from service.kinds.slots.editor import SlotsEditor
+from service.kinds.slots.limits import checked_words
+from service.kinds.slots.slot_columns import with_slot_columns
 from service.kinds.slots.templates import filler_parts
 from service.kinds.slots.value import Slots
-from service.text.tokens import letters_key, words_of
-
-MAX_CHARACTERS = 2_000_000
-MAX_TOKENS = 500_000
+from service.text.tokens import letters_key
 
 
 class SlotsKind:
@@ -39,11 +39,7 @@ class SlotsKind:
     label_suffixes: tuple[str, ...] = (".jsonl", ".conll")
 
     def words(self, document: Document) -> Sequence[str]:
-        if len(document.text) > MAX_CHARACTERS:
-            raise Unusable(f"It has {len(document.text):,} characters; the limit is {MAX_CHARACTERS:,}. Split it up.")
-        if len(words := words_of(document)) > MAX_TOKENS:
-            raise Unusable(f"It has {len(words):,} tokens; the limit is {MAX_TOKENS:,}. Split it up.")
-        return words
+        return checked_words(document)
 
     def parts(self, document: Document, value: Slots) -> list[Part]:
         return [Part(label, (start, end)) for start, end, label in value.spans]
@@ -102,7 +98,9 @@ class SlotsKind:
         return pool_of(read_rows(path, reading), files.LABEL_FIELDS)
 
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[Slots]:
-        corpus = corpus_of(self, files.with_slot_columns(read_rows(path, reading)), files.remarks)
+        rows, notices = with_slot_columns(read_rows(path, reading), path.name)
+        corpus = corpus_of(self, rows, files.remarks)
+        corpus.problems += notices
         return files.with_one_spelling(corpus, path.name)
 
     def write_labelled(self, path: Path, examples: Sequence[Example[Slots]]) -> None:
@@ -110,7 +108,7 @@ class SlotsKind:
             case ".jsonl":
                 write_examples(self, path, examples)
             case ".conll":
-                write_text(path, files.to_conll(examples))
+                write_text(path, to_conll(examples))
             case _:
                 raise TuteeError(f"Cannot write slots as {path.name}. End the name in .jsonl or .conll.")
 

@@ -78,9 +78,11 @@ class Finder:
     def places(self, phrase: str) -> list[Offsets]:
         words = [_plain(phrase[start:end]) for start, end in split(phrase)]
         folded, size = [word.casefold() for word in words], len(words)
-        loose = (
-            [at for at in self._starts.get(folded[0], ()) if self._folded[at : at + size] == folded] if words else []
-        )
+        if not words:
+            return []
+        rarest = min(range(size), key=lambda at: len(self._starts.get(folded[at], ())))
+        starts = (at - rarest for at in self._starts.get(folded[rarest], ()) if at >= rarest)
+        loose = [at for at in starts if self._folded[at : at + size] == folded]
         exact = [at for at in loose if self._words[at : at + size] == words]
         return [(self._tokens[at][0], self._tokens[at + size - 1][1]) for at in exact or loose]
 
@@ -101,7 +103,7 @@ def _fillers(template: Any, alternatives: Any) -> tuple[Filler, ...]:
         groups = [names for group in _listed(alternatives.get(slot)) if (names := _strings(slot, group))]
         grouped = {name for names in groups for name in names}
         groups += [(name,) for name in _strings(slot, template.get(slot)) if name not in grouped]
-        fillers += [(slot, names) for names in groups]
+        fillers += [(slot.strip(), names) for names in groups]
     return tuple(dict.fromkeys(fillers))
 
 

@@ -19,6 +19,7 @@ from service.core.data import Document
 from service.core.learner import Encoder
 from service.kinds.slots.learners.crf.lattice import Indices
 from service.kinds.slots.learners.word_lists import Match, WordLists
+from service.text.batches import batches
 from service.text.tokens import offsets_of, words_of
 
 Hashes = NDArray[np.uint32]
@@ -145,12 +146,7 @@ def _blend(words: Vectors, blended: Vectors) -> None:
 
 def runs(documents: Sequence[Document]) -> Iterator[slice]:
     """Stretches of `documents` that make a sheet each: small enough to stay in the processor's cache."""
-    start = tokens = 0
-    for end, document in enumerate(documents, 1):
-        tokens += len(words_of(document)) + 1
-        if tokens >= _SHEET_TOKENS or end == len(documents):
-            yield slice(start, end)
-            start, tokens = end, 0
+    return batches((len(words_of(document)) + 1 for document in documents), _SHEET_TOKENS)
 
 
 def make_sheet(documents: Sequence[Document], encoder: Encoder | None, lists: WordLists) -> Sheet:

@@ -11,7 +11,7 @@ from service.core.learner import Model, Resources, Saved
 from service.kinds.slots.learners.crf.chain import Chain, Track
 from service.kinds.slots.learners.crf.features import make_sheet, runs
 from service.kinds.slots.learners.crf.model import ARRAYS, CrfModel
-from service.kinds.slots.learners.crf.targets import group_tracks, make_target, overlaps
+from service.kinds.slots.learners.crf.targets import MOST_DEPTH, group_tracks, make_target, overlaps
 from service.kinds.slots.learners.crf.training import Lesson, fit_chain
 from service.kinds.slots.learners.trims import learn_trims
 from service.kinds.slots.learners.word_lists import WordLists
@@ -48,6 +48,13 @@ class CrfLearner:
         return CrfModel(
             chains, label_pairs, learn_trims(target.example for target in targets), resources.encoder, lists
         )
+
+    def passed_over(self, example: Example[Slots]) -> list[str]:
+        return [
+            f"crf does not learn the {label!r} span {example.document.text[start:end][:60]!r}: "
+            f"it covers no token, or lies inside {MOST_DEPTH} others of that label."
+            for start, end, label in (make_target(example).unmarked if example.value.fillers is None else ())
+        ]
 
     def load(self, saved: Saved, resources: Resources) -> CrfModel:
         chains = tuple(

@@ -10,10 +10,10 @@ from service.core.data import Example
 from service.kinds.slots.learners.crf.chain import Track
 from service.kinds.slots.learners.crf.features import END, START, attributes
 from service.kinds.slots.learners.crf.lattice import Cells, Indices
-from service.kinds.slots.value import Slots
+from service.kinds.slots.value import Slots, Span
 
 _MOST_TRACKS = 48  # A chain's cost grows with the square of its tracks, so very many labels are split up.
-_MOST_DEPTH = 3
+MOST_DEPTH = 3
 
 
 class Mark(NamedTuple):
@@ -27,6 +27,7 @@ class Mark(NamedTuple):
 class Target(NamedTuple):
     example: Example[Slots]
     marks: list[Mark]  # Left to right, the outer first.
+    unmarked: list[Span]  # Those that touch no token, or are nested too deep.
 
 
 def make_target(example: Example[Slots]) -> Target:
@@ -35,16 +36,18 @@ def make_target(example: Example[Slots]) -> Target:
     firsts = table[:, END].searchsorted([span.start for span in spans], "right").tolist()
     ends = table[:, START].searchsorted([span.end for span in spans], "left").tolist()
     # In a filled template, a filler's short name inside its long one is no second span.
-    depths = range(_MOST_DEPTH if example.value.fillers is None else 1)
+    depths = range(MOST_DEPTH if example.value.fillers is None else 1)
     free_from: dict[Track, int] = {}
-    marks = []
+    marks, unmarked = [], []
     for span, first, end in zip(spans, firsts, ends, strict=True):
         for depth in depths if first < end else ():
             if free_from.get(track := Track(span.label, depth), 0) <= first:
                 free_from[track] = end
                 marks.append(Mark(first, end - 1, track))
                 break
-    return Target(example, marks)
+        else:
+            unmarked.append(span)
+    return Target(example, marks, unmarked)
 
 
 def overlaps(targets: Iterable[Target]) -> set[tuple[Track, Track]]:
@@ -81,7 +84,7 @@ def tag_tokens(targets: Sequence[Target], bounds: Indices, tracks: Sequence[Trac
     first_tags = {track: 2 * k + 1 for k, track in enumerate(tracks)}
     tags = np.zeros(bounds[-1], np.int64)
     allowed = np.zeros((len(tags), 2 * len(tracks) + 1), np.bool_)
-    for (example, marks), start, end in zip(targets, bounds.tolist(), bounds[1:].tolist(), strict=False):
+    for (example, marks, _), start, end in zip(targets, bounds.tolist(), bounds[1:].tolist(), strict=False):
         for first, last, track in marks:
             if tag := first_tags.get(track):
                 tags[start + first] = tag

@@ -33,15 +33,15 @@ class Rapier:
         filled: defaultdict[str, set[int]] = defaultdict(set)
         overlaps: set[tuple[str, str]] = set()
         for number, (example, text) in enumerate(zip(examples, texts, strict=True)):
-            for label, key, start, length in _placed(text, example.value.spans):
-                fillers[label].append(Filler(key, text, number, start, length))
+            for span, (key, start, length) in _placed(text, example.value.spans).items():
+                fillers[span.label].append(Filler(key, text, number, start, length))
             for span in example.value.spans:
                 filled[span.label].add(number)
             overlaps |= _overlaps(example.value.spans)
 
         weights = np.array([example.weight for example in examples], float)
         slots, empty = {}, {}
-        for label in sorted(resources.labels or filled):
+        for label in sorted({*resources.labels, *filled}):
             offered = np.array([e.known_labels is None or label in e.known_labels for e in examples], bool)
             is_filled = np.isin(np.arange(len(examples)), list(filled[label]))
             empty[label] = float(weights[offered & ~is_filled].sum())
@@ -51,13 +51,22 @@ class Rapier:
                 slots[label] = update_rules(rules, index, fillers[label], weights * (offered | is_filled), random)
         return RapierModel(lexicon, slots, empty, frozenset(overlaps), learn_trims(examples), float(weights.sum()))
 
+    def passed_over(self, example: Example[Slots]) -> list[str]:
+        placed = _placed(read(example.document, Lexicon.of({}, use_tags=False)), example.value.spans)
+        return [
+            f"rapier does not learn the {span.label!r} span {example.document.text[span.start : span.end][:60]!r}: "
+            f"a filler must have 1 to {WIDEST} tokens and line breaks. Mark less, or use --learner crf."
+            for span in example.value.spans
+            if span not in placed
+        ]
+
     def load(self, saved: Saved, resources: Resources) -> RapierModel:
         return RapierModel.load(saved)
 
 
 @lru_cache(maxsize=TEXTS_KEPT)
-def _placed(text: Text, spans: tuple[Span, ...]) -> list[tuple[str, str, int, int]]:
-    """The label, key, first token and length of each span that a rule could extract.
+def _placed(text: Text, spans: tuple[Span, ...]) -> dict[Span, tuple[str, int, int]]:
+    """The key, first token and length of each span that a rule could extract.
 
     A span that cuts a token is learnt as the whole token, and the model's trims cut it again.
     """
@@ -65,15 +74,15 @@ def _placed(text: Text, spans: tuple[Span, ...]) -> list[tuple[str, str, int, in
     firsts = np.searchsorted(text.rows[tokens, END], [span.start for span in spans], "right")
     lasts = np.searchsorted(text.rows[tokens, START], [span.end for span in spans]) - 1
     places = [
-        (span.label, int(tokens[first]), int(tokens[last]))
+        (span, int(tokens[first]), int(tokens[last]))
         for span, first, last in zip(spans, firsts, lasts, strict=True)
         if first <= last
     ]
-    return [
-        (label, f"{text.key}:{first}:{last}", first, last - first + 1)
-        for label, first, last in places
+    return {
+        span: (f"{text.key}:{first}:{last}", first, last - first + 1)
+        for span, first, last in places
         if last - first < WIDEST
-    ]
+    }
 
 
 @lru_cache(maxsize=TEXTS_KEPT)
