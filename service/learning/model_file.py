@@ -19,7 +19,7 @@ from service.core.learner import Model, Saved
 from service.core.recipe import Recipe
 from service.files.text import replacing
 from service.learning.trainer import Trainer, make_trainer
-from service.text.encoders import check_probe, probe
+from service.text.encoders import check_probe, preload_encoder, probe
 
 FORMAT = 1
 
@@ -44,7 +44,8 @@ def dump_model(trainer: Trainer[A], model: Model[A]) -> bytes:
     return data.getvalue()
 
 
-def load_model(data: bytes) -> tuple[Trainer[Any], Model[Any]]:
+def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[Any]]:
+    """With `preload` the encoder loads while the learner does, for a command that is about to predict."""
     try:
         with ZipFile(io.BytesIO(data)) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
@@ -52,7 +53,10 @@ def load_model(data: bytes) -> tuple[Trainer[Any], Model[Any]]:
                 raise TuteeError(
                     f"The model is in format {manifest['format']}, and this tutee reads up to {FORMAT}. Upgrade tutee."
                 )
-            trainer = make_trainer(Recipe(**manifest["recipe"]))
+            recipe = Recipe(**manifest["recipe"])
+            if preload:
+                preload_encoder(recipe.encoder)
+            trainer = make_trainer(recipe)
             arrays = {name: _array(archive, f"arrays/{number}.npy") for number, name in enumerate(manifest["arrays"])}
             recorded = _array(archive, _PROBE) if trainer.resources.encoder else None
         model = trainer.learner.load(Saved(manifest["model"], arrays), trainer.resources)
@@ -72,7 +76,7 @@ def write_model(path: Path, trainer: Trainer[A], model: Model[A]) -> None:
 
 def read_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:
     try:
-        return load_model(path.read_bytes())
+        return load_model(path.read_bytes(), preload=True)
     except TuteeError as error:
         raise TuteeError(f"{path}: {error}") from error
 

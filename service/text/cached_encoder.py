@@ -26,10 +26,14 @@ class CachedEncoder:
     def __init__(self, name: str, edition: str, width: int, disk: VectorCache, load: Callable[[], Network]) -> None:
         """`edition` sets this encoder's vectors apart from others' on the disk."""
         self.name, self.width = name, width
-        self._edition, self._disk, self._network = edition, disk, cache(load)
+        self._edition, self._disk, self._load = edition, disk, cache(load)
         self._memory: OrderedDict[Words, tuple[Vectors, float]] = OrderedDict()
         self._memory_bytes = 0
-        self._lock = threading.Lock()
+        self._lock, self._loading = threading.Lock(), threading.Lock()
+
+    def network(self) -> Network:
+        with self._loading:
+            return self._load()
 
     def encode(self, sentences: Sequence[Sequence[str]], progress: Progress | None = None) -> list[Vectors]:
         wanted = [tuple(sentence) for sentence in sentences]
@@ -64,9 +68,10 @@ class CachedEncoder:
 
     def _compute(self, sentences: list[Words], progress: Progress | None) -> dict[Words, Vectors]:
         """In order of length, so that the network gets full batches."""
-        ordered, computed = sorted(sentences, key=lambda words: sum(map(len, words))), {}
+        ordered = sorted(sentences, key=lambda words: sum(map(len, words)))
+        computed: dict[Words, Vectors] = {}
         for batch in batches(map(len, ordered), _WORDS_AT_ONCE):
-            data = [vectors.tobytes() for vectors in self._network()(ordered[batch])]
+            data = [vectors.tobytes() for vectors in self.network()(ordered[batch])]
             self._disk.write(dict(zip(map(self._key, ordered[batch]), data, strict=True)))
             computed.update(zip(ordered[batch], map(self._vectors, data), strict=True))
             if progress:

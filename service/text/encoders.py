@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -50,18 +52,24 @@ def open_encoder(name: str) -> Encoder | None:
     return _shared_encoder(name, cache_folder())
 
 
+def preload_encoder(name: str) -> None:
+    """Start loading it on another thread, if it is on this machine. Any fault is raised by its first use."""
+    if name in ENCODERS and _is_prepared(_folder(name)):
+        import_module("service.text.transformer")  # On that thread, the import would keep waiting for the GIL.
+        ThreadPoolExecutor(1).submit(_shared_encoder(name, cache_folder()).network)
+
+
 def fetch_encoder(name: str, parent: Path | None = None) -> Path:
     """The folder of the prepared encoder, which is downloaded and built first if need be."""
-    parent = parent or Path(setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders")
-    folder = parent / _edition(name)
-    if not (folder / "spread.npy").exists():
+    folder = _folder(name, parent)
+    if not _is_prepared(folder):
         from filelock import FileLock
 
         from service.text.preparation import prepare
 
-        parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(parent / f"{name}.lock"):
-            if not (folder / "spread.npy").exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.parent / f"{name}.lock"):
+            if not _is_prepared(folder):
                 log.warning("Downloading and preparing the encoder %s, once.", name)
                 prepare(name, ENCODERS[name], folder)
     return folder
@@ -82,13 +90,21 @@ def check_probe(encoder: Encoder, recorded: Vectors) -> None:
 
 
 @cache
-def _shared_encoder(name: str, cache_place: Path) -> Encoder:
+def _shared_encoder(name: str, cache_place: Path) -> CachedEncoder:
     disk = VectorCache(cache_place / "vectors.db", cache_cap())
     return CachedEncoder(name, _edition(name), WIDTH, disk, lambda: _load_network(fetch_encoder(name)))
 
 
 def _edition(name: str) -> str:
     return f"{name}-{_VERSION}"
+
+
+def _folder(name: str, parent: Path | None = None) -> Path:
+    return Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", _edition(name))
+
+
+def _is_prepared(folder: Path) -> bool:
+    return (folder / "spread.npy").exists()
 
 
 def _load_network(folder: Path) -> Network:

@@ -19,7 +19,7 @@ from service.text.batches import batches
 WINDOW = 254  # Pieces. Attention's cost grows with the square of this, and five layers look little further.
 _OVERLAP = 32
 _BATCH = 384  # Pieces in one run; more would fall out of the processor's cache.
-_PIECES_AT_ONCE = 16_000  # Held as floats: 100 MB.
+_PIECES_AT_ONCE = 6_000  # As floats they take 37 MB, and are copied a few times.
 _PIECES_OF_A_WORD = 16
 _START, _END, _UNKNOWN = 0, 2, 3
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"'}
@@ -40,9 +40,11 @@ class Transformer:
         options.intra_op_num_threads = 1  # Whole batches on separate threads scale better.
         options.enable_mem_pattern = False
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+        with ThreadPoolExecutor(1) as pool:  # Both take long, and release the GIL.
+            tokenizer = pool.submit(lambda: Tokenizer.from_file(str(folder / "tokenizer.json")).compile())
+            self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+        self._tokenizer = tokenizer.result()
         self._width = self._session.get_outputs()[0].shape[2]
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._embeddings = np.load(folder / "pieces.npy", mmap_mode="r")
         self._positions = np.load(folder / "positions.npy")
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from service.core.errors import TuteeError
 from service.text import encoders, transformer
+from service.text.batches import batches
 from service.text.tokens import split
 from service.text.vector_cache import VectorCache, passing_through
 
@@ -94,6 +95,22 @@ def test_a_failed_download_names_the_ways_out(tmp_path, monkeypatch):
     monkeypatch.setattr("service.text.preparation.hf_hub_download", offline)
     with pytest.raises(TuteeError, match=r"tutee encoder fetch english.*--encoder none"):
         encoders.fetch_encoder("english", tmp_path)
+
+
+def test_a_damaged_encoder_that_was_preloaded_is_named_on_its_first_use(tmp_path, monkeypatch):
+    monkeypatch.setenv("TUTEE_CACHE_DIR", str(tmp_path))
+    (folder := tmp_path / "encoders" / "english-1").mkdir(parents=True)
+    (folder / "spread.npy").touch()
+    encoders.preload_encoder("english")
+    with pytest.raises(TuteeError, match="is damaged"):
+        encoders.open_encoder("english").encode([["Hello"]])
+
+
+@given(st.lists(st.integers(0, 12)))
+def test_batches_hold_everything_once_and_end_when_full(sizes):
+    parts = [sizes[batch] for batch in batches(iter(sizes), 10)]
+    assert [size for part in parts for size in part] == sizes
+    assert all(part and sum(part[:-1]) < 10 for part in parts) and all(sum(part) >= 10 for part in parts[:-1])
 
 
 def test_a_sweep_evicts_nothing_and_other_writes_evict_the_oldest(tmp_path):
