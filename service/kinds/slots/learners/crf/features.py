@@ -4,6 +4,7 @@ A token has a few attributes (its word, shape, affixes, place in the line), whic
 attribute of a nearby token, or a pair of them; features are cheap, and are made for a sheet of texts at a time.
 """
 
+import struct
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -58,11 +59,12 @@ def hash_of(text: str) -> int:
 
 
 @lru_cache(maxsize=100_000)
-def _word_attributes(word: str) -> tuple[int, int, int, int]:
+def _word_attributes(word: str) -> bytes:
+    """The columns WORD to SUFFIX."""
     lower, shape = word.casefold(), word
     for pattern, mark in _SHAPE_MARKS:
         shape = pattern.sub(mark, shape)
-    return hash_of(lower), hash_of(shape), hash_of(lower[:3]), hash_of(lower[-3:])
+    return struct.pack("4I", *map(hash_of, (lower, shape, lower[:3], lower[-3:])))
 
 
 @kernel
@@ -94,7 +96,7 @@ def _attributes(document: Document) -> Hashes:
     words = words_of(document)
     table = np.zeros((len(words), NOTHING + 1), np.uint32)
     table[:, :WORD] = np.fromiter(chain.from_iterable(offsets_of(document)), np.uint32).reshape(-1, 2)
-    table[:, WORD:GAP] = np.fromiter(chain.from_iterable(map(_word_attributes, words)), np.uint32).reshape(-1, 4)
+    table[:, WORD:GAP] = np.frombuffer(b"".join(map(_word_attributes, words)), np.uint32).reshape(-1, 4)
     _add_layout(table, np.frombuffer(document.text.encode("utf-32-le", "surrogatepass"), np.uint32))
     return table
 

@@ -9,7 +9,7 @@ from service.core.data import Document, Evidence, Part, Prediction
 from service.core.learner import Encoder, Saved
 from service.kinds.slots.learners.crf.chain import Chain
 from service.kinds.slots.learners.crf.features import Sheet, make_sheet, runs
-from service.kinds.slots.learners.crf.lattice import decode
+from service.kinds.slots.learners.crf.lattice import Indices, decode
 from service.kinds.slots.learners.trims import Trims, trimmed
 from service.kinds.slots.learners.word_lists import WordLists
 from service.kinds.slots.value import Slots, Span
@@ -34,28 +34,30 @@ class CrfModel:
     def _predict_sheet(self, sheet: Sheet) -> list[Prediction[Slots]]:
         found: list[dict[Span, Evidence]] = [{} for _ in sheet.documents]
         certainties = np.ones(len(found))
-        listed = set(sheet.listed)
         for chain in self.chains:
-            spans, chances, of_chain = decode(chain.scores(sheet), sheet.bounds, chain.moves)
+            rows, chances, of_chain = decode(chain.scores(sheet), sheet.bounds, chain.moves)
             certainties *= of_chain
-            labels = [track.label for track in chain.tracks]
-            starts, ends = sheet.offsets[spans[:, 1], 0].tolist(), sheet.offsets[spans[:, 2], 1].tolist()
-            for (text, first, last, track), start, end, chance in zip(
-                spans.tolist(), starts, ends, chances.tolist(), strict=True
-            ):
-                span = Span(start, end, labels[track])
-                if span.label in self.trims:
-                    span = trimmed(
-                        self.trims, sheet.documents[text].text, span.label, *sheet.offsets[[first, last]].tolist()
-                    )
-                reason = f"in the word list {span.label}" if listed and (first, last, span.label) in listed else ""
-                found[text][span] = Evidence(chance, reason)
+            texts, firsts, lasts, tracks = rows.T.tolist()
+            labels = [chain.tracks[track].label for track in tracks]
+            evidence = map(Evidence, chances.tolist(), _reasons(sheet, firsts, lasts, labels))
+            for text, span, why in zip(texts, self._spans(sheet, rows, labels), evidence, strict=True):
+                found[text][span] = why
         if len(self.chains) > 1:
             found = [self._without_clashes(spans) for spans in found]
         return [
             Prediction(Slots(tuple(spans)), certainty, {Part(span[2], span[:2]): why for span, why in spans.items()})
             for spans, certainty in zip(found, certainties.tolist(), strict=True)
         ]
+
+    def _spans(self, sheet: Sheet, rows: Indices, labels: list[str]) -> list[Span]:
+        """`rows` are as `decode` gives them."""
+        firsts, lasts = sheet.offsets[rows[:, 1]], sheet.offsets[rows[:, 2]]
+        spans = list(map(Span, firsts[:, 0].tolist(), lasts[:, 1].tolist(), labels))
+        for at, label in enumerate(labels if self.trims else ()):
+            if label in self.trims:
+                text = sheet.documents[rows[at, 0]].text
+                spans[at] = trimmed(self.trims, text, label, firsts[at].tolist(), lasts[at].tolist())
+        return spans
 
     def _without_clashes(self, spans: dict[Span, Evidence]) -> dict[Span, Evidence]:
         """In order. Of two that overlap, though their labels never did in the examples, the surer stays."""
@@ -77,3 +79,8 @@ class CrfModel:
         }
         arrays = {f"{name}_{n}": getattr(chain, name) for n, chain in enumerate(self.chains) for name in ARRAYS}
         return Saved(meta, arrays)
+
+
+def _reasons(sheet: Sheet, firsts: list[int], lasts: list[int], labels: list[str]) -> list[str]:
+    listed = set(sheet.listed)
+    return [f"in the word list {run[2]}" if run in listed else "" for run in zip(firsts, lasts, labels, strict=True)]
