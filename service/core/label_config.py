@@ -1,6 +1,6 @@
 """A Label Studio labelling config, read into its controls, and the one among them that tutee learns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, ParseError
 
@@ -28,6 +28,13 @@ class Control:
     @property
     def label_names(self) -> tuple[str, ...]:
         return tuple(self.labels.values())
+
+    def check_shows_text(self) -> None:
+        if self.object_attributes.get("valuetype", "").lower() == "url":
+            raise TuteeError(
+                f'<{self.object_tag} name="{self.to_name}"> has valueType="url", so tasks hold addresses and not their '
+                "texts. Import the texts themselves, and remove valueType."
+            )
 
     def text_of(self, data: Json) -> str:
         """The text that the editor shows for a task's data."""
@@ -69,6 +76,16 @@ class LabelConfig:
         )
         class_names = frozenset(name for e in elements for name in _attributes(e).get("classname", "").split())
         return cls(controls, class_names, any(element.tag.lower() == "relations" for element in elements))
+
+
+def main_and_helpers(controls: Sequence[Control], main: str, helper: str) -> list[Control]:
+    """The control named `main`, or else the first that is no helper, and then the helpers. Empty if there is none."""
+    helpers = [control for control in controls if control.name == helper]
+    others = sorted((control for control in controls if control.name != helper), key=lambda c: c.name != main)
+    if not others:
+        return []
+    others[0].check_shows_text()
+    return [others[0], *helpers]
 
 
 def _attributes(element: Element) -> dict[str, str]:

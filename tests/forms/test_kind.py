@@ -1,4 +1,6 @@
+import io
 import json
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -72,6 +74,54 @@ def test_prolog_pairs_as_people_save_them(name, line_end, encoding, tmp_path):
     assert [problem.where for problem in corpus.problems] == [f"{name}, line {line}" for line in (7, 8, 10)]
     with pytest.raises(TuteeError, match="line 7"):
         FORMS.read_pool(tmp_path / name, Reading())
+
+
+PAIR = f'parse("{QUESTION.text}", {FORM}).'
+EXAMPLE = Example(QUESTION, read_term(FORM))
+
+
+def test_pairs_come_from_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(PAIR.encode())))
+    assert labelled(Path("-")).examples == [EXAMPLE]
+
+
+def test_a_folders_pairs_are_read_and_its_facts_are_not_taken_for_pairs(tmp_path):
+    (tmp_path / "a.pl").write_text(PAIR)
+    (tmp_path / "b.jsonl").write_text(json.dumps({"text": QUESTION.text, "form": FORM}))
+    (tmp_path / "facts.pl").write_text("wrote('Mina Okafor', 'Glass Comet').")
+    corpus = labelled(tmp_path)
+    assert [(e.document.id, e.value) for e in corpus.examples] == [
+        ("a.pl#1", EXAMPLE.value),
+        ("b.jsonl#1", EXAMPLE.value),
+    ]
+    assert [problem.where for problem in corpus.problems] == ["facts.pl, line 1"]
+
+
+@pytest.mark.parametrize("header", ["", "Question\tForm\n"])
+def test_a_line_can_hold_a_question_a_tab_and_a_form(header, tmp_path):
+    (path := tmp_path / "pairs.txt").write_text(f"{header}{QUESTION.text}\t{FORM}\n")
+    assert [(e.document.text, e.value) for e in labelled(path).examples] == [(QUESTION.text, EXAMPLE.value)]
+    assert [(item.document.text, item.columns) for item in FORMS.read_pool(path, Reading())] == [(QUESTION.text, {})]
+
+
+def test_a_form_may_follow_prologs_prompt():
+    assert EDITOR.from_result(CONTROL, QUESTION, typed(f"?- {FORM}.")) == EXAMPLE.value
+    assert FORMS.from_row(QUESTION, {"form": f"?- {FORM}."}) == EXAMPLE.value
+
+
+def test_a_space_before_a_predicates_bracket_is_named():
+    with pytest.raises(Unusable, match="character 8: remove the space"):
+        read_term("answer (A, book(A))")
+
+
+def test_a_question_of_invisible_characters_is_refused():
+    with pytest.raises(Unusable, match="no words"):
+        FORMS.words(Document("1", "\u200b"))
+
+
+def test_a_config_that_shows_an_address_is_refused():
+    with pytest.raises(TuteeError, match='valueType="url"'):
+        EDITOR.controls(LabelConfig.parse(EDITOR.config(()).replace('value="$text"', 'value="$text" valueType="url"')))
 
 
 def test_a_bad_row_is_reported_and_the_rest_are_kept(tmp_path):

@@ -123,3 +123,9 @@ def test_label_studios_export_is_a_treebank(tmp_path):
     task = {"id": 7, "data": {"text": RAW.text}, "annotations": [{"result": result_of(tree)}]}
     (tmp_path / "export.json").write_text(json.dumps([task]))
     assert [example.value for example in TREES.read_labelled(tmp_path / "export.json", Reading()).examples] == [tree]
+
+
+def test_a_config_that_shows_an_address_is_refused():
+    config = EDITOR.config(["S"]).replace('value="$text"', 'value="$text" valueType="url"')
+    with pytest.raises(TuteeError, match='valueType="url"'):
+        EDITOR.controls(LabelConfig.parse(config))

@@ -80,6 +80,7 @@ def test_running_text_and_lines_give_the_same_sentences(tmp_path, text):
     "lines",
     [
         [*SENTENCES * 2, "It rained. Hard."],
+        ["(Laughter (loud)) We left.", *SENTENCES],
         ["show me the ferries that leave the island before noon on a weekday", "book one", "is it late?"],
     ],
 )
@@ -108,6 +109,23 @@ def test_a_folder_of_treebank_files_is_read_without_its_notes(tmp_path):
     assert [problem.where for problem in corpus.problems] == ["01/a.mrg, line 2"]
 
 
+def test_a_folder_can_mix_treebanks_rows_and_other_files(tmp_path):
+    (tmp_path / "a.mrg").write_text(TREE)
+    (tmp_path / "b.jsonl").write_text(json.dumps({"text": "We left.", "tree": TREE}))
+    (tmp_path / "c.json").write_text("{")
+    (tmp_path / "guide.pdf").write_bytes(b"%PDF\0\x81\x8d\xff\x90" * 20)
+    (tmp_path / "sources.csv").write_text("text,year\nThe ferry timetable,1990\n")
+    corpus = TREES.read_labelled(tmp_path, Reading())
+    assert [example.document.id for example in corpus.examples] == ["1", "b.jsonl#1"]
+    assert [problem.where for problem in corpus.problems] == ["c.json"]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.mrg"])
+@pytest.mark.parametrize("text", [f"My trees (draft)\n\n{TREE}\n{TREE}", f"id\ttree\ns1\t{TREE}\ns2\t{TREE}"])
+def test_a_title_or_ids_do_not_hide_a_treebank(tmp_path, name, text):
+    assert [document.text for document in pool(tmp_path, text, name)] == ["We left ."] * 2
+
+
 def test_a_treebank_as_a_pool_shows_neither_trees_nor_tags(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TREE.encode())))
     assert TREES.read_pool(type(tmp_path)("-"), Reading()) == [(example_of(TREE).document, {})]
@@ -118,6 +136,7 @@ def test_a_treebank_as_a_pool_shows_neither_trees_nor_tags(monkeypatch, tmp_path
     [
         ("a.jsonl", json.dumps({"text": "We left.", "tree": TREE})),
         ("a.jsonl", json.dumps({"tree": TREE})),
+        ("a.json", json.dumps([TREE])),
         ("a.csv", f"Text;Tree\nWe left.;{TREE}\n"),
     ],
 )
@@ -132,6 +151,13 @@ def test_a_rows_tree_may_split_its_text_but_not_change_it(tmp_path):
     corpus = TREES.read_labelled(tmp_path / "a.json", Reading())
     assert [words_of(example.document) for example in corpus.examples] == [("well", "-", "known")]
     assert "are not the text's" in corpus.problems[0].cause
+
+
+def test_a_rows_tree_may_spell_quotes_and_brackets_as_treebanks_do(tmp_path):
+    row = {"text": '"O’Neil {co-owner}"', "tree": "(NP `` O'Neil -LCB- co - owner -RCB- '')"}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    [example] = TREES.read_labelled(tmp_path / "a.jsonl", Reading()).examples
+    assert " ".join(example.value.words) == '" O’Neil { co - owner } "'
 
 
 @pytest.mark.parametrize("suffix", TREES.label_suffixes)

@@ -1,7 +1,7 @@
 """What an annotator is told of a form: where its syntax breaks, why it does not run, or its answer."""
 
 from service.core.errors import TuteeError
-from service.kinds.forms.reading import BadSyntax, read_term
+from service.kinds.forms.reading import BadSyntax, read_form
 from service.kinds.forms.sandbox import QUICK, Answer, run_form
 
 _VALUES_SHOWN = 30
@@ -10,7 +10,7 @@ _CONTEXT = 30  # Characters on each side of a syntax error.
 
 def check_form(text: str, facts: str) -> str:
     try:
-        form = read_term(text)
+        form = read_form(text)
         if not facts:
             return "The syntax is right. This project has no facts to run the form on."
         return _summary(run_form(form, facts, QUICK))

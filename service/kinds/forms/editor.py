@@ -5,11 +5,11 @@ from pathlib import Path
 
 from service.core.data import Document, Json, Prediction
 from service.core.errors import TuteeError, Unusable
-from service.core.label_config import Control, LabelConfig
+from service.core.label_config import Control, LabelConfig, main_and_helpers
 from service.core.learner import Resources
 from service.kinds.forms.checking import check_form
 from service.kinds.forms.printing import show
-from service.kinds.forms.reading import read_term
+from service.kinds.forms.reading import read_form
 from service.kinds.forms.terms import Term
 
 _CLASS_NAME, _FORM, _NOTE = "tutee-form", "form", "note"  # As in config.xml.
@@ -27,11 +27,9 @@ class FormEditor:
 
     def controls(self, config: LabelConfig) -> list[Control]:
         boxes = [control for control in config.controls if control.tag.lower() == "textarea"]
-        notes = [box for box in boxes if box.name == _NOTE]
-        forms = [box for box in boxes if box.name == _FORM] or [box for box in boxes if box not in notes]
-        if not forms:
+        if not (found := main_and_helpers(boxes, _FORM, _NOTE)):
             raise TuteeError("Forms need a <TextArea> control. Make the project with `tutee new forms FILE`.")
-        return [forms[0], *notes]
+        return found
 
     def to_result(
         self, control: Control, document: Document, prediction: Prediction[Term] | None, resources: Resources
@@ -45,7 +43,7 @@ class FormEditor:
         texts = [text for text in _typed(control, result) or [] if text.strip()]
         if len(set(texts)) != 1:
             raise Unusable(f"It has {len(texts) or 'no'} logical forms. Write one, or skip the question.")
-        return read_term(texts[0])
+        return read_form(texts[0])
 
     def check(self, control: Control, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
         """Only the note: a form would overwrite what is being typed."""

@@ -5,21 +5,21 @@ from functools import lru_cache
 from html import escape
 from pathlib import Path
 
-from service.core.data import Corpus, Document, Example, Json, Part, Prediction, Problem
+from service.core.data import Corpus, Document, Example, Json, Part, Prediction
 from service.core.errors import TuteeError, Unusable
 from service.core.kind import Editor, Kind, PoolItem, Reading, Sample
 from service.core.learner import Resources
 from service.core.scoring import Tally
 from service.files.labelled import corpus_of, pool_of, write_examples
-from service.files.rows import Row, read_rows
 from service.files.tables import TABLE_SUFFIXES, write_table
 from service.files.text import write_text
 from service.kinds.forms import metric, pairs
 from service.kinds.forms.editor import FormEditor
 from service.kinds.forms.equivalence import WHOLE, all_parts
 from service.kinds.forms.facts import read_facts
+from service.kinds.forms.files import read_questions
 from service.kinds.forms.printing import show
-from service.kinds.forms.reading import read_term
+from service.kinds.forms.reading import read_form
 from service.kinds.forms.terms import Term
 from service.kinds.forms.words import question_words
 
@@ -41,7 +41,9 @@ class FormsKind:
     label_suffixes: tuple[str, ...] = (".jsonl", ".pl", *TABLE_SUFFIXES)
 
     def words(self, document: Document) -> Sequence[str]:
-        return question_words(document)
+        if not (words := question_words(document)):
+            raise Unusable("Its text has no words.")
+        return words
 
     def parts(self, document: Document, value: Term) -> list[Part]:
         return all_parts(value)
@@ -66,7 +68,7 @@ class FormsKind:
     def from_row(self, document: Document, row: Json) -> Term:
         if not isinstance(text := row.get("form"), str):
             raise Unusable("It has no `form`. Give the Prolog term as text, under that key or column.")
-        return read_term(text)
+        return read_form(text)
 
     def describe(self, document: Document, part: Part) -> str:
         return document.text if part.label == WHOLE else str(part.place)
@@ -79,13 +81,13 @@ class FormsKind:
         return f'<p class="form"><span dir="auto">{escape(document.text)}</span>{form}</p>'
 
     def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
-        rows, problems = _read(path, reading)
+        rows, problems = read_questions(path, reading)
         if problems:
             raise TuteeError("{}: {}".format(*problems[0]))
         return pool_of(rows)
 
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[Term]:
-        rows, problems = _read(path, reading)
+        rows, problems = read_questions(path, reading)
         corpus = corpus_of(self, rows)
         return Corpus(corpus.examples, problems + corpus.problems)
 
@@ -99,10 +101,6 @@ class FormsKind:
             write_table(path, [{"id": e.document.id, "text": e.document.text, "form": show(e.value)} for e in examples])
         else:
             raise TuteeError(f"Cannot write forms as {path.name}. End the name in {', '.join(self.label_suffixes)}.")
-
-
-def _read(path: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:
-    return pairs.read_pairs(path) if pairs.holds_pairs(path) else (read_rows(path, reading), [])
 
 
 @lru_cache(maxsize=50_000)

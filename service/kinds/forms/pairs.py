@@ -2,44 +2,39 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from service.core.data import Document, Example, Problem
+from service.files.records import LINE_END
 from service.files.rows import Row
-from service.files.text import read_text
 from service.kinds.forms.operators import ARGUMENT
 from service.kinds.forms.printing import show
 from service.kinds.forms.reading import BadSyntax, read_clauses
 from service.kinds.forms.terms import LIST, Compound, Number, String, Term, Var
 
 SUFFIXES = (".pl", ".pro", ".prolog")
-_UNTELLING_SUFFIXES = ("", ".txt")
 _STARTS_AS_PAIRS = re.compile(r"(?:\s|%.*+|:-.*+|/\*(?s:.*?)\*/)*+[a-z]\w*\(\s*[\[\"']")
 
 
-def holds_pairs(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    if not path.is_file() or suffix not in (*SUFFIXES, *_UNTELLING_SUFFIXES):
-        return False
-    return suffix in SUFFIXES or bool(_STARTS_AS_PAIRS.match(read_text(path)))
+def starts_as_pairs(source: str) -> bool:
+    return bool(_STARTS_AS_PAIRS.match(source))
 
 
-def read_pairs(path: Path) -> tuple[list[Row], list[Problem]]:
+def read_pairs(source: str, name: str) -> tuple[list[Row], list[Problem]]:
     """The pairs as rows with a `form`, and what is wrong with the other clauses. Directives are passed over."""
-    source = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    source = LINE_END.sub("\n", source)
     rows: list[Row] = []
     problems: list[Problem] = []
     line, reached = 1, 0
     for start, clause in read_clauses(source):
         line, reached = line + source.count("\n", reached, start), start
-        where = f"{path.name}, line {line}"
+        where = f"{name}, line {line}"
         match clause:
             case Compound(":-", (_,)):
                 pass
-            case Compound(_, (Compound("[]") | str() | String() as question, form)):
+            case Compound(_, (question, form)) if _is_question(question, clause.name):
                 rows.append(Row(where, Document(str(len(rows) + 1), _text(question)), {"form": show(form)}))
             case BadSyntax():
-                problems.append(Problem(where, str(clause)))
+                problems.append(Problem(where, clause.message(line + source.count("\n", start, clause.position))))
             case _:
                 problems.append(Problem(where, "This is not a pair. Write it as parse([the,question,?], form)."))
     return rows, problems
@@ -50,6 +45,13 @@ def pairs_text(examples: Sequence[Example[Term]]) -> str:
         f"parse({show(Compound(LIST, tuple(example.document.text.split(' '))))}, {show(example.value, ARGUMENT)}).\n"
         for example in examples
     )
+
+
+def _is_question(term: Term, predicate: str) -> bool:
+    """An atom needs `parse` or a question mark, or every fact about two things would be a pair."""
+    if isinstance(term, Compound):
+        return term.name == LIST
+    return isinstance(term, String) or (isinstance(term, str) and (predicate == "parse" or term.endswith("?")))
 
 
 def _text(term: Term) -> str:

@@ -21,17 +21,15 @@ class BadSyntax(Unusable):
         super().__init__(cause, source, position)
         self.cause, self.source, self.position = cause, source, position
 
-    @property
-    def line(self) -> int:
-        return self.source.count("\n", 0, self.position) + 1
-
-    @property
-    def column(self) -> int:
-        return self.position - self.source.rfind("\n", 0, self.position)
-
     def __str__(self) -> str:
-        line = f"line {self.line}, " if "\n" in self.source.rstrip() else ""
-        return f"Syntax error at {line}character {self.column}: {self.cause}."
+        return self.message()
+
+    def message(self, line: int | None = None) -> str:
+        """A caller that knows the line spares counting them from the top of a long source."""
+        if line is None and "\n" in self.source.rstrip():
+            line = self.source.count("\n", 0, self.position) + 1
+        column = self.position - self.source.rfind("\n", 0, self.position)
+        return f"Syntax error at {f'line {line}, ' if line else ''}character {column}: {self.cause}."
 
 
 def read_term(text: str) -> Term:
@@ -41,6 +39,14 @@ def read_term(text: str) -> Term:
     if found[0].sort == "stop":
         raise Unusable("The form is empty.")
     return _Reader(text, found).whole()
+
+
+def read_form(text: str) -> Term:
+    """A term that someone wrote, perhaps after Prolog's prompt."""
+    match term := read_term(text):
+        case Compound("?-", (query,)):
+            return query
+    return term
 
 
 def read_clauses(source: str) -> Iterator[tuple[int, Term | BadSyntax]]:
@@ -178,6 +184,8 @@ class _Reader:
             opened = {"'": "quote", '"': "quote", "/": "comment"}.get(token.text[0])
             hint = "; use the plain quote '" if token.text in "‘’“”`´" else ""
             return self.error(f"this {opened} is never closed" if opened else f"{token.text!r} is not Prolog{hint}")
+        if token.text == "(" and self.tokens[self.at - 1].sort == "name":
+            return self.error("remove the space before this (")
         return self.error(f"expected {wanted}, found {token.text[:30] or 'the end'}")
 
     def error(self, cause: str, token: Token | None = None) -> BadSyntax:

@@ -13,7 +13,7 @@ from unicodedata import bidirectional
 
 from service.core.data import Document, Json, Offsets, Prediction
 from service.core.errors import TuteeError, Unusable
-from service.core.label_config import Control, LabelConfig
+from service.core.label_config import Control, LabelConfig, main_and_helpers
 from service.core.learner import Resources
 from service.kinds.trees.config import CLASS_NAME, PENN_LABELS, TREE_CONTROL, WORD_CONTROL, WORD_LABEL, tree_config
 from service.kinds.trees.tokens import offsets_of, words_of
@@ -45,11 +45,9 @@ class TreeEditor:
 
     def controls(self, config: LabelConfig) -> list[Control]:
         spans = [c for c in config.controls if (c.tag.lower(), c.object_tag.lower()) == ("labels", "text")]
-        words = [c for c in spans if c.name == WORD_CONTROL]
-        trees = [c for c in spans if c.name == TREE_CONTROL] or [c for c in spans if c not in words]
-        if not trees:
+        if not (found := main_and_helpers(spans, TREE_CONTROL, WORD_CONTROL)):
             raise TuteeError("Trees need a <Labels> control on a <Text>. Make the project with `tutee new trees FILE`.")
-        return [trees[0], *words]
+        return found
 
     def to_result(
         self, control: Control, document: Document, prediction: Prediction[Tree] | None, resources: Resources
@@ -88,7 +86,8 @@ def _constituent_regions(control: Control, document: Document, prediction: Predi
     if prediction.value is None:
         return []
     offsets = offsets_of(document)
-    stored_as = {name: stored for stored, name in control.labels.items()}
+    # Labels that came from an export are aliases already.
+    stored_as = {alias: alias for alias in control.labels} | {name: alias for alias, name in control.labels.items()}
     shown = [constituent for constituent in prediction.value.constituents if constituent.label in stored_as]
     shown.sort(key=lambda constituent: (constituent.start, -constituent.end))
     evidence = {c: prediction.parts[c.part] for c in shown if c.part in prediction.parts}

@@ -14,7 +14,7 @@ from service.core.learner import Floats, Resources
 from service.core.scoring import Tally
 from service.files.labelled import corpus_of, pool_of, write_examples
 from service.files.text import write_text
-from service.kinds.trees import files, metric
+from service.kinds.trees import files, metric, rows
 from service.kinds.trees.config import PENN_LABELS
 from service.kinds.trees.editor import TreeEditor
 from service.kinds.trees.penn import to_brackets
@@ -65,10 +65,10 @@ class TreesKind:
         return doubts.clip(0)
 
     def to_row(self, document: Document, value: Tree | None) -> Json:
-        return files.to_row(value)
+        return rows.to_row(value)
 
     def from_row(self, document: Document, row: Json) -> Tree:
-        return files.from_row(document, row)
+        return rows.from_row(document, row)
 
     def describe(self, document: Document, part: Part) -> str:
         start, end = cast("tuple[int, int]", part.place)
@@ -93,26 +93,24 @@ class TreesKind:
         return f'<div class="tree" dir="auto">{" ".join(pieces)}</div>'
 
     def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
-        trees, rows = files.read_contents(path, reading)
-        items = pool_of(rows, [files.WHOLE_LABELS])
-        for number, (where, tree) in enumerate(trees, 1):
-            if isinstance(tree, Unusable):
-                raise TuteeError(f"{where}: {tree}")
-            items.append(PoolItem(document_of(str(number), tree.words), {}))
-        return items
+        contents = files.read_contents(path, reading)
+        if contents.problems:
+            raise TuteeError("{}: {}".format(*contents.problems[0]))
+        documents = [document_of(str(number), tree.words) for number, (_, tree) in enumerate(contents.trees, 1)]
+        return [PoolItem(document, {}) for document in documents] + pool_of(contents.rows, [rows.WHOLE_LABELS])
 
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[Tree]:
-        trees, rows = files.read_contents(path, reading)
-        corpus = corpus_of(self, rows)
-        for number, (where, tree) in enumerate(trees, 1):
+        contents = files.read_contents(path, reading)
+        examples, problems = [], contents.problems
+        for number, (where, tree) in enumerate(contents.trees, 1):
             try:
-                if isinstance(tree, Unusable):
-                    raise tree
                 self.words(document := document_of(str(number), tree.words))
-                corpus.examples.append(Example(document, tree))
+                examples.append(Example(document, tree))
             except Unusable as error:
-                corpus.problems.append(Problem(where, f"{error} The tree is left out."))
-        return corpus
+                problems.append(Problem(where, str(error)))
+        of_rows = corpus_of(self, contents.rows)
+        left_out = [Problem(where, f"{cause} It is left out.") for where, cause in problems]
+        return Corpus(examples + of_rows.examples, left_out + of_rows.problems)
 
     def write_labelled(self, path: Path, examples: Sequence[Example[Tree]]) -> None:
         if path.suffix.lower() == ".jsonl":

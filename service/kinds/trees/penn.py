@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from service.core.errors import Unusable
+from service.kinds.trees.layout import tree_sources
 from service.kinds.trees.tokens import check_length
 from service.kinds.trees.value import Constituent, Tree, within_depth
 
@@ -18,9 +19,9 @@ TOP = "TOP"  # Names a wrapper that had to stay, since it is the only root.
 WRAPPERS = frozenset({"", "ROOT", TOP, "S1", "VROOT"})
 
 _TRACE = "-NONE-"
+_SENTENCE_ID = ["", "ID"]  # The historical treebanks have one beside each tree, inside its wrapper.
 _TOKEN = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+")
 _DECORATED = re.compile(r"([^-=|]+)(?:\|[A-Z]+)?((?:[-=][A-Z0-9]+)*)")
-_COMMENT = ("#", "*x*", ";", "%%", "<")
 
 
 class _Bracket(NamedTuple):
@@ -63,7 +64,7 @@ def to_brackets(tree: Tree) -> str:
         pieces[start] = f"({escape('-'.join([label, *functions]))} {pieces[start]}"
         pieces[end - 1] += ")"
     line = " ".join(pieces)
-    return f"( {line})" if tree.constituents[-1].label in WRAPPERS else line
+    return f"( {line})" if tree.constituents[-1].label.upper() in WRAPPERS else line
 
 
 def unusual_labels(tree: Tree) -> list[str]:
@@ -78,15 +79,10 @@ def from_brackets(text: str, whole_labels: Collection[str] = ()) -> Tree:
     return _build(scanned, not scanned.has_bare_words, {escape(label): label for label in whole_labels})
 
 
-def looks_like_treebank(text: str) -> bool:
-    lines = [line for line in text[:20_000].split("\n") if not line.lstrip().startswith(_COMMENT)]
-    return bool(re.match(r"\s*\(\s*(?:[^\s()]+\s*)?\(", "\n".join(lines)))
-
-
 def read_treebank(text: str) -> Iterator[tuple[int, Tree | Unusable]]:
     """Each tree of a file, or what is wrong with it, with its first line's number."""
     found: list[tuple[int, _Brackets | Unusable]] = []
-    for line, source in _expressions(text):
+    for line, source in tree_sources(text):
         try:
             found.append((line, _scan(source)))
         except Unusable as error:
@@ -107,40 +103,6 @@ def read_treebank(text: str) -> Iterator[tuple[int, Tree | Unusable]]:
             yield line, _build(scanned, tagged or (len(possible - phrases) > 2 and not scanned.has_bare_words), {})
         except Unusable as error:
             yield line, error
-
-
-def _expressions(text: str) -> Iterator[tuple[int, str]]:
-    """Cut a file into trees. Where trees start at the margin, an unclosed one does not swallow those after it."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    depth = starts = continuations = 0
-    for _, line in lines:
-        balance = line.count("(") - line.count(")")
-        if line.startswith("("):
-            starts += 1
-            continuations += balance < 0
-    margin_starts_tree = 4 * continuations < starts  # Without indentation, lines that close phrases are there too.
-    pending: list[str] = []
-    first = 0
-    for number, line in lines:
-        if pending and margin_starts_tree and line.startswith("(") and pending[-1].rstrip().endswith(")"):
-            yield first, "\n".join(pending)
-            pending, depth = [], 0
-        if not pending:
-            if line.lstrip().startswith(_COMMENT):
-                continue
-            first = number
-        cut = 0
-        for bracket in re.finditer(r"[()]", line):
-            depth += 1 if bracket[0] == "(" else -1
-            if depth == 0 and re.match(r"\s*\(", line[bracket.end() : bracket.end() + 20]):
-                yield first, "\n".join([*pending, line[cut : bracket.end()]])
-                pending, cut, first = [], bracket.end(), number
-        pending.append(line[cut:])
-        if depth <= 0:
-            yield first, "\n".join(pending)
-            pending, depth = [], 0
-    if pending:
-        yield first, "\n".join(pending)
 
 
 def _scan(text: str) -> _Brackets:
@@ -164,7 +126,7 @@ def _scan(text: str) -> _Brackets:
         elif token[0] == "(":
             labels.append(token[1:].strip())
             counts.append([len(words), 0, 0])
-        elif labels[-1] != _TRACE:
+        elif labels[-1].upper() != _TRACE and labels != _SENTENCE_ID:
             words.append(token.replace("-LRB-", "(").replace("-RRB-", ")"))
             counts[-1][1] += 1
             counts[-1][2] += 1
@@ -187,7 +149,7 @@ def _build(scanned: _Brackets, tagged: bool, whole_labels: Mapping[str, str]) ->
         phrases = [bracket for bracket in phrases if not bracket.could_be_tag]
     root = phrases[-1]
     phrases = [bracket for bracket in phrases[:-1] if bracket.label]
-    if not (root.label in WRAPPERS and phrases and phrases[-1][1:3] == root[1:3]):
+    if not (root.label.upper() in WRAPPERS and phrases and phrases[-1][1:3] == root[1:3]):
         phrases.append(root)
     constituents = [
         Constituent(start, end, whole_labels[label])
