@@ -174,6 +174,10 @@ def test_new_head_rules_take_effect_on_the_old_trees(name):
     assert predict(changed, HELD_OUT) != predict(trained(name), HELD_OUT)
 
 
+def test_a_head_rules_direction_may_have_capitals():
+    assert_alike(fit("collins", TRAIN, head_rules="* Right"), fit("collins", TRAIN, head_rules="* right"))
+
+
 def test_bad_head_rules_are_reported_by_line():
     with pytest.raises(TuteeError, match=r"Line 2 .*VP sideways"):
         fit("collins", [], head_rules="# Verbs\nVP sideways VB")

@@ -81,6 +81,13 @@ class Tree:
             for span, chain in groupby(self.constituents, key=lambda c: (c.start, c.end))
         }
 
+    def parents(self) -> list[str]:
+        """The label directly above each word."""
+        labels = [""] * len(self.words)
+        for start, end, label, _ in reversed(self.constituents):
+            labels[start:end] = [label] * (end - start)
+        return labels
+
     def parts(self) -> list[Part]:
         return [constituent.part for constituent in self.constituents]
 

@@ -55,6 +55,12 @@ WHPP   right IN TO FW @word
 """
 
 
+class _Child(NamedTuple):
+    label: str
+    is_word: bool
+    is_punctuation: bool
+
+
 class _Rule(NamedTuple):
     from_right: bool
     categories: tuple[Callable[[str], object] | None, ...]  # None is any word.
@@ -65,13 +71,13 @@ def _read(text: str) -> dict[str, list[_Rule]]:
     for number, line in enumerate(text.splitlines(), 1):
         if not (fields := line.split()) or fields[0].startswith("#"):
             continue
-        if len(fields) < 2 or fields[1] not in ("left", "right"):
+        if len(fields) < 2 or fields[1].lower() not in ("left", "right"):
             raise TuteeError(
                 f"Line {number} of the head rules is {line.strip()[:60]!r}. "
                 "Write a label, then left or right, then the categories to look for: VP left VBD VB VP"
             )
         categories = tuple([None if field == _ANY_WORD else _matcher(field) for field in fields[2:]])
-        rules.setdefault(fields[0], []).append(_Rule(fields[1] == "right", categories))
+        rules.setdefault(fields[0], []).append(_Rule(fields[1].lower() == "right", categories))
     return rules
 
 
@@ -90,13 +96,15 @@ class HeadRules:
     def mark(self, root: Branch) -> None:
         for phrase in root.phrases():
             if len(phrase.children) > 1:
-                children = tuple([(child.label, child.is_word, child.is_punctuation) for child in phrase.children])
+                children = tuple([_Child(c.label, c.is_word, c.is_punctuation) for c in phrase.children])
                 phrase.head = self._head_of(phrase.label, children)
 
-    def _choose(self, label: str, children: tuple[tuple[str, bool, bool], ...]) -> int:
-        labels = [child[0] for child in children]
-        solid = [index for index, child in enumerate(children) if not child[2]] or list(range(len(children)))
-        words = [index for index in solid if children[index][1]]
+    def _choose(self, label: str, children: tuple[_Child, ...]) -> int:
+        labels = [child.label for child in children]
+        solid = [index for index, child in enumerate(children) if not child.is_punctuation] or list(
+            range(len(children))
+        )
+        words = [index for index in solid if children[index].is_word]
         for rule in self._own.get(label, []) + self._own.get("*", []):
             if found := _apply(rule, labels, solid, words):
                 return found[0]
@@ -117,10 +125,11 @@ def _apply(rule: _Rule, labels: Sequence[str], solid: list[int], words: list[int
     return [] if rule.categories else solid[::direction]
 
 
-def _first_conjunct(head: int, children: Sequence[tuple[str, bool, bool]]) -> int:
+def _first_conjunct(head: int, children: Sequence[_Child]) -> int:
     """Of coordinated phrases, the earlier is the head."""
-    follows_conjunction = head >= 2 and children[head - 1][0] in CONJUNCTIONS and not children[head - 2][2]
-    return head - 2 if follows_conjunction and not children[head][1] else head
+    if head < 2 or children[head].is_word or children[head - 2].is_punctuation:
+        return head
+    return head - 2 if children[head - 1].label in CONJUNCTIONS else head
 
 
 @lru_cache(maxsize=8)

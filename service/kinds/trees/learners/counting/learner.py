@@ -46,22 +46,7 @@ class CountingLearner:
         else:
             model = CountingModel(basis, Numbering(), Tagger.empty(), self.restore(None), Ledger())
 
-        entries = model.ledger.entries()
-        changes = {tree: -entry.weight for tree, entry in entries.items() if tree not in weights}
-        for tree, weight in weights.items():
-            if change := weight - (entry.weight if (entry := entries.get(tree)) else 0):
-                changes[tree] = change
-        # The tagger learns from all tagged trees before it tags the others.
-        for group in ([tree for tree in changes if tree.tags], [tree for tree in changes if not tree.tags]):
-            tags = [entries[tree].tags if tree in entries else _tags_for(tree, model) for tree in group]
-            lessons = [_teach_tagger(model, tree, own, changes[tree]) for tree, own in zip(group, tags, strict=True)]
-            if lessons:
-                model.grammar.count(lessons, model.symbols, resources.head_rules)
-            for tree, own in zip(group, tags, strict=True):
-                if tree in weights:
-                    entries[tree] = Entry(weights[tree], own)
-                else:
-                    del entries[tree]
+        _recount(model, weights)
         roots = Counter(tree.constituents[-1].label for tree in weights)
         model.root = max(sorted(roots), key=roots.__getitem__, default=None)
         return model
@@ -70,17 +55,36 @@ class CountingLearner:
         return CountingModel.load(saved, self.restore)
 
 
+def _recount(model: CountingModel, weights: Mapping[Tree, int]) -> None:
+    """Bring the model's counts and its ledger to just these trees."""
+    entries = model.ledger.entries()
+    changes = {tree: -entry.weight for tree, entry in entries.items() if tree not in weights}
+    for tree, weight in weights.items():
+        if change := weight - (entry.weight if (entry := entries.get(tree)) else 0):
+            changes[tree] = change
+    # The tagger learns from all tagged trees before it tags the others.
+    for group in ([tree for tree in changes if tree.tags], [tree for tree in changes if not tree.tags]):
+        tags = {tree: entries[tree].tags if tree in entries else _tags_for(tree, model) for tree in group}
+        if lessons := [_teach_tagger(model, tree, tags[tree], changes[tree]) for tree in group]:
+            model.grammar.count(lessons, model.symbols, model.basis.head_rules)
+        for tree in group:
+            if tree in weights:
+                entries[tree] = Entry(weights[tree], tags[tree])
+            else:
+                del entries[tree]
+
+
 def _tags_for(tree: Tree, model: CountingModel) -> tuple[str, ...]:
     if model.basis.induced:
         return word_classes.induce(tree, plain_words(tree.words))
     if tree.tags:
         return tree.tags
-    tags = model.tagger.tag(plain_words(tree.words), word_classes.parents(tree))
+    tags = model.tagger.tag(plain_words(tree.words), tree.parents())
     return tuple([model.symbols.things[tag].name for tag in tags])
 
 
 def _teach_tagger(model: CountingModel, tree: Tree, tags: Sequence[str], weight: int) -> Lesson:
     words = plain_words(tree.words)
     numbers = [model.symbols(Symbol(tag, TAG)) for tag in tags]
-    leaves = model.tagger.learn(words, numbers, word_classes.parents(tree), weight)
+    leaves = model.tagger.learn(words, numbers, tree.parents(), weight)
     return Lesson(branches(tree, words, tags), words, leaves, weight)

@@ -57,10 +57,8 @@ def estimate(events: Ints, symbols: int) -> Coarse:
     uses = np.zeros((symbols, symbols))
     np.add.at(uses, (parent, child), weight * (phase == 0))
     labels, children = np.nonzero(uses)
-    rare = (
-        uses[labels, children]
-        <= np.append(np.sort(uses[labels, children])[::-1], [0] * (_MOST_OWN_STATES + 1))[_MOST_OWN_STATES]
-    )
+    pair_uses = uses[labels, children]
+    rare = pair_uses <= np.sort(pair_uses)[:-_MOST_OWN_STATES].max(initial=0)
     names, states = np.unique(labels * (symbols + 1) + np.where(rare, symbols, children), return_inverse=True)
     state_of, label_of = np.full((symbols, symbols), -1), names // (symbols + 1)
     state_of[labels, children] = states
@@ -73,7 +71,7 @@ def estimate(events: Ints, symbols: int) -> Coarse:
     chances = _smooth(counts, _smooth(by_label, anywhere)[label_of].repeat(2, axis=1)).T
     stops = np.ascontiguousarray(chances[STOP])
 
-    pair_chances = uses[labels, children] / uses.sum(axis=1)[labels]
+    pair_chances = pair_uses / uses.sum(axis=1)[labels]
     unary = np.zeros((symbols, symbols))
     unary[children, labels] = pair_chances * stops[0, states] * stops[2, states]
     chains = np.linalg.inv(np.eye(symbols) - unary).astype(np.float64)

@@ -169,9 +169,6 @@ class Numbering(Generic[K]):
             self.things.append(thing)
         return number
 
-    def __len__(self) -> int:
-        return len(self.things)
-
 
 def tallies_to_rows(tallies: Tallies, width: int) -> Ints:
     """A row for each key of `width` numbers, its count last, in an order that does not depend on history."""

@@ -23,14 +23,6 @@ def induce(tree: Tree, words: Sequence[str]) -> tuple[str, ...]:
     return tuple(classes)
 
 
-def parents(tree: Tree) -> list[str]:
-    """The label directly above each word."""
-    labels = [""] * len(tree.words)
-    for start, end, label, _ in reversed(tree.constituents):
-        labels[start:end] = [label] * (end - start)
-    return labels
-
-
 def _class_of(parent: str, sisters: Sequence[Branch], index: int) -> str:
     last = len(sisters) - 1
     if 0 < index < last and sisters[index - 1].label == sisters[index + 1].label == parent:

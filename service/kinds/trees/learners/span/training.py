@@ -118,12 +118,11 @@ def _classes(seen: Iterable[Iterable[T]], before: Sequence[T], layer: Floats) ->
 
 def _roles(tree: Tree) -> list[str]:
     """A class for each word that needs no tags: its parent, the highest phrase that it starts, how many it ends."""
-    parents, started, ended = [""] * len(tree.words), [""] * len(tree.words), [0] * len(tree.words)
+    started, ended = [""] * len(tree.words), [0] * len(tree.words)
     for start, end, label, _ in reversed(tree.constituents):
-        parents[start:end] = [label] * (end - start)
         started[start] = started[start] or label
         ended[end - 1] = min(ended[end - 1] + 1, 2)
-    return [f"{parent} {top} {count}" for parent, top, count in zip(parents, started, ended, strict=True)]
+    return [f"{parent} {top} {count}" for parent, top, count in zip(tree.parents(), started, ended, strict=True)]
 
 
 def _within_chart(lesson: Lesson) -> Iterator[Lesson]:
