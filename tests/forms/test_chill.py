@@ -15,6 +15,7 @@ from service.core.learner import Resources, RuleModel, Saved
 from service.kinds.forms.equivalence import equivalent
 from service.kinds.forms.facts import read_facts
 from service.kinds.forms.kind import FORMS
+from service.kinds.forms.learners.alignment import align
 from service.kinds.forms.learners.chill import LEARNER
 from service.kinds.forms.learners.chill.buffer import Buffer
 from service.kinds.forms.learners.chill.lexicon import learn_lexicon
@@ -94,11 +95,12 @@ def test_names_that_only_the_facts_have_are_parsed_in_any_language(language):
     assert model.lexicon.backwards == (language == "japanese")
 
 
-def test_without_facts_new_names_and_numbers_are_copied():
+@pytest.mark.parametrize("typed", ["San Remo", "San  Remo", "San\r\nRemo"])
+def test_without_facts_new_names_and_numbers_are_copied(typed):
     trips = [("Oslo", 20), ("Lima", 35), ("Rome", 8), ("Kyiv", 120), ("Bern", 64), ("Doha", 9)]
     text, form = "trains to {} under {} euros", "answer(A,(train(A),to(A,'{}'),under(A,{})))"
     model = LEARNER.fit([pair(text.format(*trip), form.format(*trip)) for trip in trips], None, Resources())
-    assert share_right(model, [pair(text.format("San Remo", 47), form.format("San Remo", 47))]) == 1
+    assert share_right(model, [pair(text.format(typed, 47), form.format("San Remo", 47))]) == 1
 
 
 def test_forms_without_variables_and_with_two_constants():
@@ -124,13 +126,12 @@ SENTENCES = st.lists(st.sampled_from(["p", "q", "red", "blue", "new", "leaf", "7
 
 @given(st.lists(st.builds(pair, SENTENCES.map(" ".join), TERMS), min_size=1, max_size=4))
 def test_the_operators_can_reach_any_form_from_any_sentence(examples):
-    facts = read_facts("")
-    pairs, names = analyse(examples, facts)
-    lexicon, spans = learn_lexicon(pairs, names, backwards=False)
-    counts = Counter(key for one in pairs for key in set(keys_of(one, facts)))
+    pairs, names = analyse(examples, read_facts(""))
+    lexicon, spans = learn_lexicon(pairs, align(pairs, None), names, backwards=False)
+    counts = Counter(key for one in pairs for key in set(keys_of(one, names)))
     for one, its_spans in zip(pairs, spans, strict=True):
-        usage = Usage(counts, frozenset(keys_of(one, facts)))
-        state = parse(Buffer(one.example.document, lexicon, usage, facts), Oracle(one, its_spans, set()))
+        usage = Usage(counts, frozenset(keys_of(one, names)))
+        state = parse(Buffer(one.example.document, lexicon, usage), Oracle(one, its_spans, set()))
         state.buffer.usage = Usage(counts)
         assert equivalent(state.form(), one.example.value)
 

@@ -1,16 +1,23 @@
+from collections import namedtuple
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.kinds.forms.learners.chill.induction import Body, Case, Clause, Costs, Table, induce
+from service.kinds.forms.learners.chill.cases import Body, Cases, Costs, Table, Vocabulary
+from service.kinds.forms.learners.chill.induction import Clause, induce
 
+Case = namedtuple("Case", "literals applies weight")
 LITERALS = st.lists(st.sampled_from("abcdef"), max_size=5)
 CASES = st.lists(st.builds(Case, LITERALS, st.booleans(), st.sampled_from([0.5, 1.0, 3.0])), min_size=1, max_size=200)
 ALL_STATES = [[name for bit, name in enumerate("abcdef") if number >> bit & 1] for number in range(64)]
 
 
 def table_of(cases, negated=2):
-    return Table(cases, lambda literal: Costs(1, negated))
+    vocabulary, numbered = Vocabulary(), Cases()
+    for literals, applies, weight in cases:
+        numbered.add(vocabulary.numbers(literals), applies, weight)
+    return Table(numbered, vocabulary.literals(), lambda literal: Costs(1, negated))
 
 
 def body(required="", forbidden=""):

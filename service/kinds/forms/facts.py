@@ -3,50 +3,42 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 from service.kinds.forms.reading import read_clauses
 from service.kinds.forms.terms import Compound, Var, subterms
 from service.kinds.forms.words import name_key
 
 MASK = "<name>"
-
-
-class Mention(NamedTuple):
-    """Words `start` to `end` (exclusive) of a question spell the atom `name`."""
-
-    start: int
-    end: int
-    name: str
+_NOT_FACTS = (":-", "?-", "-->", "=>")
 
 
 @dataclass(frozen=True)
 class Facts:
     rows: Mapping[str, Sequence[Compound]]  # The ground facts of each "name/arity".
     columns: Mapping[str, Sequence[str]]  # Each atom in them, and where it occurs, as "name/arity:argument".
-    names: Mapping[tuple[str, ...], str]  # Those atoms by their `name_key`.
-    longest_name: int
-
-    def mentions(self, words: Sequence[str]) -> list[Mention]:
-        """The names in a question, from left to right, the longest at each place."""
-        folded = tuple([word.casefold() for word in words])
-        found: list[Mention] = []
-        for start in range(len(folded)):
-            if not found or start >= found[-1].end:
-                for end in range(min(len(folded), start + self.longest_name), start, -1):
-                    if (name := self.names.get(folded[start:end])) is not None:
-                        found.append(Mention(start, end, name))
-                        break
-        return found
 
     def masked(self, words: Sequence[str]) -> tuple[str, ...]:
-        """The words without case, and with MASK in place of each name."""
-        masked = [word.casefold() for word in words]
-        for start, end, name in reversed(self.mentions(words)):
-            if len(name) > 2 or not name.isascii():  # Codes such as "in" and "or" are far more often plain words.
-                masked[start:end] = [MASK]
+        """The words without case, and with MASK in place of each name, the longest from left to right."""
+        folded = tuple([word.casefold() for word in words])
+        masked: list[str] = []
+        start = 0
+        while start < len(folded):
+            ends = range(min(len(folded), start + self._longest_name), start, -1)
+            end = next((end for end in ends if folded[start:end] in self._names), start + 1)
+            name = self._names.get(folded[start:end], "")
+            # Codes such as "in" and "or" are far more often plain words.
+            masked += [MASK] if len(name) > 2 or not name.isascii() else folded[start:end]
+            start = end
         return tuple(masked)
+
+    @cached_property
+    def _names(self) -> dict[tuple[str, ...], str]:
+        return {key: atom for atom in reversed(list(self.columns)) if (key := name_key(atom))}
+
+    @cached_property
+    def _longest_name(self) -> int:
+        return max(map(len, self._names), default=0)
 
 
 @lru_cache(maxsize=8)
@@ -55,17 +47,13 @@ def read_facts(source: str) -> Facts:
     rows: dict[str, list[Compound]] = defaultdict(list)
     columns: dict[str, dict[str, None]] = defaultdict(dict)
     for _, clause in read_clauses(source):
-        if isinstance(clause, Compound) and _is_ground_fact(clause):
+        if not isinstance(clause, Compound) or clause.name in _NOT_FACTS:
+            continue
+        parts = [(index, part) for index, arg in enumerate(clause.args, 1) for part in subterms(arg)]
+        if not any(isinstance(part, Var) for _, part in parts):
             predicate = f"{clause.name}/{len(clause.args)}"
             rows[predicate].append(clause)
-            for index, arg in enumerate(clause.args, 1):
-                for atom in subterms(arg):
-                    if isinstance(atom, str):
-                        columns[atom][f"{predicate}:{index}"] = None
-    names = {key: atom for atom in reversed(columns) if (key := name_key(atom))}
-    listed = {atom: tuple(places) for atom, places in columns.items()}
-    return Facts(dict(rows), listed, names, max(map(len, names), default=0))
-
-
-def _is_ground_fact(clause: Compound) -> bool:
-    return clause.name not in (":-", "?-", "-->", "=>") and not any(isinstance(part, Var) for part in subterms(clause))
+            for index, part in parts:
+                if isinstance(part, str):
+                    columns[part][f"{predicate}:{index}"] = None
+    return Facts(dict(rows), {atom: tuple(places) for atom, places in columns.items()})

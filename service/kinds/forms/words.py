@@ -27,6 +27,12 @@ def question_words(document: Document) -> tuple[str, ...]:
     return tuple([document.text[start:end] for start, end in word_offsets(document)])
 
 
+def span_text(document: Document, start: int, end: int) -> str:
+    """Words `start` to `end` (exclusive) as they were typed, but with single spaces."""
+    offsets = word_offsets(document)
+    return " ".join(document.text[offsets[start][0] : offsets[end - 1][1]].split())
+
+
 def split_words(text: str) -> tuple[Offsets, ...]:
     glued = {at for match in _GLUED.finditer(text) for at in range(*match.span())}
     words: list[Offsets] = []

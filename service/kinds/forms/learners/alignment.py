@@ -14,6 +14,7 @@ import regex
 from numpy.typing import NDArray
 
 from service.core.learner import Encoder, Floats
+from service.kinds.forms.learners.names import covered
 from service.kinds.forms.learners.templates import HERE, Pair, all_goals
 from service.kinds.forms.terms import Compound, Term, subterms
 
@@ -22,6 +23,8 @@ _LEAST_LINK = 0.15
 _SMOOTHING = 1.0  # Keeps a rare word from claiming whatever it stands beside.
 _UNCALLED, _UNUSED = 0.02, 1.0  # The weights of a goal without a word, and of a word without a goal.
 _SPELLING, _MEANING, _DISTANCE = 3.0, 6.0, 2.0
+Integers = NDArray[np.intp]
+Reals = NDArray[np.float64]
 Anchors = list[int | None]  # One for each of `all_goals`.
 
 
@@ -81,7 +84,7 @@ def align(pairs: Sequence[Pair], encoder: Encoder | None) -> list[Anchors]:
     for index, pair in enumerate(pairs):
         goals = list(all_goals(pair.goals))
         anchors.append([goal.constants[0].start if goal.constants else None for goal in goals])
-        named = {at for goal in goals for match in goal.constants for at in range(match.start, match.end)}
+        named = covered(match for goal in goals for match in goal.constants)
         free = [(at, words.setdefault(w.casefold(), len(words))) for at, w in enumerate(pair.words) if at not in named]
         occurrences += [word for _, word in free]
         for place, goal in enumerate(goals):
@@ -102,10 +105,6 @@ def align(pairs: Sequence[Pair], encoder: Encoder | None) -> list[Anchors]:
         if anchors[index][place] is None and at not in anchors[index]:
             anchors[index][place] = at
     return anchors
-
-
-Integers = NDArray[np.intp]
-Reals = NDArray[np.float64]
 
 
 def _affinity(words: list[str], templates: list[Term], links: Integers, encoder: Encoder | None) -> Reals:

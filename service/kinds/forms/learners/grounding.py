@@ -10,7 +10,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from service.kinds.forms.facts import Facts
-from service.kinds.forms.learners.names import EXACT, LONGEST_NAME, Alias, Match, Names, key_of, numbers_in
+from service.kinds.forms.learners.names import EXACT, LONGEST_NAME, Alias, Match, Names, covered, key_of
 from service.kinds.forms.terms import Constant
 
 LEARNED = "learned"
@@ -36,13 +36,12 @@ def ground(questions: Sequence[Sequence[str]], uses: Sequence[Sequence[Use]], fa
 
     values = [use.value for wanted in uses for use in wanted]
     paired = list(_paired_columns(facts))
-    found = locate_all(Names(values, paired))
+    found = locate_all(Names(values, paired, {}))
     needed = {match.how for matches in found for match in matches if match}
     open_slots = _open_slots(uses, found)
     aliases = [alias for alias in paired if alias.how in needed] + _learn_aliases(questions, uses, found, open_slots)
-    names = Names(
-        [*(use.value for wanted in uses for use in wanted if use.slot in open_slots), *facts.columns], aliases
-    )
+    copied = [use.value for wanted in uses for use in wanted if use.slot in open_slots]
+    names = Names([*copied, *facts.columns], aliases, facts.columns)
     return Grounding(
         names,
         [
@@ -56,10 +55,9 @@ def _locate(words: Sequence[str], wanted: Sequence[Use], names: Names) -> list[M
     """No word serves two constants."""
     if not wanted:
         return []
-    options = names.matches(words) + numbers_in(words)
     located: list[Match | None] = [None] * len(wanted)
     taken: set[int] = set()
-    for match in sorted(options, key=lambda match: (match.how != EXACT, match.start - match.end)):
+    for match in sorted(names.matches(words), key=lambda match: (match.how != EXACT, match.start - match.end)):
         for index, use in enumerate(wanted):
             if use.value == match.value and not located[index] and taken.isdisjoint(range(match.start, match.end)):
                 located[index] = match
@@ -120,7 +118,7 @@ def _learn_aliases(
 
 
 def _free_phrases(words: Sequence[str], matches: Sequence[Match | None]) -> dict[tuple[str, ...], None]:
-    taken = {at for match in matches if match for at in range(match.start, match.end)}
+    taken = covered(filter(None, matches))
     keys = tuple([key_of(word) for word in words])
     phrases: dict[tuple[str, ...], None] = {}
     for start in range(len(keys)):

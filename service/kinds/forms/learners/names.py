@@ -61,7 +61,12 @@ class Alias(NamedTuple):
     how: str
 
 
-def numbers_in(words: Sequence[str]) -> list[Match]:
+def covered(matches: Iterable[Match]) -> set[int]:
+    """The positions of their words."""
+    return {at for match in matches for at in range(match.start, match.end)}
+
+
+def _numbers_in(words: Sequence[str]) -> list[Match]:
     found = []
     for at, word in enumerate(words):
         if word[-1:].isdigit() and (number := number_of(word)):
@@ -76,9 +81,10 @@ def key_of(text: str) -> str:
 
 
 class Names:
-    def __init__(self, values: Iterable[Constant], aliases: Sequence[Alias] = ()) -> None:
+    def __init__(self, values: Iterable[Constant], aliases: Sequence[Alias], columns: Mapping[str, Sequence[str]]):
+        """`columns` is the facts'. A model keeps it, so that loading one need not read the facts again."""
         self.values = [value for value in dict.fromkeys(values) if not isinstance(value, Number)]
-        self.aliases = aliases
+        self.aliases, self._columns = aliases, columns
         self._by_key: dict[str, list[tuple[Constant, str]]] = defaultdict(list)
         for key, value, how in [*((key_of(text_of(value)), value, EXACT) for value in self.values), *aliases]:
             self._by_key[key].append((value, how))
@@ -86,25 +92,31 @@ class Names:
         self._respelled = lru_cache(maxsize=50_000)(self._closest_word)
 
     def to_json(self) -> Json:
-        aliases = [(key, show(value), how) for key, value, how in self.aliases]
         return {
             "values": [value if isinstance(value, str) else [value.text] for value in self.values],
-            "aliases": aliases,
+            "aliases": [(key, show(value), how) for key, value, how in self.aliases],
+            "columns": self._columns,
         }
 
     @classmethod
     def from_json(cls, saved: Json) -> "Names":
         values: list[Constant] = [value if isinstance(value, str) else String(*value) for value in saved["values"]]
-        return cls(values, [Alias(key, cast(Constant, read_term(text)), how) for key, text, how in saved["aliases"]])
+        aliases = [Alias(key, cast(Constant, read_term(text)), how) for key, text, how in saved["aliases"]]
+        return cls(values, aliases, saved["columns"])
+
+    def columns(self, value: Constant) -> tuple[str, ...]:
+        """Where the facts have this constant."""
+        return tuple(self._columns.get(value, ())) if isinstance(value, str) else ()
 
     def matches(self, words: Sequence[str]) -> list[Match]:
-        """Every match, overlapping or not; exact ones come first."""
+        """Every match, overlapping or not; exact ones come first, and numbers last."""
         keys = [key_of(word) for word in words]
         found = {match[:3]: match for match in reversed(self._look_up(keys))}
         if (respelled := [self._respelled(key) for key in keys]) != keys:
             for match in self._look_up(respelled):
                 found.setdefault(match[:3], match._replace(how=CLOSE) if match.how == EXACT else match)
-        return sorted(found.values(), key=lambda match: (match.how != EXACT, match.start, -match.end))
+        names = sorted(found.values(), key=lambda match: (match.how != EXACT, match.start, -match.end))
+        return names + _numbers_in(words)
 
     def _look_up(self, keys: Sequence[str]) -> list[Match]:
         found = []
@@ -119,9 +131,10 @@ class Names:
 
     @cached_property
     def _words_by_trigram(self) -> dict[str, list[str]]:
-        texts = [text_of(value).casefold().replace("_", " ") for value in self.values]
+        pieces = " ".join(map(text_of, self.values)).casefold().replace("_", " ").split()
+        text = " ".join(dict.fromkeys(pieces))
         index = defaultdict(list)
-        for word in dict.fromkeys(text[start:end] for text in texts for start, end in split_words(text)):
+        for word in dict.fromkeys(text[start:end] for start, end in split_words(text)):
             for trigram in _trigrams(word):
                 index[trigram].append(word)
         return dict(index)
@@ -136,4 +149,5 @@ class Names:
 
 
 def _trigrams(word: str) -> list[str]:
-    return [f" {word} "[at : at + 3] for at in range(len(word))] if 4 <= len(word) <= 40 and word.isalpha() else []
+    spaced = f" {word} "
+    return [spaced[at : at + 3] for at in range(len(word))] if 4 <= len(word) <= 40 and word.isalpha() else []

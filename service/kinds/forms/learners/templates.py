@@ -53,6 +53,19 @@ class Pair(NamedTuple):
     goals: list[Goal]  # The form's outermost conjunction.
 
 
+class Holes(NamedTuple):
+    """How many of each sort a template has."""
+
+    variables: int
+    constants: int
+    bodies: int
+
+    @classmethod
+    def of(cls, template: Term) -> "Holes":
+        found = Counter(subterms(template))
+        return cls(found[VARIABLE], found[CONSTANT], found[BODY] + found[ITEMS])
+
+
 def analyse(examples: Sequence[Example[Term]], facts: Facts) -> tuple[list[Pair], Names]:
     wrappers = _wrappers([example.value for example in examples])
     forms = [_fold(example.value, wrappers, Counter(variables(example.value))) for example in examples]

@@ -87,22 +87,35 @@ def descend(network: Network, lesson: Lesson, order: Integers, rates: Rates, see
             if wrong_words[word]:
                 own = word_rows[word_bounds[word] : word_bounds[word + 1]]
                 _correct(embeddings, squares, own, word_error[word], rates)
-        for row in range(len(projection)):
-            for unit in range(units):
-                error[unit] = 0
-            for word in range(words):
-                if wrong_words[word]:
-                    value = vectors[word, row]
-                    for unit in range(units):
-                        error[unit] += value * word_error[word, unit]
-            stride = _stride(projection_squares, row, _mean_square(error), rates)
-            for unit in range(units):
-                projection[row, unit] -= stride * error[unit]
-        for column in range(outputs):
-            if wrong_outputs[column]:
-                stride = _stride(output_squares, column, _mean_square(output_error[column]), rates)
-                for unit in range(units):
-                    output[unit, column] -= stride * output_error[column, unit]
+        _correct_projection(projection, projection_squares, vectors, word_error, wrong_words, rates)
+        _correct_output(output, output_squares, output_error, wrong_outputs, rates)
+
+
+@fast_kernel
+def _correct_projection(
+    projection: Floats, squares: Floats, vectors: Floats, word_error: Floats, wrong_words: Integers, rates: Rates
+) -> None:
+    error = np.empty(projection.shape[1], np.float32)
+    for row in range(len(projection)):
+        for unit in range(len(error)):
+            error[unit] = 0
+        for word in range(len(vectors)):
+            if wrong_words[word]:
+                value = vectors[word, row]
+                for unit in range(len(error)):
+                    error[unit] += value * word_error[word, unit]
+        stride = _stride(squares, row, _mean_square(error), rates)
+        for unit in range(len(error)):
+            projection[row, unit] -= stride * error[unit]
+
+
+@fast_kernel
+def _correct_output(output: Floats, squares: Floats, errors: Floats, wrong_outputs: Integers, rates: Rates) -> None:
+    for column in range(len(errors)):
+        if wrong_outputs[column]:
+            stride = _stride(squares, column, _mean_square(errors[column]), rates)
+            for unit in range(len(output)):
+                output[unit, column] -= stride * errors[column, unit]
 
 
 @fast_kernel

@@ -10,9 +10,9 @@ import numpy as np
 from service.kinds.forms.learners.beam.features import Integers, code
 from service.kinds.forms.learners.beam.machine import CLOSE, CONSTANT_STEP, FIRST_TEMPLATE, VARIABLE_STEP
 from service.kinds.forms.learners.names import Match
-from service.kinds.forms.learners.templates import BODY, CONSTANT, ITEMS, VARIABLE, Goal, Pair, all_goals
+from service.kinds.forms.learners.templates import Goal, Holes, Pair, all_goals
 from service.kinds.forms.printing import show
-from service.kinds.forms.terms import Term, Var, nth_variable, subterms
+from service.kinds.forms.terms import Term, Var, nth_variable
 
 Step = tuple[int, int]  # A choice and an output.
 
@@ -25,10 +25,10 @@ class Grammar:
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> "Grammar":
         goals = [goal for pair in pairs for goal in all_goals(pair.goals)]
-        templates = [template for template, _ in Counter(goal.template for goal in goals).most_common()]
+        counts = Counter(goal.template for goal in goals)
+        templates = [template for template, _ in counts.most_common()]
         several = {goal.template for goal in goals if any(len(body) > 1 for body in goal.bodies)}
         # Of a template that was seen only a few times, nothing is assumed.
-        counts = Counter(goal.template for goal in goals)
         single = [template not in several and counts[template] >= 20 for template in templates]
         return cls(templates, [all(len(pair.goals) == 1 for pair in pairs), *single])
 
@@ -45,8 +45,8 @@ class Grammar:
     def _rows(self) -> list[tuple[int, ...]]:
         rows: list[tuple[int, ...]] = [*[(0, 0, 0, 0, 0)] * CLOSE, (code("root"), 0, 0, 1, self.single[0])]
         for template, single in zip(self.templates, self.single[1:], strict=True):
-            holes = Counter(subterms(template))
-            rows.append((code(show(template)), holes[CONSTANT], holes[VARIABLE], holes[BODY] + holes[ITEMS], single))
+            holes = Holes.of(template)
+            rows.append((code(show(template)), holes.constants, holes.variables, holes.bodies, single))
         return rows
 
     def steps(

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.kinds.forms.facts import Facts
 from service.kinds.forms.learners.alignment import stem
 from service.kinds.forms.learners.beam import features as f
 from service.kinds.forms.learners.beam.features import ABSENT, Integers, code
-from service.kinds.forms.learners.names import CLOSE, Match, number_of
+from service.kinds.forms.learners.names import CLOSE, Match, Names, number_of
 from service.kinds.forms.printing import show
 from service.kinds.forms.terms import Number, Term
 
@@ -63,8 +62,8 @@ def count_senses(entries: Iterable[tuple[str, str]]) -> dict[str, Counter[str]]:
 
 
 class Lexicon:
-    def __init__(self, senses: Senses, facts: Facts) -> None:
-        self.senses, self._facts = senses, facts
+    def __init__(self, senses: Senses, names: Names) -> None:
+        self.senses, self.names = senses, names
         self._usual_entry = lru_cache(20_000)(partial(self._entry, left_out={}, hidden=False))
 
     def lookup(self, entry: str, left_out: Senses) -> Counter[str]:
@@ -76,7 +75,7 @@ class Lexicon:
 
     def places(self, match: Match, left_out: Senses) -> list[str]:
         """The columns of the facts that have this constant, then the roles that it had."""
-        columns = self._facts.columns.get(match.value, ()) if isinstance(match.value, str) else ()
+        columns = self.names.columns(match.value)
         taken = self.roles(match, left_out)
         return [*columns[: len(f.PLACES) - 2], *sorted(taken, key=taken.__getitem__, reverse=True)[:2]]
 

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.core.data import Document, Evidence, Prediction
-from service.core.errors import TuteeError
+from service.core.errors import BadModel
 from service.core.learner import Encoder, Resources, Saved
 from service.kinds.forms.equivalence import all_parts, whole_part
-from service.kinds.forms.facts import read_facts
 from service.kinds.forms.learners.beam import machine, reranking
 from service.kinds.forms.learners.beam.features import CROSSES, SIGNATURE, TABLE_STARTS, Integers
 from service.kinds.forms.learners.beam.grammar import Grammar, Step
@@ -57,8 +56,9 @@ class BeamModel:
     usual: Term  # The guess when the search finds nothing.
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Term]]:
+        names = self.reader.lexicon.names
         return [
-            self._predict(self.reader.read(document, encoded, self.reader.matches(document)))
+            self._predict(self.reader.read(document, encoded, names.matches(question_words(document))))
             for document, encoded in zip(documents, encode(documents, self.encoder), strict=True)
         ]
 
@@ -98,7 +98,7 @@ class BeamModel:
             "templates": [show(template) for template in reader.grammar.templates],
             "single": reader.grammar.single,
             "senses": reader.lexicon.senses,
-            "names": reader.names.to_json(),
+            "names": reader.lexicon.names.to_json(),
             "spellings": reader.spellings,
             "longest_copy": reader.longest_copy,
             "patterns": list(self.patterns.items()),
@@ -113,12 +113,12 @@ class BeamModel:
     def load(cls, saved: Saved, resources: Resources) -> "BeamModel":
         meta, arrays = saved
         if meta["features"] != SIGNATURE:
-            raise TuteeError("This model was made by another version of tutee. Train it again.")
+            raise BadModel("This model was made by another version of tutee. Train it again.")
         grammar = Grammar([read_term(text) for text in meta["templates"]], meta["single"])
+        senses = {entry: Counter(counts) for entry, counts in meta["senses"].items()}
         reader = Reader(
             grammar,
-            Lexicon({entry: Counter(counts) for entry, counts in meta["senses"].items()}, read_facts(resources.facts)),
-            Names.from_json(meta["names"]),
+            Lexicon(senses, Names.from_json(meta["names"])),
             Space(*(arrays[name] for name in Space._fields)),
             Leanings(grammar, arrays["names"], arrays["anchor_sums"]),
             tuple(meta["spellings"]),

@@ -16,10 +16,10 @@ from service.kinds.forms.learners.beam.grammar import Grammar
 from service.kinds.forms.learners.beam.leanings import Leanings
 from service.kinds.forms.learners.beam.lexicon import Described, Lexicon, Senses, constant_role, padded
 from service.kinds.forms.learners.beam.space import Space
-from service.kinds.forms.learners.names import SPELLINGS, Match, Names, numbers_in
+from service.kinds.forms.learners.names import SPELLINGS, Match
 from service.kinds.forms.printing import show
 from service.kinds.forms.terms import Constant
-from service.kinds.forms.words import question_words, word_offsets
+from service.kinds.forms.words import question_words, span_text
 
 # Numbers are found beforehand, so that every span can be copied in every one of these ways.
 COPYING = {name: cast("Callable[[str], Constant]", spell) for name, spell in SPELLINGS.items() if name != "number"}
@@ -49,15 +49,10 @@ class Question(NamedTuple):
 class Reader:
     grammar: Grammar
     lexicon: Lexicon
-    names: Names
     space: Space
     leanings: Leanings
     spellings: tuple[str, ...]
     longest_copy: int
-
-    def matches(self, document: Document) -> list[Match]:
-        words = question_words(document)
-        return self.names.matches(words) + numbers_in(words)
 
     def read(
         self, document: Document, encoded: NDArray[np.int8], known: list[Match], left_out: LeftOut = _NOTHING
@@ -93,11 +88,6 @@ class Reader:
     @cached_property
     def _first_roles(self) -> dict[str, int]:
         return {constant_role(template, 0): index for index, template in enumerate(self.grammar.templates)}
-
-
-def span_text(document: Document, start: int, end: int) -> str:
-    offsets = word_offsets(document)
-    return " ".join(document.text[offsets[start][0] : offsets[end - 1][1]].split())
 
 
 def spelling_of(document: Document, match: Match) -> str | None:

@@ -29,7 +29,7 @@ from service.kinds.forms.learners.beam.model import BeamModel, encode
 from service.kinds.forms.learners.beam.questions import LeftOut, Reader, spelling_of
 from service.kinds.forms.learners.beam.reranking import patterns
 from service.kinds.forms.learners.beam.space import Space
-from service.kinds.forms.learners.names import SPELLINGS, Match
+from service.kinds.forms.learners.names import SPELLINGS, Match, covered
 from service.kinds.forms.learners.templates import Goal, Pair, all_goals, analyse
 from service.kinds.forms.printing import show
 from service.kinds.forms.terms import Term
@@ -38,8 +38,8 @@ DISGUISED = 0.2  # The share of questions that are also shown with their names m
 
 
 def train(examples: Sequence[Example[Term]], resources: Resources) -> BeamModel:
-    random, facts = np.random.default_rng(resources.seed), read_facts(resources.facts)
-    pairs, names = analyse(examples, facts)
+    random = np.random.default_rng(resources.seed)
+    pairs, names = analyse(examples, read_facts(resources.facts))
     common = _leaders(pairs)
     pairs = [pair._replace(goals=_common_first(pair.goals, common)) for pair in pairs]
     anchors = align(pairs, resources.encoder)
@@ -48,10 +48,10 @@ def train(examples: Sequence[Example[Term]], resources: Resources) -> BeamModel:
     grammar = Grammar.of(pairs)
     phrases = [name_words(template) for template in grammar.templates]
     meant = meanings(phrases, resources.encoder) if resources.encoder else np.zeros((len(phrases), 0), np.float32)
-    lexicon = Lexicon(count_senses(entry for own in entries for entry in own), facts)
+    lexicon = Lexicon(count_senses(entry for own in entries for entry in own), names)
     space = Space.of(np.concatenate(encoded), random)
     sums = sum(map(partial(_anchor_sums, grammar, space), pairs, anchors, encoded))
-    reader = Reader(grammar, lexicon, names, space, Leanings(grammar, meant, np.asarray(sums)), *_copying(pairs))
+    reader = Reader(grammar, lexicon, space, Leanings(grammar, meant, np.asarray(sums)), *_copying(pairs))
     derivations, disguised = [], []
     for pair, found, own, vectors in zip(pairs, anchors, entries, encoded, strict=True):
         derive = partial(_derive, reader, pair, found, vectors, count_senses(own))
@@ -77,9 +77,10 @@ def _derive(
     document, null = pair.example.document, len(pair.words)
     copyable = [match for match in _constants(pair) if spelling_of(document, match)]
     needed = {match[:3] for match in _constants(pair) if match not in copyable}
-    hidden = frozenset(at for match in copyable if disguise for at in range(match.start, match.end))
+    hidden = frozenset(covered(copyable) if disguise else ())
     new = {match.value for match in copyable if disguise or not reader.lexicon.places(match, senses)}
-    known = [m for m in reader.matches(document) if m[:3] in needed or not (m.value in new or m.start in hidden)]
+    matches = reader.lexicon.names.matches(pair.words)
+    known = [m for m in matches if m[:3] in needed or not (m.value in new or m.start in hidden)]
     left_out = LeftOut(senses, _anchor_sums(reader.grammar, reader.space, pair, anchors, encoded), hidden)
     question = reader.read(document, encoded, known, left_out)
     mention = partial(reader.mention, question)

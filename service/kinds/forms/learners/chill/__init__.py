@@ -25,7 +25,7 @@ from statistics import median
 from service.core.data import Example
 from service.core.learner import Learner, Model, Resources, Saved
 from service.kinds.forms.facts import read_facts
-from service.kinds.forms.learners.alignment import ubiquitous
+from service.kinds.forms.learners.alignment import align, ubiquitous
 from service.kinds.forms.learners.chill.buffer import Buffer
 from service.kinds.forms.learners.chill.control import learn_rules
 from service.kinds.forms.learners.chill.direction import mirrored, reads_backwards
@@ -42,12 +42,13 @@ class Chill:
     uses_encoder = False
 
     def fit(self, examples: Sequence[Example[Term]], previous: Model[Term] | None, resources: Resources) -> ChillModel:
-        facts = read_facts(resources.facts)
-        pairs, names = analyse([example for example in examples if example.weight > 0], facts)
-        if backwards := reads_backwards(pairs):
+        pairs, names = analyse([example for example in examples if example.weight > 0], read_facts(resources.facts))
+        anchors = align(pairs, None)
+        if backwards := reads_backwards(pairs, anchors):
             pairs = [mirrored(pair) for pair in pairs]
-        lexicon, spans = learn_lexicon(pairs, names, backwards)
-        keys = [dict.fromkeys(keys_of(pair, facts)) for pair in pairs]
+            anchors = align(pairs, None)
+        lexicon, spans = learn_lexicon(pairs, anchors, names, backwards)
+        keys = [dict.fromkeys(keys_of(pair, names)) for pair in pairs]
         counts = Counter(key for own in keys for key in own)
         first = ubiquitous(pairs)
         unit = median([pair.example.weight for pair in pairs] or [1])
@@ -56,15 +57,15 @@ class Chill:
             # In random order, since a very common operator learns from only the first of its cases.
             for index in random.Random(resources.seed).sample(range(len(pairs)), len(pairs)):
                 example, oracle = pairs[index].example, Oracle(pairs[index], spans[index], first)
-                parse(Buffer(example.document, lexicon, Usage(counts, frozenset(keys[index])), facts), oracle)
+                parse(Buffer(example.document, lexicon, Usage(counts, frozenset(keys[index]))), oracle)
                 weight = float(f"{example.weight / unit:.2g}")  # Few distinct weights keep the bitsets dense.
                 yield from ((step, right, weight) for step, right in oracle.steps)
 
         control = learn_rules(decisions(), previous.control if isinstance(previous, ChillModel) else {})
-        return ChillModel(lexicon, Usage(counts), control, facts)
+        return ChillModel(lexicon, Usage(counts), control)
 
     def load(self, saved: Saved, resources: Resources) -> ChillModel:
-        return ChillModel.load(saved, read_facts(resources.facts))
+        return ChillModel.load(saved)
 
 
 LEARNER: Learner[Term] = Chill()

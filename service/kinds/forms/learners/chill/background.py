@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import inf
 
-from service.kinds.forms.learners.chill.induction import Costs
+from service.kinds.forms.learners.chill.cases import Costs
 from service.kinds.forms.learners.chill.state import Item, Place, State, Variable
 from service.kinds.forms.learners.chill.usage import BOTH, REPEATS, TOGETHER, Usage, hole
 from service.kinds.forms.learners.names import Match

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from service.core.data import Document
-from service.kinds.forms.facts import Facts
 from service.kinds.forms.learners.alignment import spelling_likeness, stem
 from service.kinds.forms.learners.chill.direction import mirrored_match
 from service.kinds.forms.learners.chill.lexicon import LONGEST_PHRASE, Lexicon, Template, typed_text
@@ -20,7 +19,7 @@ from service.kinds.forms.learners.chill.usage import (
     columns_of,
     label,
 )
-from service.kinds.forms.learners.names import SPELLINGS, Match, numbers_in
+from service.kinds.forms.learners.names import SPELLINGS, Match, covered
 from service.kinds.forms.terms import Number
 from service.kinds.forms.words import question_words
 
@@ -40,10 +39,10 @@ class Entry(NamedTuple):
 
 
 class Buffer:
-    def __init__(self, document: Document, lexicon: Lexicon, usage: Usage, facts: Facts) -> None:
-        self.document, self.lexicon, self.usage, self.facts = document, lexicon, usage, facts
+    def __init__(self, document: Document, lexicon: Lexicon, usage: Usage) -> None:
+        self.document, self.lexicon, self.usage = document, lexicon, usage
         self.words = question_words(document)
-        self.matches = [*lexicon.names.matches(self.words), *numbers_in(self.words)]
+        self.matches = lexicon.names.matches(self.words)
         if lexicon.backwards:
             self.words = self.words[::-1]
             self.matches = [mirrored_match(match, len(self.words)) for match in self.matches]
@@ -87,7 +86,7 @@ class Buffer:
 
     def describe(self, match: Match, slot: str) -> list[str]:
         """The literals that say how well a name suits a slot."""
-        value, columns = label(match.value), columns_of(match.value, self.facts)
+        value, columns = label(match.value), columns_of(match.value, self.lexicon.names)
         literals = [f"found(X,{label(match.how)})" if columns or self.usage(NAME, value) else "new_name(X)"]
         literals += [f"column(X,{label(column)})" for column in columns]
         if isinstance(match.value, Number):
@@ -107,7 +106,7 @@ class Buffer:
 
     def _support(self, match: Match, slot: str) -> float:
         """The name's own uses in the slot count most, then those of names in the same columns, then one column."""
-        columns = columns_of(match.value, self.facts)
+        columns = columns_of(match.value, self.lexicon.names)
         share = self._column_share(columns, slot)
         alike = self.usage(SORT_FILLS, " ".join(columns), slot)
         return 1000 * self.usage(FILLS, label(match.value), slot) + 2 * alike + (share if share >= 0.5 else 0)
@@ -136,7 +135,7 @@ class Buffer:
             value = label(match.value)
             supports = [self._support(match, template.slots[0]) for template in templates]
             seen = [f"seen_in(X,{t.slots[0]})" for t in templates if self.usage(FILLS, value, t.slots[0])]
-            new = not columns_of(match.value, self.facts) and not self.usage(NAME, value)
+            new = not columns_of(match.value, self.lexicon.names) and not self.usage(NAME, value)
             for template, support in zip(templates, supports, strict=True):
                 slot = template.slots[0]
                 # In training, a name that only this pair has stands for the names that training never saw.
@@ -153,7 +152,7 @@ class Buffer:
                 yield Entry(template, match.start, match.end, match, literals, 0)
 
     def _unseen_runs(self) -> Iterator[tuple[int, int]]:
-        named = {at for match in self.matches for at in range(match.start, match.end)}
+        named = covered(self.matches)
         unseen = [at not in named and self.is_unseen(at) for at in range(len(self.words))]
         for start in range(len(unseen)):
             end = start

@@ -7,10 +7,14 @@ holds in each of the two lists, and the most confident option is applied.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from service.kinds.forms.learners.chill.background import costs
-from service.kinds.forms.learners.chill.induction import Case, Clause, Table, induce
+from service.kinds.forms.learners.chill.cases import Cases, Table, Vocabulary
+from service.kinds.forms.learners.chill.induction import Clause, induce
 from service.kinds.forms.learners.chill.parser import SHIFT, Option, Step, Stuck
 from service.kinds.forms.learners.chill.state import Item
 
@@ -31,6 +35,7 @@ _MOST_GOALS = 200
 _OBVIOUS = frozenset({"usual(X)", "latest(X,likely)", "current(X)"})
 
 
+@lru_cache(maxsize=50_000)
 def _heads(operator: str) -> tuple[str, ...]:
     shared = _SHARED_HEADS.get(operator.partition("(")[0])
     return (operator, shared) if shared else (operator,)
@@ -38,16 +43,23 @@ def _heads(operator: str) -> tuple[str, ...]:
 
 def learn_rules(decisions: Iterable[tuple[Step, Option, float]], previous: Rules) -> Rules:
     """Each decision is a step of a training parse, the option that was right, and the pair's weight."""
-    cases: dict[str, list[Case]] = defaultdict(list)
+    vocabulary = Vocabulary()
+    cases: dict[str, Cases] = defaultdict(Cases)
     for step, right, weight in decisions:
-        for option in step.options if len(step.options) > 1 else ():
-            case = Case(option.literals + step.situation, option is right, weight)
+        if len(step.options) == 1:
+            continue
+        situation = vocabulary.numbers(step.situation)
+        for option in step.options:
+            literals = (
+                np.concatenate([vocabulary.numbers(option.literals), situation]) if option.literals else situation
+            )
             for head in _heads(option.operator):
-                if len(cases[head]) < _MOST_CASES:
-                    cases[head].append(case)
+                if len(cases[head].weights) < _MOST_CASES:
+                    cases[head].add(literals, option is right, weight)
+    names = vocabulary.literals()
     return {
         head: induce(
-            Table(cases[head], costs), previous.get(head, ()), _LEAST_SHARED * (head in _SHARED_HEADS.values())
+            Table(cases[head], names, costs), previous.get(head, ()), _LEAST_SHARED * (head in _SHARED_HEADS.values())
         )
         for head in sorted(cases)
     }

@@ -8,18 +8,18 @@ there, and the rest of the learner does not know the difference.
 from collections.abc import Sequence
 from itertools import combinations
 
-from service.kinds.forms.learners.alignment import align
+from service.kinds.forms.learners.alignment import Anchors
 from service.kinds.forms.learners.names import Match
 from service.kinds.forms.learners.templates import Goal, Pair, all_goals
 
 _CLEAR_MAJORITY = 1.5
 
 
-def reads_backwards(pairs: Sequence[Pair]) -> bool:
+def reads_backwards(pairs: Sequence[Pair], anchors: Sequence[Anchors]) -> bool:
     """Whether, of two goals, the one further from the form's head mostly has the earlier word."""
     earlier = later = 0
-    for pair, anchors in zip(pairs, align(pairs, None), strict=True):
-        placed = [(depth, at) for index, depth in _depths(pair).items() if (at := anchors[index]) is not None]
+    for pair, own in zip(pairs, anchors, strict=True):
+        placed = [(depth, at) for index, depth in _depths(pair).items() if (at := own[index]) is not None]
         for (depth, at), (other_depth, other_at) in combinations(placed, 2):
             agreement = (depth - other_depth) * (at - other_at)
             earlier, later = earlier + (agreement < 0), later + (agreement > 0)

@@ -1,24 +1,19 @@
 """Induce control clauses from the cases in which an operator should and should not apply.
 
-A case is the set of background literals that hold of a parser state and one way of applying an operator to it.
 Clauses are found by covering: a beam search adds literals, plain or negated, by FOIL's information gain, keeps the
 clause with the best m-estimate of precision, and sets aside the cases that it explains. Each literal is a bitset over
 the cases, so one step of the search scores every literal with an AND and a population count.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Bits = NDArray[np.uint64]
+from service.kinds.forms.learners.chill.cases import Bits, Body, Table
 
 _BEAM = 2
 _LONGEST_BODY = 6
-_MOST_LITERALS = 4000
 _SEARCH_M = 6  # Larger than the m that clauses are judged by afterwards, to favour broad clauses over pure ones.
 _M, _M_FOR_A_LITERAL = 2, 0.5
 _PRECISION_FOR_A_COST, _GAIN_FOR_A_COST = 0.002, 0.1
@@ -26,85 +21,11 @@ _LEAST_INHERITED = 5  # Smaller clauses are too often accidents of a small train
 _NONE = 1e-3  # A weight below this is rounding error.
 
 
-class Case(NamedTuple):
-    literals: Sequence[str]
-    applies: bool
-    weight: float
-
-
-class Body(NamedTuple):
-    required: frozenset[str] = frozenset()
-    forbidden: frozenset[str] = frozenset()
-
-    @property
-    def size(self) -> int:
-        return len(self.required) + len(self.forbidden)
-
-    def failures(self, literals: set[str]) -> int:
-        return len(self.required - literals) + len(self.forbidden & literals)
-
-
 class Clause(NamedTuple):
     body: Body
     right: float  # The weight of the cases that it covers where the operator applies...
     wrong: float  # ...and where it does not.
     precision: float  # Estimated, for cases not yet seen.
-
-
-class Costs(NamedTuple):
-    """How reluctant the search is to use a literal, and its negation, from 1 to 9. Infinity forbids it."""
-
-    plain: float
-    negated: float
-
-
-class Table:
-    """The cases as bits. All 64 cases of a word have one label and one weight, so counting is a dot product."""
-
-    def __init__(self, cases: Sequence[Case], costs: Callable[[str], Costs]) -> None:
-        groups, group_of, sizes = np.unique(
-            [case.weight if case.applies else -case.weight for case in cases], return_inverse=True, return_counts=True
-        )
-        words = -(-sizes // 64)
-        padding = 64 * words - sizes
-        place = np.argsort(np.argsort(group_of, kind="stable")) + (np.cumsum(padding) - padding)[group_of]
-        signed = np.repeat(groups, words)
-        self.weights = np.stack([signed, -signed], axis=1).clip(min=0).astype(np.float32)
-        self.everything: Bits = _bitsets(np.zeros_like(place), place, (1, len(signed)))[0]
-        self.positives: Bits = np.where(signed > 0, self.everything, np.uint64(0))
-        right, wrong = self.count(self.everything)
-        self.prior = min(0.5, right / (right + wrong))
-
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        found = np.fromiter(map(numbers.__getitem__, chain.from_iterable(case.literals for case in cases)), np.intp)
-        kept = np.sort(np.argsort(-np.bincount(found), kind="stable")[:_MOST_LITERALS])
-        row = np.full(len(numbers), len(kept))  # The rest share a row, which is thrown away.
-        row[kept] = np.arange(len(kept))
-        places = np.repeat(place, [len(case.literals) for case in cases])
-        self.bits = _bitsets(row[found], places, (len(kept) + 1, len(signed)))[:-1]
-        names = list(numbers)
-        self.literals = [names[number] for number in kept.tolist()]
-        self.rows = {literal: index for index, literal in enumerate(self.literals)}
-        flat_costs = np.fromiter(chain.from_iterable(map(costs, self.literals)), np.float32)
-        self.costs = flat_costs.reshape(-1, 2).T
-
-    def count(self, cases: Bits) -> tuple[float, float]:
-        right, wrong = (np.bitwise_count(cases) @ self.weights).tolist()
-        return right, wrong
-
-    def covered(self, body: Body) -> Bits:
-        cases = self.everything.copy()
-        for literal in body.required:
-            cases &= self.bits[self.rows[literal]] if literal in self.rows else np.uint64(0)
-        for literal in body.forbidden & self.rows.keys():
-            cases &= ~self.bits[self.rows[literal]]
-        return cases
-
-
-def _bitsets(rows: NDArray[np.intp], places: NDArray[np.intp], shape: tuple[int, int]) -> Bits:
-    bits = np.zeros(shape[0] * shape[1], np.uint64)
-    np.bitwise_or.at(bits, rows * shape[1] + (places >> 6), np.uint64(1) << (places & 63).astype(np.uint64))
-    return bits.reshape(shape)
 
 
 def induce(table: Table, inherited: Iterable[Clause] = (), least: float = 0) -> list[Clause]:

@@ -12,13 +12,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from service.core.data import Document, Json
-from service.kinds.forms.learners.alignment import align, stem
+from service.kinds.forms.learners.alignment import Anchors, stem
 from service.kinds.forms.learners.chill.usage import hole, label
-from service.kinds.forms.learners.names import SPELLINGS, Names
-from service.kinds.forms.learners.templates import BODY, CONSTANT, ITEMS, VARIABLE, Pair, all_goals
+from service.kinds.forms.learners.names import SPELLINGS, Names, covered
+from service.kinds.forms.learners.templates import Goal, Holes, Pair, all_goals
 from service.kinds.forms.reading import read_term
-from service.kinds.forms.terms import Term, subterms
-from service.kinds.forms.words import word_offsets
+from service.kinds.forms.terms import Term
+from service.kinds.forms.words import span_text, word_offsets
 
 LONGEST_PHRASE = 3
 _CLEARLY_BETTER = 0.2
@@ -38,8 +38,7 @@ class Template(NamedTuple):
 
     @classmethod
     def of(cls, term: Term) -> "Template":
-        holes = Counter(subterms(term))
-        variables, constants, bodies = holes[VARIABLE], holes[CONSTANT], holes[BODY] + holes[ITEMS]
+        variables, constants, bodies = Holes.of(term)
         slots = tuple([hole(label(term), index) for index in range(constants)])
         return cls(term, label(term), variables, slots, bodies, f"holes({variables},{constants},{bodies})")
 
@@ -84,55 +83,48 @@ class Lexicon:
 
 def typed_text(document: Document, start: int, end: int, backwards: bool) -> str:
     """Words `start` to `end` (exclusive), as they were typed."""
-    offsets = word_offsets(document)
     if backwards:
-        start, end = len(offsets) - end, len(offsets) - start
-    return document.text[offsets[start][0] : offsets[end - 1][1]]
+        length = len(word_offsets(document))
+        start, end = length - end, length - start
+    return span_text(document, start, end)
 
 
-def learn_lexicon(pairs: Sequence[Pair], names: Names, backwards: bool) -> tuple[Lexicon, list[list[Span | None]]]:
+class _Sentence(NamedTuple):
+    stems: Phrase
+    goals: list[tuple[Goal, int | None]]  # Each with its anchor.
+    taken: set[int]  # The words that goals have so far.
+
+    @classmethod
+    def of(cls, pair: Pair, anchors: Anchors) -> "_Sentence":
+        goals = list(all_goals(pair.goals))
+        taken = covered(match for goal in goals for match in goal.constants) | {at for at in anchors if at is not None}
+        return cls(tuple(map(stem, pair.words)), list(zip(goals, anchors, strict=True)), taken)
+
+
+def learn_lexicon(
+    pairs: Sequence[Pair], anchors: Sequence[Anchors], names: Names, backwards: bool
+) -> tuple[Lexicon, list[list[Span | None]]]:
     """Also the words of each of `all_goals` in each pair; None for an implied goal."""
-    stems = [tuple([stem(word) for word in pair.words]) for pair in pairs]
+    sentences = list(map(_Sentence.of, pairs, anchors))
     occurrences = Counter(
-        words[at : at + size]
-        for words in stems
+        stems[at : at + size]
+        for stems, _, _ in sentences
         for size in range(1, LONGEST_PHRASE + 1)
-        for at in range(len(words) - size + 1)
+        for at in range(len(stems) - size + 1)
     )
-    anchors = align(pairs, None)
-    goals = [list(all_goals(pair.goals)) for pair in pairs]
-    taken = [
-        {at for goal in listed for match in goal.constants for at in range(match.start, match.end)}
-        | {at for at in anchored if at is not None}
-        for listed, anchored in zip(goals, anchors, strict=True)
-    ]
     offered = Counter(
-        (words[start:end], goal.template)
-        for words, listed, anchored, used in zip(stems, goals, anchors, taken, strict=True)
-        for goal, at in zip(listed, anchored, strict=True)
+        (stems[start:end], goal.template)
+        for stems, goals, taken in sentences
+        for goal, at in goals
         if at is not None and not goal.constants
-        for start, end in _spans_around(at, len(words), used)
+        for start, end in _spans_around(at, len(stems), taken)
     )
-
-    def choose(words: Phrase, template: Term, at: int, used: set[int]) -> Span | None:
-        best, to_beat = None, _LEAST_SHARE
-        for start, end in _spans_around(at, len(words), used):
-            uses, seen = offered[words[start:end], template], occurrences[words[start:end]]
-            if uses / seen >= to_beat and (end - start == 1 or uses >= _LEAST_USES):
-                best, to_beat = (start, end), uses / seen + _CLEARLY_BETTER
-        used.update(range(*best) if best else ())
-        return best
-
-    spans: list[list[Span | None]] = []
+    spans = [list(_chosen_spans(sentence, offered, occurrences)) for sentence in sentences]
     meanings: dict[Phrase, Counter[str]] = defaultdict(Counter)
-    for words, listed, anchored, used in zip(stems, goals, anchors, taken, strict=True):
-        spans.append([])
-        for goal, at in zip(listed, anchored, strict=True):
-            if goal.constants:
-                spans[-1].append(goal.constants[0][:2])
-            else:
-                spans[-1].append(span := None if at is None else choose(words, goal.template, at, used))
-                meanings[words[slice(*span)] if span else ()][label(goal.template)] += 1
+    for (stems, goals, _), chosen in zip(sentences, spans, strict=True):
+        for (goal, _), span in zip(goals, chosen, strict=True):
+            if not goal.constants:
+                meanings[stems[slice(*span)] if span else ()][label(goal.template)] += 1
     phrases = {
         phrase: [
             Meaning(template, uses, uses / (occurrences[phrase] or len(pairs)))
@@ -140,9 +132,27 @@ def learn_lexicon(pairs: Sequence[Pair], names: Names, backwards: bool) -> tuple
         ]
         for phrase, counts in meanings.items()
     }
-    terms = dict.fromkeys(goal.template for listed in goals for goal in listed)
+    terms = dict.fromkeys(goal.template for sentence in sentences for goal, _ in sentence.goals)
     templates = {label(term): Template.of(term) for term in terms}
     return Lexicon(templates, phrases, names, _spellings(pairs, backwards), backwards), spans
+
+
+def _chosen_spans(
+    sentence: _Sentence, offered: Counter[tuple[Phrase, Term]], occurrences: Counter[Phrase]
+) -> Iterator[Span | None]:
+    """Each goal in turn takes its words. `offered` counts the phrases that lie around a template's anchors."""
+    stems, goals, taken = sentence
+    for goal, at in goals:
+        if goal.constants:
+            yield goal.constants[0][:2]
+            continue
+        best, to_beat = None, _LEAST_SHARE
+        for start, end in () if at is None else _spans_around(at, len(stems), taken):
+            uses, seen = offered[stems[start:end], goal.template], occurrences[stems[start:end]]
+            if uses / seen >= to_beat and (end - start == 1 or uses >= _LEAST_USES):
+                best, to_beat = (start, end), uses / seen + _CLEARLY_BETTER
+        taken.update(range(*best) if best else ())
+        yield best
 
 
 def _spans_around(at: int, length: int, taken: set[int]) -> Iterator[Span]:

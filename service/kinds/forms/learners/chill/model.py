@@ -10,10 +10,10 @@ from service.core.data import Document, Evidence, Part, Prediction
 from service.core.errors import Unusable
 from service.core.learner import Saved
 from service.kinds.forms.equivalence import goal_parts, whole_part
-from service.kinds.forms.facts import Facts
 from service.kinds.forms.learners.chill.buffer import Buffer, Entry
+from service.kinds.forms.learners.chill.cases import Body
 from service.kinds.forms.learners.chill.control import Controller, Decision, Rules
-from service.kinds.forms.learners.chill.induction import Body, Clause
+from service.kinds.forms.learners.chill.induction import Clause
 from service.kinds.forms.learners.chill.lexicon import Lexicon
 from service.kinds.forms.learners.chill.parser import SHIFT, Stuck, parse
 from service.kinds.forms.learners.chill.state import Item, State
@@ -31,7 +31,6 @@ class ChillModel:
     lexicon: Lexicon
     usage: Usage
     control: Rules
-    facts: Facts
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Term]]:
         return [self._predict(document) for document in documents]
@@ -42,7 +41,7 @@ class ChillModel:
     def _parse(self, document: Document) -> tuple[State | None, Controller]:
         controller = Controller(self.control)
         with suppress(Stuck, Unusable):
-            return parse(Buffer(document, self.lexicon, self.usage, self.facts), controller), controller
+            return parse(Buffer(document, self.lexicon, self.usage), controller), controller
         return None, controller
 
     def _predict(self, document: Document) -> Prediction[Term]:
@@ -96,13 +95,13 @@ class ChillModel:
         return Saved({"lexicon": self.lexicon.to_json(), "usage": usage, "control": control}, {})
 
     @classmethod
-    def load(cls, saved: Saved, facts: Facts) -> "ChillModel":
+    def load(cls, saved: Saved) -> "ChillModel":
         control = {
             head: [Clause(Body(frozenset(yes), frozenset(no)), *figures) for yes, no, *figures in clauses]
             for head, clauses in saved.meta["control"].items()
         }
         usage = Usage({tuple(key): uses for key, uses in saved.meta["usage"]})
-        return cls(Lexicon.from_json(saved.meta["lexicon"]), usage, control, facts)
+        return cls(Lexicon.from_json(saved.meta["lexicon"]), usage, control)
 
 
 def _goal_evidence(state: State, decisions: Sequence[Decision]) -> Iterator[tuple[Part, Evidence]]:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, permutations, product
 
-from service.kinds.forms.facts import Facts
 from service.kinds.forms.learners.alignment import stem
+from service.kinds.forms.learners.names import Names
 from service.kinds.forms.learners.templates import Pair, all_goals
 from service.kinds.forms.operators import ARGUMENT
 from service.kinds.forms.printing import show
@@ -43,10 +43,8 @@ def hole(template: str, index: int) -> str:
     return f"{template}:{index + 1}"
 
 
-def columns_of(value: Constant, facts: Facts) -> tuple[str, ...]:
-    if isinstance(value, str):
-        return tuple(facts.columns.get(value, ()))
-    return ("number",) if isinstance(value, Number) else ()
+def columns_of(value: Constant, names: Names) -> tuple[str, ...]:
+    return ("number",) if isinstance(value, Number) else names.columns(value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +58,7 @@ class Usage:
         return self.counts.get(key, 0) - (key in self.left_out)
 
 
-def keys_of(pair: Pair, facts: Facts) -> Iterator[Key]:
+def keys_of(pair: Pair, names: Names) -> Iterator[Key]:
     stems = [stem(word) for word in pair.words]
     yield from ((WORD, word) for word in stems)
     roles: dict[Var, list[str]] = defaultdict(list)
@@ -73,7 +71,7 @@ def keys_of(pair: Pair, facts: Facts) -> Iterator[Key]:
             if variable in goal.variables[:index]:
                 yield REPEATS, hole(template, index)
         for index, match in enumerate(goal.constants):
-            value, slot, columns = label(match.value), hole(template, index), columns_of(match.value, facts)
+            value, slot, columns = label(match.value), hole(template, index), columns_of(match.value, names)
             yield from ((NAME, value), (FILLED, slot), (FILLS, value, slot))
             yield from ((COLUMN_FILLS, column, slot) for column in columns)
             if columns:
