@@ -12,7 +12,7 @@ from service.files.labelled import check_text
 from service.files.text import read_text
 from service.kinds.forms.kind import FORMS
 from service.kinds.forms.printing import show
-from service.kinds.forms.sandbox import run_form
+from service.kinds.forms.sandbox import Answer, run_form
 from service.learning.model_file import read_model
 
 
@@ -32,19 +32,21 @@ def ask(model_path: Path, question: tuple[str, ...], facts: Path | None, as_json
     if prediction.value is None:
         raise TuteeError("The model has no parse for this question. Reword it, or train on more like it.")
     source = read_text(facts) if facts else trainer.resources.facts
-    answer, remark = None, "There are no facts to run the form on. Give them with --facts."
-    if source:
-        try:
-            answer = run_form(prediction.value, source)
-            unlisted = answer.total - len(answer.values)
-            remark = f"And {unlisted:,} more." if unlisted else "" if answer.total else "Nothing in the facts matches."
-        except TuteeError as error:
-            remark = str(error)
-    form = show(prediction.value)
+    answer = None
+    try:
+        answer = run_form(prediction.value, source) if source else None
+    finally:  # A form that does not run is still shown, before the error.
+        _print(document.text, show(prediction.value), prediction.certainty, answer, as_json)
+    if answer is None:
+        note("There are no facts to run the form on. Give them with --facts.")
+    elif not answer.total:
+        note("Nothing in the facts matches.")
+    elif unlisted := answer.total - len(answer.values):
+        note(f"And {unlisted:,} more.")
+
+
+def _print(text: str, form: str, certainty: float, answer: Answer | None, as_json: bool) -> None:
     if as_json:
-        values = answer.values if answer else None
-        print_json({"text": document.text, "form": form, "certainty": prediction.certainty, "answer": values})
+        print_json({"text": text, "form": form, "certainty": certainty, "answer": answer.values if answer else None})
     else:
         click.echo(printable("\n".join([form, *(answer.values if answer else ())])))
-    if remark:
-        note(remark)

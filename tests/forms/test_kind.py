@@ -233,3 +233,7 @@ def test_ask_prints_the_form_and_its_answer(program, tmp_path):
     assert tutee("ask", model, QUESTION.text).stdout == f"{FORM}\nMina Okafor\n"
     assert json.loads(tutee("ask", model, QUESTION.text, "--json").stdout)["answer"] == ["Mina Okafor"]
     assert "empty" in tutee("ask", model, " ").stderr
+    (facts := tmp_path / "other.pl").write_text("book(a).")
+    failed = tutee("ask", model, QUESTION.text, "--facts", facts)
+    assert (failed.exit_code, failed.stdout) == (1, f"{FORM}\n")
+    assert "Unknown predicate wrote/2" in failed.stderr
