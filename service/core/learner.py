@@ -21,7 +21,7 @@ class Encoder(Protocol):
     name: str
     width: int  # The first half of a vector is from layer 2, the second from layer 5.
 
-    def encode(self, sentences: Sequence[Sequence[str]], progress: Progress | None = None) -> list[NDArray[np.int8]]:
+    def encode(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.int8]]:
         """One read-only (words, width) array for each sentence, which can be a whole document."""
 
     def cached(self, sentences: Sequence[Sequence[str]]) -> list[bool]:

@@ -10,7 +10,6 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from service.core.learner import Progress
 from service.text.batches import batches
 from service.text.vector_cache import TOUCH_SECONDS, VectorCache, sweeping
 
@@ -19,6 +18,7 @@ Vectors = NDArray[np.int8]
 Network = Callable[[Sequence[Words]], list[Vectors]]
 
 _MEMORY_BYTES = 320 << 20
+_LONGEST_IN_MEMORY = 100  # Words. Memory saves the cost of a lookup, which is little beside a longer text's bytes.
 _WORDS_AT_ONCE = 8000
 
 
@@ -35,13 +35,13 @@ class CachedEncoder:
         with self._loading:
             return self._load()
 
-    def encode(self, sentences: Sequence[Sequence[str]], progress: Progress | None = None) -> list[Vectors]:
+    def encode(self, sentences: Sequence[Sequence[str]]) -> list[Vectors]:
         wanted = [tuple(sentence) for sentence in sentences]
         found = self._recall(wanted)
         if missing := list(dict.fromkeys(words for words in wanted if words not in found)):
             fresh = self._read(missing)
-            fresh |= self._compute([words for words in missing if words not in fresh], progress)
-            self._remember(fresh)
+            fresh |= self._compute([words for words in missing if words not in fresh])
+            self._remember({words: vectors for words, vectors in fresh.items() if len(words) <= _LONGEST_IN_MEMORY})
             found |= fresh
         return [found[words] for words in wanted]
 
@@ -66,7 +66,7 @@ class CachedEncoder:
             if len(data := stored.get(key, b"")) == len(words) * self.width
         }
 
-    def _compute(self, sentences: list[Words], progress: Progress | None) -> dict[Words, Vectors]:
+    def _compute(self, sentences: list[Words]) -> dict[Words, Vectors]:
         """In order of length, so that the network gets full batches."""
         ordered = sorted(sentences, key=lambda words: sum(map(len, words)))
         computed: dict[Words, Vectors] = {}
@@ -74,8 +74,6 @@ class CachedEncoder:
             data = [vectors.tobytes() for vectors in self.network()(ordered[batch])]
             self._disk.write(dict(zip(map(self._key, ordered[batch]), data, strict=True)))
             computed.update(zip(ordered[batch], map(self._vectors, data), strict=True))
-            if progress:
-                progress(len(computed), len(ordered))
         return computed
 
     def _recall(self, wanted: list[Words]) -> dict[Words, Vectors]:
