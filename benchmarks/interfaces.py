@@ -2,7 +2,8 @@
 
     python -m benchmarks.interfaces [LEARNER ...]
 
-Kernels are compiled and the word vectors cached beforehand; benchmarks.encoding gives what a new text adds.
+A learner's first use compiles its kernels. The corpora's word vectors are cached beforehand; benchmarks.encoding gives
+what a new text adds.
 """
 
 import json
@@ -11,49 +12,58 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import httpx
 
 from benchmarks.corpora import CORPORA
-from service.core.data import Json, Prediction
+from service.core.data import Example, Json, Prediction
 from service.core.home import cache_folder
-from service.core.kind import Reading
+from service.core.kind import Kind, Reading
+from service.core.recipe import Recipe
 from service.kinds import find_kind
+from service.learning.trainer import make_trainer
 from service.projects.details import runs
 from service.projects.labels import read_document
 from service.projects.setup import Setup
 from tests.live.harness import Stack, any_label_studio
 
-_FILES = {"slots": "slots/music/train.jsonl", "trees": "trees/wsj/train.mrg", "forms": "forms/jobs640/train.jsonl"}
-_SMALL, _LARGE, _POOL = 40, 400, 100
+_FILES = {
+    "slots": ("music/train.jsonl", "restaurant/train.jsonl"),
+    "trees": ("wsj/train.mrg",),
+    "forms": ("jobs640/train.jsonl", "geo880/train.jsonl"),
+}
+_SIZES = {"small": 30, "usual": 300, "large": 3000}  # The forms have only 1,100.
+_POOL = 200
 
 
 def _seconds(action: Callable[[], object]) -> float:
     started = time.perf_counter()
     action()
-    return round(time.perf_counter() - started, 3)
+    return round(time.perf_counter() - started, 2)
 
 
-def _measure(stack: Any, kind_name: str, learner: str) -> Json:
-    kind = find_kind(kind_name)
-    examples = kind.read_labelled(CORPORA / _FILES[kind_name], Reading()).examples
-    pool = examples[_LARGE : _LARGE + _POOL]
-    for name, chosen in {"one": pool[:1], "small": examples[:_SMALL], "large": examples[:_LARGE], "pool": pool}.items():
-        kind.write_labelled(stack.folder / f"{name}.jsonl", chosen)
-
+def _commands(stack: Any, kind: str, learner: str) -> Json:
     def train(name: str) -> float:
-        return _seconds(lambda: stack.tutee("train", kind_name, f"{name}.jsonl", "--learner", learner, "--out", name))
+        return _seconds(lambda: stack.tutee("train", kind, f"{name}.jsonl", "--learner", learner, "--out", name))
 
-    def predict(name: str) -> float:
-        return _seconds(lambda: stack.tutee("predict", "large", f"{name}.jsonl"))
+    def predict(name: str, model: str = "usual") -> float:
+        return _seconds(lambda: stack.tutee("predict", model, f"{name}.jsonl"))
 
-    figures = {"train_40": min(train("small"), train("small")), "train_400": train("large")}
-    figures |= {"predict_1": min(predict("one"), predict("one")), "predict_400": predict("large")}
+    def predict_new_text() -> float:
+        (stack.folder / "one.jsonl").write_text(json.dumps({"text": f"Show me number {time.time_ns()} in Austin ."}))
+        return predict("one")
 
-    project = stack.new(kind_name, "pool.jsonl", "--learner", learner, "--labelled", "small.jsonl")
+    figures = {"first_use": round(train("small") + predict("small", "small"), 2)}
+    figures |= {f"train_{name}": train(name) for name in _SIZES}
+    figures["predict_one"] = statistics.median(predict_new_text() for _ in range(3))
+    return figures | {f"predict_{name}": predict(name) for name in ("usual", "large")}
+
+
+def _live(stack: Any, kind: Kind[Any], learner: str, pool: Sequence[Example[Any]]) -> Json:
+    project = stack.new(kind.name, "pool.jsonl", "--learner", learner, "--labelled", "usual.jsonl", "--batch", 5)
     stack.wait(project, lambda report: report["state"] == "idle" and not report["background"])
     setup, answers = Setup(stack.runtime.store.project(project)), {e.document.text: e.value for e in pool}
     for _ in range(5):
@@ -63,14 +73,31 @@ def _measure(stack: Any, kind_name: str, learner: str) -> Json:
         stack.studio.submit(task, kind.editor.to_result(setup.control, document, answer, setup.trainer.resources))
     stack.wait(project, lambda report: report["state"] == "idle" and report["model"] > 1 and not report["background"])
     stages = next(run["stages"] for run in runs(stack.runtime, project) if "train" in run["stages"])
-    figures["round"] = round(sum(stages[stage] for stage in ("sync", "train", "rank")), 2)
 
+    texts = [example.document.text for example in pool]
     with httpx.Client(auth=("", stack.runtime.secret), timeout=120, trust_env=False) as client:
-        url = f"{stack.url}/api/projects/{project}/predict"
-        replies = [client.post(url, json={"text": example.document.text}).raise_for_status() for example in pool[:11]]
+        first, *later, many = (
+            client.post(f"{stack.url}/api/projects/{project}/predict", json={"texts": some})
+            .raise_for_status()
+            .elapsed.total_seconds()
+            for some in (*([text] for text in texts[:11]), texts)
+        )
     stack.forget_projects()
-    first, *later = (reply.elapsed.total_seconds() for reply in replies)
-    return figures | {"http_first": round(first, 2), "http": round(statistics.median(later), 3)}
+    figures = {"round": sum(stages[stage] for stage in ("sync", "train", "rank")), "http_first": first}
+    figures |= {"http_one": statistics.median(later), "http_pool": many}
+    return {name: round(seconds, 3) for name, seconds in figures.items()}
+
+
+def _measure(stack: Any, kind: Kind[Any], learners: Sequence[str]) -> None:
+    paths = [CORPORA / kind.name / name for name in _FILES[kind.name]]
+    examples = [example for path in paths for example in kind.read_labelled(path, Reading()).examples]
+    pool = examples[_SIZES["usual"] :][:_POOL]
+    for name, chosen in {"pool": pool, **{name: examples[:size] for name, size in _SIZES.items()}}.items():
+        kind.write_labelled(stack.folder / f"{name}.jsonl", chosen)
+    make_trainer(Recipe(kind.name, encoder="english")).encode([each.document for each in examples[: _SIZES["large"]]])
+    for learner in learners:
+        figures = _commands(stack, kind.name, learner) | _live(stack, kind, learner, pool)
+        print(json.dumps({"learner": learner} | figures), flush=True)
 
 
 def main() -> None:
@@ -78,13 +105,12 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         any_label_studio(Path(folder)) as studio,
-        Stack(studio, Path(folder)).running() as stack,
+        Stack(studio, Path(folder), NUMBA_CACHE_DIR=f"{folder}/compiled").running() as stack,
     ):
         print(json.dumps({"help": min(_seconds(lambda: stack.tutee("--help")) for _ in range(5))}))
-        for kind in _FILES:
-            for learner in find_kind(kind).learners:
-                if learner in sys.argv[1:] or not sys.argv[1:]:
-                    print(json.dumps({"learner": learner} | _measure(stack, kind, learner)), flush=True)
+        for kind in map(find_kind, _FILES):
+            if learners := [name for name in kind.learners if name in sys.argv[1:] or not sys.argv[1:]]:
+                _measure(stack, kind, learners)
 
 
 if __name__ == "__main__":
