@@ -1,11 +1,8 @@
 """The commands that work on files, with no server."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -84,7 +81,7 @@ def rank(model_path: Path, file: Path, top: int | None, out: Path | None, explai
 @options.reading_options
 def evaluate(model_path: Path, file: Path, as_json: bool, reading: Reading) -> None:
     """Score a model on a labelled FILE, with precision and recall by label."""
-    trainer, model = _open_model(model_path)
+    trainer, model = read_model(model_path)
     examples = read_examples(trainer.kind, file, reading)
     outcomes = _outcomes(trainer.kind, model, [example.document for example in examples])
     guesses = [outcome.value if isinstance(outcome, Prediction) else None for outcome in outcomes]
@@ -128,13 +125,6 @@ def print_passed_over(trainer: Trainer[A], examples: Sequence[Example[A]]) -> No
         note(f"Text {text}: {remark}")
 
 
-def _open_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:
-    # numba's many objects all live on. Searching them for garbage takes a sixth of a short command's time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    return read_model(path)
-
-
 def _measures(report: Json, within: str = "") -> Iterator[tuple[str, object]]:
     for key, value in report.items():
         name = within + key.replace("_", " ")
@@ -151,7 +141,7 @@ def _outcomes(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> 
 
 
 def _predicted_rows(model_path: Path, file: Path, reading: Reading, explain: bool) -> Iterator[Json]:
-    trainer, model = _open_model(model_path)
+    trainer, model = read_model(model_path)
     pool = trainer.kind.read_pool(file, reading)
     if not pool:
         note(f"{file} holds no texts.")

@@ -1,5 +1,7 @@
 """The `tutee` command. A command's module is imported when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -77,3 +79,6 @@ def main() -> None:
     # tutee spreads its own work over cores; threads inside small matrix products only fight with that.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Imports and caches make many objects that live on. Searching them for garbage takes a sixth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

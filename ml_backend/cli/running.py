@@ -152,7 +152,7 @@ def print_addresses(runtime: Runtime, login: local.Login | None, project_id: int
         click.echo(f"  email       {login.email}\n  password    {login.password}")
         if project_id:
             click.echo("  then press  Label All Tasks")
-    click.echo(f"tutee         {runtime.url}\n  password    printed by `tutee secret`")
+    click.echo(f"tutee         {runtime.url}\n  password    printed by `{sys.argv[0]} secret`")
     if not runtime.settings.label_studio_url:
         note("No Label Studio is set. Give LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, or add --with-label-studio.")
     note("Ctrl+C stops everything.")

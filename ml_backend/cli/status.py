@@ -74,7 +74,8 @@ def _brief(report: Json) -> Iterator[str]:
     )
     if report["model"]:
         pinned = ", pinned" * report["pinned"]
-        trained = f"trained on {report['trained_on']:,} labels; {report['ranked']:,} tasks ranked"
+        given = f" and {report['given']:,} given examples" if report["given"] else ""
+        trained = f"trained on {report['trained_on']:,} labels{given}; {report['ranked']:,} tasks ranked"
         yield _line("Model", f"{report['model']}{pinned} ({report['learner']}), {trained}")
     yield _line(report["metric"], report["estimate_summary"])
 

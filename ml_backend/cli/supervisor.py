@@ -39,7 +39,7 @@ class _Child:
                 self.command,
                 env=self.environment,
                 stdin=subprocess.PIPE,
-                stdout=output,
+                stdout=output or subprocess.DEVNULL,  # Logs go to standard error; here Celery only says goodbye.
                 stderr=output,
                 process_group=0,
             )

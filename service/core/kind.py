@@ -38,8 +38,8 @@ class Editor(Protocol[A]):
     interactive: bool  # Whether the editor calls back while the annotator works.
     default_labels: tuple[str, ...] | None  # For a new project that names none; None where the user must.
 
-    def config(self, labels: Sequence[str]) -> str:
-        """The labelling config of a new project. It reads `data.text`."""
+    def config(self, labels: Sequence[str], unspaced: bool = False) -> str:
+        """The labelling config of a new project. It reads `data.text`, whose script may be one without spaces."""
 
     def made(self, config: LabelConfig) -> bool:
         """Whether this editor's `config` wrote it."""

@@ -29,6 +29,11 @@ class Control:
     def label_names(self) -> tuple[str, ...]:
         return tuple(self.labels.values())
 
+    @property
+    def stored_as(self) -> dict[str, str]:
+        """What a result holds for each label. Labels that came from an export are aliases already."""
+        return {alias: alias for alias in self.labels} | {name: alias for alias, name in self.labels.items()}
+
     def check_shows_text(self) -> None:
         if self.object_attributes.get("valuetype", "").lower() == "url":
             raise TuteeError(

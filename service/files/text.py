@@ -4,6 +4,7 @@ import math
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,14 @@ def read_text(path: Path) -> str:
     if best is None or (best.encoding == "cp1252" and best.chaos > _GARBLED) or "\0" in str(best)[:4]:
         raise TuteeError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(best)
+
+
+@contextmanager
+def saved_stdin() -> Iterator[Path]:
+    """For a reader that has to look at its input before it knows the format."""
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, "stdin")).write_bytes(sys.stdin.buffer.read())
+        yield copy
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from service.selection import check_strategy
 from service.store.database import in_chunks
 from service.store.work import Job, want
 from service.text.encoders import fetch_encoder
+from service.text.tokens import are_unspaced
 
 _SHORTEST_TITLE, _LONGEST_TITLE = 3, 50  # Label Studio's limits.
 
@@ -69,7 +70,8 @@ def plan_project(title: str, path: Path, reading: Reading, wishes: Wishes) -> Pl
 
 def create_project(runtime: Runtime, plan: Plan, progress: Progress, imported: Callable[[int], None]) -> int:
     """`imported` is called with the project's id once all of its tasks are in."""
-    client, config = runtime.label_studio, plan.trainer.kind.editor.config(plan.labels)
+    client = runtime.label_studio
+    config = plan.trainer.kind.editor.config(plan.labels, are_unspaced([item.document.text for item in plan.pool]))
     draft(runtime, {"id": 0, "created_at": "", "title": plan.title, "label_config": config}, plan.wishes)
     project_id, done = client.create_project(plan.title, config), 0
     try:
@@ -96,9 +98,12 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
         raise TuteeError(f"Project {project_id} already has the label {label!r}.")
     if not labels:
         raise TuteeError(f"A project of {setup.kind.name} has no labels to add to.")
-    if LabelConfig.parse(editor.config(labels)) != setup.config:
+    as_made = [
+        unspaced for unspaced in (False, True) if LabelConfig.parse(editor.config(labels, unspaced)) == setup.config
+    ]
+    if not as_made:
         raise TuteeError("This config is not as tutee made it. Add the label under Settings, Labeling Interface.")
-    runtime.label_studio.change_project(project_id, label_config=editor.config([*labels, label]))
+    runtime.label_studio.change_project(project_id, label_config=editor.config([*labels, label], as_made[0]))
     with runtime.store.session() as db:
         want(db, Job(project_id, "round"))
 

@@ -20,7 +20,7 @@ from service.projects.runtime import Running
 from service.projects.setup import Setup
 from service.projects.slices import Progress
 from service.quality.contradictions import Examiner, contradictions
-from service.quality.doubts import Doubt, disagreement, near_copies, worst_first
+from service.quality.doubts import Doubt, disagreement, near_copies, passed_over, worst_first
 from service.store.notes import read_note, write_note
 from service.store.tables import Task
 from service.store.work import want
@@ -57,7 +57,9 @@ def doubt(running: Running) -> str | None:
             for each in map(Doubt._make, examined.get("doubts", ()))
             if examined["digests"][each.name] == digests.get(each.name)
         ]
-        doubts = worst_first(contradicted, near_copies(setup.trainer, labels), disagreements)
+        doubts = worst_first(
+            contradicted, near_copies(setup.trainer, labels), disagreements, passed_over(setup.trainer, labels)
+        )
     with running.lease.session() as db:
         listed = undismissed(db, project.id, [_listed(each, digests) for each in doubts])[:_LISTED]
         write_note(db, project.id, DOUBTS_NOTE, {"doubts": listed})

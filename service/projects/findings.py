@@ -35,8 +35,8 @@ def findings(db: Session, settings: Settings, project: Project) -> Json:
         100. Each may be null.
     gate: {verdict: skipped | passed | tripped, summary, model, against, suspects: [{task, link}]}. `model` was
         compared with `against`. Once tripped, `suspects` are the labels that came in between, the most doubtful first.
-    doubts: [{task, link, cause: contradicted | near-copy | disagreement, reason, other}], worst first. `other` is the
-        near-copy's {task, link}, or null.
+    doubts: [{task, link, cause: contradicted | near-copy | disagreement | passed-over, reason, other}], worst first.
+        `other` is the near-copy's {task, link}, or null.
     """
 
     def linked(task_id: int) -> Json:

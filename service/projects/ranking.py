@@ -30,7 +30,6 @@ _FIRST_CHUNK = 100
 _LARGEST_CHUNK = 5000
 _FEWEST_SCORED = 48
 _ENCODED_WORDS = 2000  # In a round, once it has scored that many.
-_OFFERED = 14  # Candidates that the strategy sees for each place in the head.
 _RANDOM = "drawn at random, as there is no model yet"
 _LEFT_OVER = "drawn at random, as no ranked task is left"
 
@@ -54,9 +53,9 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
     head = {task_id: reason for task_id, reason in disputed.items() if task_id in still_open}
     if serving := serving_strategy(store, setup):
         scored = _score(running, *serving, ids, priorities, np.random.default_rng([setup.recipe.seed, generation]))
-        best = sorted((at for at in scored if eligible[at]), key=priorities.__getitem__)[: _OFFERED * size]
-        for choice in serving[1].choose([scored[at] for at in best], priorities[best], size):
-            head.setdefault(int(ids[best[choice.position]]), choice.reason)
+        offered = [at for at in scored if eligible[at]]
+        for choice in serving[1].choose([scored[at] for at in offered], priorities[offered], size):
+            head.setdefault(int(ids[offered[choice.position]]), choice.reason)
     for task_id in ids[~np.isin(ids, checks)][::-1][: 2 * size].tolist():
         if len(head) < size:
             head.setdefault(task_id, _LEFT_OVER if serving else _RANDOM)

@@ -15,7 +15,7 @@ from service.projects.runtime import Runtime
 from service.store.database import count_rows
 from service.store.heartbeats import alive
 from service.store.queue import live_entries
-from service.store.tables import ModelRecord, Project, Ranking, Task, Work
+from service.store.tables import ExtraExample, ModelRecord, Project, Ranking, Task, Work
 
 _LISTED_PROBLEMS = 200
 _RECENT_LABELS, _BYPASSES = 20, 4
@@ -82,6 +82,7 @@ def status(runtime: Runtime, project_id: int) -> Json:
             "paused": project.paused,
             "labelled": counts["labelled"],
             "trained_on": serving.trained_on if serving else 0,
+            "given": count_rows(db, ExtraExample.project_id == project_id, ExtraExample.source == "given"),
             "untrained_changes": project.revision - max(0, project.trained_revision),
             "pool": counts["open"],
             "ranked": max(0, counts["open"] - ranking.unranked) if ranking and ranking.model else 0,

@@ -59,6 +59,11 @@ def near_copies(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[D
     return [doubt for group in groups.values() if len(group) > 1 for doubt in _odd_ones(trainer.kind, group)]
 
 
+def passed_over(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[Doubt]:
+    """Labels with a part that is beyond the learner's limits, which is as often as not a slip of the mouse."""
+    return [Doubt(name, 0.5, "passed-over", remark) for name, remark in trainer.passed_over(labels)]
+
+
 def contrast(
     kind: Kind[Any], document: Document, mine: Sequence[Part], other_has: str, other: Document, theirs: Sequence[Part]
 ) -> str:

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ml_backend.http.app import create_app
+from ml_backend.http.app import LARGEST_REQUEST, create_app
 from service.core.settings import Settings
 from service.projects.runtime import Runtime
 
@@ -58,6 +58,12 @@ def test_a_session_changes_nothing_without_its_forms_token(client, runtime):
 def test_a_bad_request_is_refused_with_its_cause(client, runtime, body):
     response = client.post("/predict", data=body, auth=("", runtime.token))
     assert (response.status_code, list(response.json)) == (400, ["error"])
+
+
+def test_a_request_past_the_limit_is_refused_unread(client, runtime):
+    size = {"CONTENT_LENGTH": str(LARGEST_REQUEST + 1)}
+    response = client.post("/predict", data=b"{}", environ_overrides=size, auth=("", runtime.token))
+    assert (response.status_code, list(response.json)) == (413, ["error"])
 
 
 def test_an_unknown_project_gets_no_predictions(client, runtime):

@@ -209,7 +209,16 @@ def test_a_head_start_is_silent_about_slots_that_it_never_uses(stack, annotator,
     finished = stack.run("new", "slots", annotator.pool_file(tmp_path, 2), *options)
     assert "never suggested: town" in finished.stderr
     project = json.loads(finished.stdout)["project"]
-    assert stack.settled(project, pool=2)["model"] == 1
+    assert stack.settled(project, pool=2, given=1)["model"] == 1
     with stack.runtime.store.session() as db:
         [example] = load_extras(db, Setup(stack.runtime.store.project(project)), [])
     assert example.known_labels == {"title", "town"}
+
+
+def test_a_project_in_chinese_does_not_snap_to_words_even_after_a_label_is_added(stack, studio, tmp_path):
+    (tmp_path / "pool.txt").write_text("我们明天去北京开会\n他住在上海", encoding="utf-8")
+    project = stack.new("slots", tmp_path / "pool.txt", "--labels", "city", "--encoder", "none")
+    stack.tutee("add-label", project, "date")
+    config = studio.call("GET", f"projects/{project}/")["label_config"]
+    assert 'value="date"' in config
+    assert "granularity" not in config

@@ -6,12 +6,12 @@ from service.core.data import Document, Example, Prediction
 from service.core.recipe import Recipe
 from service.kinds.forms.reading import read_term
 from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.value import Slots
+from service.kinds.slots.value import Slots, Span
 from service.kinds.trees.penn import read_treebank
 from service.kinds.trees.tokens import document_of
 from service.learning.trainer import make_trainer
 from service.quality.contradictions import Examiner, examine
-from service.quality.doubts import Doubt, disagreement, near_copies, worst_first
+from service.quality.doubts import Doubt, disagreement, near_copies, passed_over, worst_first
 from tests.quality.helpers import labelled, postings, slots_trainer
 
 TRAINER = slots_trainer()
@@ -96,3 +96,11 @@ def test_causes_add_up():
     contradicted = [Doubt("1", 0.6, "contradicted", "One."), Doubt("2", 0.5, "contradicted", "Two.")]
     doubts = worst_first(contradicted, [Doubt("2", 0.4, "near-copy", "More.", "7")])
     assert doubts == [Doubt("2", 0.7, "contradicted", "Two. More.", "7"), contradicted[0]]
+
+
+def test_a_span_that_the_learner_passes_over_is_listed():
+    text = "word " * 100
+    label = Example(Document("7", text), Slots((Span(0, len(text) - 1, "title"),)))
+    [doubt] = passed_over(make_trainer(Recipe("slots", "rapier")), [label])
+    assert (doubt.name, doubt.cause) == ("7", "passed-over")
+    assert "rapier does not learn the 'title' span" in doubt.reason

@@ -78,7 +78,7 @@ def test_no_labels_and_empty_texts_are_no_obstacle(case):
 
 @pytest.mark.parametrize("case", [case for case in CASES if case[0] != "random"])
 def test_near_copies_come_last(case):
-    documents = [Document(f"{one.id} {n}", f"{one.text} {n}") for one in pool()[:5] for n in range(8)]
+    documents = [Document(f"{one.id} {n}", f"{one.text} {n}") for one in pool()[:5] for n in range(50)]
     assert len({one.id.split()[0] for one in chosen(situation_for(*case), documents, 9)[:5]}) == 5
 
 

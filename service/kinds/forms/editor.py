@@ -19,7 +19,7 @@ class FormEditor:
     interactive = True
     default_labels: tuple[str, ...] | None = ()
 
-    def config(self, labels: Sequence[str]) -> str:
+    def config(self, labels: Sequence[str], unspaced: bool = False) -> str:
         return Path(__file__).with_name("config.xml").read_text(encoding="utf-8")
 
     def made(self, config: LabelConfig) -> bool:

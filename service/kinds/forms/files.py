@@ -2,12 +2,11 @@
 
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from service.core.data import Problem
 from service.core.kind import Reading
 from service.files.rows import Row, read_rows, visible_files
-from service.files.text import read_text
+from service.files.text import read_text, saved_stdin
 from service.kinds.forms import pairs
 
 _PLAIN_SUFFIXES = ("", ".txt")
@@ -16,9 +15,8 @@ _TAB_AND_FORM = re.compile(r"\t\s*\(?[a-z]\w*\(")
 
 def read_questions(path: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:
     """The rows, and the clauses that could not be read."""
-    if str(path) == "-":  # It can be read only once, and its format is known only afterwards.
-        with TemporaryDirectory() as folder:
-            (copy := Path(folder, "stdin")).write_bytes(read_text(path).encode())
+    if str(path) == "-":
+        with saved_stdin() as copy:
             return read_questions(copy, reading)
     if path.is_dir():
         return _read_folder(path, reading)

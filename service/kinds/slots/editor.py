@@ -54,11 +54,7 @@ class SlotsEditor:
                 "Start from Label Studio's Named Entity Recognition template."
             )
         control = next((control for control in on_text if control.labels), on_text[0])
-        if control.object_attributes.get("valuetype", "").lower() == "url":
-            raise TuteeError(
-                f'<Text name="{control.to_name}"> has valueType="url", so tasks hold addresses and not their texts. '
-                "Import the texts themselves, and remove valueType."
-            )
+        control.check_shows_text()
         if not control.labels:
             raise TuteeError(f'<Labels name="{control.name}"> lists no labels. Add a <Label> for each slot.')
         return [control]
@@ -68,8 +64,7 @@ class SlotsEditor:
     ) -> list[Json]:
         if prediction is None or prediction.value is None:
             return []
-        # Labels that came from an export are aliases already.
-        stored = {alias: alias for alias in control.labels} | {name: alias for alias, name in control.labels.items()}
+        stored = control.stored_as
         result: list[Json] = []
         for start, end, label in prediction.value.spans:
             if label in stored:

@@ -37,7 +37,7 @@ class TreeEditor:
     interactive = False
     default_labels: tuple[str, ...] | None = tuple(PENN_LABELS)
 
-    def config(self, labels: Sequence[str]) -> str:
+    def config(self, labels: Sequence[str], unspaced: bool = False) -> str:
         return tree_config(labels)
 
     def made(self, config: LabelConfig) -> bool:
@@ -85,9 +85,7 @@ def _is_right_to_left(text: str) -> bool:
 def _constituent_regions(control: Control, document: Document, prediction: Prediction[Tree]) -> list[Json]:
     if prediction.value is None:
         return []
-    offsets = offsets_of(document)
-    # Labels that came from an export are aliases already.
-    stored_as = {alias: alias for alias in control.labels} | {name: alias for alias, name in control.labels.items()}
+    offsets, stored_as = offsets_of(document), control.stored_as
     shown = [constituent for constituent in prediction.value.constituents if constituent.label in stored_as]
     shown.sort(key=lambda constituent: (constituent.start, -constituent.end))
     evidence = {c: prediction.parts[c.part] for c in shown if c.part in prediction.parts}

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from service.core.data import Document, Problem
@@ -10,7 +9,7 @@ from service.core.errors import TuteeError, Unusable
 from service.core.kind import Reading
 from service.files.records import LINE_END
 from service.files.rows import Row, read_rows, visible_files
-from service.files.text import read_text
+from service.files.text import read_text, saved_stdin
 from service.kinds.trees.layout import looks_like_treebank
 from service.kinds.trees.penn import read_treebank
 from service.kinds.trees.rows import split_by_tree
@@ -30,9 +29,8 @@ class Contents(NamedTuple):
 
 
 def read_contents(path: Path, reading: Reading) -> Contents:
-    if str(path) == "-":  # It can be read only once, and its format is known only afterwards.
-        with TemporaryDirectory() as folder:
-            (copy := Path(folder, "stdin")).write_bytes(read_text(path).encode())
+    if str(path) == "-":
+        with saved_stdin() as copy:
             return read_contents(copy, reading)
     files = visible_files(path) if path.is_dir() else {path.name: path}
     treebanks = {name: text for name, file in files.items() if (text := _treebank_text(file)) is not None}
