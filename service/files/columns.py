@@ -16,6 +16,10 @@ OWN_NAMES = ("id", "text", *_LABEL_NAMES)
 _PHRASE = re.compile(r"[^\W\d]\W?\s+\w|[^\W\d\0-\u024f]{2}")  # Several words, or letters that are not Latin.
 
 
+class NoTextColumn(TuteeError):
+    pass
+
+
 def plain(name: str) -> str:
     return name.strip().casefold()
 
@@ -57,4 +61,4 @@ def text_column(records: Sequence[Record], wanted: str | None, name: str) -> str
             return choice[0]
     cause = f"has no column {wanted!r}" if wanted else "has no column named 'text'"
     found = ", ".join(repr(key[:40]) for key in list(strings or keys)[:12])
-    raise TuteeError(f"{name} {cause}; it has {found or 'none'}. Name the one that holds the text with --column.")
+    raise NoTextColumn(f"{name} {cause}; it has {found or 'none'}. Name the one that holds the text with --column.")

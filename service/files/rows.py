@@ -33,7 +33,15 @@ class Row(NamedTuple):
 
 def read_rows(path: Path, reading: Reading) -> list[Row]:
     """Plain text has a text a line; a folder has a text a file. A row with no id gets its number, from 1."""
-    records = _folder_records(path, reading) if path.is_dir() else _file_records(path, reading)
+    return _rows(_folder_records(path, reading) if path.is_dir() else _file_records(path, reading), path, reading)
+
+
+def read_lines(path: Path, reading: Reading) -> list[Row]:
+    """As plain text, whatever its suffix."""
+    return _rows(_line_records(read_text(path), path.name), path, reading)
+
+
+def _rows(records: list[Record], path: Path, reading: Reading) -> list[Row]:
     tasks = unpack([Record(where, _with_own_names(fields)) for where, fields in records])
     if not tasks:
         return []
@@ -56,12 +64,16 @@ def _file_records(path: Path, reading: Reading) -> list[Record]:
     text = read_text(path)
     if suffix in _JSON or _STARTS_AS_JSON.match(text):
         return json_records(text, path.name)
-    if suffix in _CONLL or (suffix != ".csv" and looks_like_conll(text) and not has_header(text)):
+    if suffix in _CONLL or looks_like_conll(text):
         return conll_records(text, path.name)
     if suffix in _CSV or reading.column or has_header(text):
         return csv_records(text, path.name, reading.column)
+    return _line_records(text, path.name)
+
+
+def _line_records(text: str, name: str) -> list[Record]:
     lines = enumerate(LINE_END.split(text), 1)
-    return [Record(f"{path.name}, line {number}", {"text": line}) for number, line in lines if line.strip()]
+    return [Record(f"{name}, line {number}", {"text": line}) for number, line in lines if line.strip()]
 
 
 def _folder_records(folder: Path, reading: Reading) -> list[Record]:

@@ -6,7 +6,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from itertools import zip_longest
@@ -17,14 +17,13 @@ from zipfile import BadZipFile
 
 from service.core.errors import TuteeError
 from service.files.columns import OWN_NAMES, TEXT_NAMES, plain
-from service.files.conll import is_chunk_tag
 from service.files.records import LINE_END, Record
 from service.files.tables import unguarded
 
 _HEADER_WITHIN = 20  # Rows that are not empty.
 _PROSE = re.compile(r"(\S+\s+){3}\S|[。，！]|.{40}")
 _NUMBER_OR_DATE = re.compile(r"(?!0$)\d[\d.,:/ -]*")  # pandas calls a column without a name 0.
-_ANY_SEPARATOR = re.compile(r"\t|[,;|](?! )")  # In prose, a space follows a comma.
+_SEPARATORS = "\t,;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])')  # Excel's way to name the separator.
 
 
@@ -35,23 +34,22 @@ class _Line(NamedTuple):
 
 def has_header(text: str) -> bool:
     """Whether a file with no telling suffix is a sheet: Excel saves them as .txt, and standard input has no name."""
-    lines = [line for line in LINE_END.split(text[:20_000]) if line.strip()][:_HEADER_WITHIN]
-    rows = [[cell for cell in _ANY_SEPARATOR.split(line) if cell] for line in lines]
-    if rows and [plain(cell) for cell in rows[0]] == ["text"]:
+    if plain(LINE_END.split(text.lstrip(), maxsplit=1)[0].rstrip(",;|")) == "text":
         return True
-    return any(
-        len(cells) > 1
-        and _names_text(cells, None)
-        and not any(map(_PROSE.search, cells))
-        and not is_chunk_tag(cells[-1])
-        for cells in rows
-    )
+    for separator in _SEPARATORS:
+        rows = [row for row in _opening_rows(text, separator) if any(map(str.strip, row))]
+        divided = [len(row) > 1 and not row[1].startswith(" ") for row in rows]  # In prose, a space follows a comma.
+        for at, row in enumerate(rows[:_HEADER_WITHIN]):
+            names_columns = divided[at] and _names_text(row, None) and not any(map(_PROSE.search, row))
+            if names_columns and 2 * sum(divided[at + 1 :]) > len(rows) - at - 1:
+                return True
+    return False
 
 
 def csv_records(text: str, name: str, column: str | None) -> list[Record]:
     """The separator is the one under which the header is widest. Of equals, the first that fits the rows is taken."""
     csv.field_size_limit(2**31 - 1)
-    separators = ",;\t|" if name.lower().endswith(".csv") else "\t,;|"
+    separators = ",;\t|" if name.lower().endswith(".csv") else _SEPARATORS
     opening = LINE_END.split(text, maxsplit=1)[0]
     text = text.replace(f"\n\ufeff{opening}", f"\n{opening}")  # Joined files have a byte order mark at each seam.
     if named := _SEPARATOR_LINE.match(text):
@@ -123,9 +121,12 @@ def _csv_lines(text: str, name: str, separator: str, quoted: bool, spaced: bool)
     return [line for line in lines if line.cells]
 
 
+def _opening_rows(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator)
+
+
 def _csv_header(text: str, separator: str, column: str | None) -> list[str]:
-    rows = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator)
-    lines = [line for cells in rows if (line := _line("", cells)).cells]
+    lines = [line for cells in _opening_rows(text, separator) if (line := _line("", cells)).cells]
     return lines[_header(lines, column)].cells if lines else []
 
 

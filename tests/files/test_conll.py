@@ -42,6 +42,39 @@ def test_the_columns_may_be_numbered_or_turned_round_under_a_header(tmp_path, li
     assert [quoted(example) for example in examples_in(tmp_path / name, content)] == [WANTED, WANTED]
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "line"),
+    [
+        ("a.tsv", "tokens\tner_tags\n", "{word}\t{tag}{end}"),
+        ("a.txt", "sentence_id word tag\n", "{sentence} {word} {tag}"),
+        ("a.conll", "", "{sentence}\t{word}\t{tag}"),
+        ("a.conll", "", "{slipped} {word} {tag}{end}"),
+        ("a.csv", "Sentence #,Word,POS,Tag\n", "{opening},{word},NN,{tag}"),
+        ("a.csv", '"sentence";"token";"tag"\n', '{sentence};"{word}";"{tag}"'),
+    ],
+)
+def test_a_table_with_a_row_a_word(tmp_path, name, header, line):
+    lines = [
+        line.format(
+            word=word,
+            tag=tag,
+            sentence=sentence,
+            slipped=place + (place > 3),
+            opening=f"Sentence: {sentence}" * (place == 1),
+            end="\n" * (place == len(WORDS)),
+        )
+        for sentence in (1, 2)
+        for place, (word, tag) in enumerate(zip(WORDS, SCHEMES["BIO"].split(), strict=True), 1)
+    ]
+    examples = examples_in(tmp_path / name, header + "\n".join(lines))
+    assert [(example.document.text, quoted(example)) for example in examples] == [(" ".join(WORDS), WANTED)] * 2
+
+
+def test_a_word_that_could_name_a_column_is_no_header(tmp_path):
+    (example,) = examples_in(tmp_path / "a.txt", "O\tthe\nB-title\tbody\nI-title\tsnatchers\nO\tfilm\n")
+    assert quoted(example) == [("body snatchers", "title")]
+
+
 def test_numbers_stay_words_and_a_spreadsheets_quotes_come_off(tmp_path):
     assert examples_in(tmp_path / "a.conll", "12 CD B-n\n7 CD O\n")[0].document.text == "12 7"
     assert examples_in(tmp_path / "a.conll", '""""\tO\nHi\tO\n","\tO\n"\tO\n')[0].document.text == '" Hi , "'

@@ -140,6 +140,14 @@ def test_sentences_that_start_like_headers_are_not_a_sheet(read):
     assert texts(read("a.txt", "\n".join(lines))) == lines
 
 
+@pytest.mark.parametrize("odd", ["Shampoo for hair,body,face", "Subject:\tQuestion"])
+@pytest.mark.parametrize("place", [0, 1, 3])
+def test_one_line_that_could_be_a_header_does_not_make_a_sheet(read, odd, place):
+    texts = ["Soap, cheap", "A brush, a comb, a towel", "Nothing else"]
+    texts.insert(place, odd)
+    assert [row.document.text for row in read("a.txt", "\n".join(texts))] == texts
+
+
 def test_joined_files_lose_the_mark_and_the_header_at_their_seam(read):
     assert texts(read("a.csv", "\ufeffid,text\r\n1,one\r\n" * 2)) == ["one", "one"]
 

@@ -97,9 +97,15 @@ def test_a_folders_pairs_are_read_and_its_facts_are_not_taken_for_pairs(tmp_path
     assert [problem.where for problem in corpus.problems] == ["facts.pl, line 1"]
 
 
+def test_a_question_may_be_an_atom_under_any_predicate(tmp_path):
+    (path := tmp_path / "a.pl").write_text(f"pair('who wrote it', {FORM}).")
+    assert [(e.document.text, e.value) for e in labelled(path).examples] == [("who wrote it", EXAMPLE.value)]
+
+
 @pytest.mark.parametrize("header", ["", "Question\tForm\n"])
-def test_a_line_can_hold_a_question_a_tab_and_a_form(header, tmp_path):
-    (path := tmp_path / "pairs.txt").write_text(f"{header}{QUESTION.text}\t{FORM}\n")
+@pytest.mark.parametrize("name", ["pairs.txt", "pairs.tsv"])
+def test_a_line_can_hold_a_question_a_tab_and_a_form(header, name, tmp_path):
+    (path := tmp_path / name).write_text(f"{header}{QUESTION.text}\t{FORM}\n")
     assert [(e.document.text, e.value) for e in labelled(path).examples] == [(QUESTION.text, EXAMPLE.value)]
     assert [(item.document.text, item.columns) for item in FORMS.read_pool(path, Reading())] == [(QUESTION.text, {})]
 

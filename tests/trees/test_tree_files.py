@@ -115,6 +115,7 @@ def test_a_folder_can_mix_treebanks_rows_and_other_files(tmp_path):
     (tmp_path / "c.json").write_text("{")
     (tmp_path / "guide.pdf").write_bytes(b"%PDF\0\x81\x8d\xff\x90" * 20)
     (tmp_path / "sources.csv").write_text("text,year\nThe ferry timetable,1990\n")
+    (tmp_path / "metadata.json").write_text('{"version": 2}')
     corpus = TREES.read_labelled(tmp_path, Reading())
     assert [example.document.id for example in corpus.examples] == ["1", "b.jsonl#1"]
     assert [problem.where for problem in corpus.problems] == ["c.json"]

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from service.core.data import Problem
 from service.core.kind import Reading
-from service.files.rows import Row, read_rows, visible_files
+from service.files.rows import Row, read_lines, read_rows, visible_files
 from service.files.text import read_text, saved_stdin
 from service.kinds.forms import pairs
 
 _PLAIN_SUFFIXES = ("", ".txt")
 _TAB_AND_FORM = re.compile(r"\t\s*\(?[a-z]\w*\(")
+_STARTS_WITH_A_PAIR = re.compile(r"\s*[^\t\r\n]+" + _TAB_AND_FORM.pattern)
 
 
 def read_questions(path: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:
@@ -22,7 +23,8 @@ def read_questions(path: Path, reading: Reading) -> tuple[list[Row], list[Proble
         return _read_folder(path, reading)
     if _holds_pairs(path):
         return pairs.read_pairs(read_text(path), path.name)
-    return _split_at_tabs(read_rows(path, reading)), []
+    headerless = path.suffix.lower() in (".tsv", ".tab") and _STARTS_WITH_A_PAIR.match(read_text(path))
+    return _split_at_tabs((read_lines if headerless else read_rows)(path, reading)), []
 
 
 def _read_folder(folder: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:

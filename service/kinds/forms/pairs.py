@@ -31,7 +31,7 @@ def read_pairs(source: str, name: str) -> tuple[list[Row], list[Problem]]:
         match clause:
             case Compound(":-", (_,)):
                 pass
-            case Compound(_, (question, form)) if _is_question(question, clause.name):
+            case Compound(_, (question, form)) if _is_pair(clause.name, question, form):
                 rows.append(Row(where, Document(str(len(rows) + 1), _text(question)), {"form": show(form)}))
             case BadSyntax():
                 problems.append(Problem(where, clause.message(line + source.count("\n", start, clause.position))))
@@ -47,11 +47,12 @@ def pairs_text(examples: Sequence[Example[Term]]) -> str:
     )
 
 
-def _is_question(term: Term, predicate: str) -> bool:
-    """An atom needs `parse` or a question mark, or every fact about two things would be a pair."""
-    if isinstance(term, Compound):
-        return term.name == LIST
-    return isinstance(term, String) or (isinstance(term, str) and (predicate == "parse" or term.endswith("?")))
+def _is_pair(predicate: str, question: Term, form: Term) -> bool:
+    """A question that is an atom needs a further sign, or every fact about two things would be a pair."""
+    if isinstance(question, str):
+        has_goal = isinstance(form, Compound) and form.name != LIST
+        return predicate == "parse" or question.endswith("?") or (" " in question and has_goal)
+    return isinstance(question, String) or (isinstance(question, Compound) and question.name == LIST)
 
 
 def _text(term: Term) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from service.core.data import Document, Problem
 from service.core.errors import TuteeError, Unusable
 from service.core.kind import Reading
+from service.files.columns import NoTextColumn
 from service.files.records import LINE_END
 from service.files.rows import Row, read_rows, visible_files
 from service.files.text import read_text, saved_stdin
@@ -45,6 +46,8 @@ def read_contents(path: Path, reading: Reading) -> Contents:
             try:
                 rows = [_prepared(row, prefix) for row in _rows(file, reading)]
                 contents.rows.extend(row for row in rows if "tree" in row.fields or row.annotations)
+            except NoTextColumn:
+                continue
             except TuteeError as error:
                 contents.problems.append(Problem(name, str(error)))
     return contents
