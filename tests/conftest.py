@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from benchmarks.corpora import CORPORA
+
 ROOT = Path(__file__).parent.parent
 pytest.register_assert_rewrite("tests.live")
 pytest_plugins = ["tests.live.fixtures"]
@@ -37,8 +39,15 @@ def program():
 
 @pytest.fixture(scope="session")
 def corpora():
-    folder = Path(os.environ.get("CORPORA", ROOT.parent / "shared" / "data"))
-    return folder if folder.is_dir() else pytest.skip(f"the public corpora are not in {folder}; set CORPORA")
+    return CORPORA if CORPORA.is_dir() else pytest.skip(f"the public corpora are not in {CORPORA}; set CORPORA")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs all the tests that share a Label Studio, and the other the rest."""
+    for item in items:
+        if "studio" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("live"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,16 +3,20 @@
 import logging
 import queue
 import threading
+import time
 from typing import cast
 
 from flask import abort, current_app, request
 
 from service.core.data import Json
 from service.projects.runtime import Runtime
+from service.store.database import StoreError
 from service.store.work import Job, want
 from tasks.app import Jobs
 
 log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 2
 
 
 class Context:
@@ -36,7 +40,12 @@ class Context:
                     with self.runtime.store.session() as db:
                         want(db, job)
                 self.jobs.dispatch()
-            except Exception as error:  # The tick makes up for a lost hint; nothing would for a lost thread.
+            except StoreError as error:  # The tick would make up for a round, but not for Start Training.
+                log.warning("%s Trying again.", error)
+                time.sleep(_RETRY_SECONDS)
+                for job in jobs:
+                    self.hint(job)
+            except Exception as error:  # Nothing would make up for a lost thread.
                 log.warning("A hint was dropped. %s", error)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from service.core.data import Json
+from service.core.errors import Unusable
 from service.files.columns import TEXT_NAMES
 from service.files.records import Record
 
@@ -20,6 +21,11 @@ def converted(annotation: Json) -> bool:
     """Whether it is a prediction turned into an annotation in bulk, which nobody has looked at since."""
     untouched = annotation.get("lead_time") is None and not annotation.get("updated_by")
     return bool(annotation.get("parent_prediction")) and untouched
+
+
+def refuse_empty_copy(annotation: Json) -> None:
+    if converted(annotation) and not annotation.get("result"):
+        raise Unusable("Its annotation was made in bulk from an empty prediction. Label it, or delete the annotation.")
 
 
 def unpack(records: Sequence[Record]) -> list[tuple[Record, list[Json] | None]]:

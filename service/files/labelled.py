@@ -12,7 +12,7 @@ from service.core.errors import TuteeError, Unusable
 from service.core.kind import Editor, Kind, PoolItem
 from service.core.label_config import Control, LabelConfig
 from service.files.columns import OWN_NAMES
-from service.files.exports import chosen_annotation, converted
+from service.files.exports import chosen_annotation, refuse_empty_copy
 from service.files.records import write_json_lines
 from service.files.rows import Row
 
@@ -129,12 +129,10 @@ def _unread_controls(
 
 
 def _check_task(control: Control, document: Document, annotation: Json) -> None:
-    result = _result(annotation)
-    if not result and converted(annotation):
-        raise Unusable("Its annotation was made in bulk from an empty prediction. Label it, or delete the annotation.")
+    refuse_empty_copy(annotation)
     if _ADDRESS.fullmatch(document.text):
         raise Unusable("The task holds the address of a text, not the text. Put the text itself in its data.")
-    for value in _values(control.name, result):
+    for value in _values(control.name, _result(annotation)):
         if isinstance(value.get("start"), int) and isinstance(value.get("end"), int):
             check_quote(document, value["start"], value["end"], value.get("text"))
 

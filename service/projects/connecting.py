@@ -10,13 +10,15 @@ from service.core.data import Json
 from service.label_studio.errors import LabelStudioError
 from service.label_studio.names import QUEUE, RESERVE
 from service.label_studio.wiring import PROJECT_SETTINGS, find_backend, reaches_tutee, unwire, wire
-from service.projects.labels import extra_example
+from service.projects.examples import extra_example
 from service.projects.runtime import Running, Runtime
 from service.projects.setup import Setup, digest
 from service.projects.wishes import Wishes, draft
+from service.store.heartbeats import wait_until_alive
 from service.store.tables import ExtraExample, Project, Wiring, Work
 from service.store.work import Job, holding, want
 
+_STARTING_SECONDS = 10  # For a `tutee up` that was started a moment ago.
 _REWIRE_SECONDS = 30  # Looking at a backend makes Label Studio call /setup, which would ask for another look.
 
 
@@ -25,7 +27,10 @@ def connect(runtime: Runtime, project_id: int, wishes: Wishes) -> None:
     with holding(runtime.store, Job(project_id, "adopt")):
         remote = client.project(project_id)
         project = draft(runtime, remote, wishes)
-        backend = None if project.poll_only else find_backend(client, project_id, runtime.url)
+        backend = None
+        if not project.poll_only:
+            wait_until_alive(runtime.store, "server", _STARTING_SECONDS)
+            backend = find_backend(client, project_id, runtime.url)
         _take_on(runtime, remote, project, wishes, backend, runtime.settings.url)
 
 

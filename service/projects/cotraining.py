@@ -25,9 +25,10 @@ from service.bootstrapping.pool import teachable
 from service.bootstrapping.saving import dump_state, load_models, load_state
 from service.core.data import Document, Example, Json, Prediction
 from service.learning.trainer import Trainer, make_trainer
+from service.projects.examples import load_documents, load_extras, load_labels, with_extras
 from service.projects.findings import is_check
 from service.projects.jobs import BACKGROUND
-from service.projects.labels import document_of, load_documents, load_extras, load_labels, stored_form
+from service.projects.labels import document_of, stored_form
 from service.projects.machine_labels import JOB, RUN_NOTES, abandon_run, are_current, replace_machine_labels
 from service.projects.models import add_model
 from service.projects.ranking import held_for_checks
@@ -122,7 +123,7 @@ def _start(running: Running) -> str | None:
 def _examples(db: Session, setup: Setup) -> tuple[list[Example[Any]], list[Example[Any]]]:
     """All of people's labels, and those that the teachers learn from."""
     labels = load_labels(db, setup)
-    examples = [*load_extras(db, setup, labels, "given"), *labels]
+    examples = with_extras(db, setup, labels, "given")
     checks = set(map(str, db.scalars(select(Task.id).where(is_check(setup.project)))))
     keys = [setup.kind.near_key(example.document, setup.trainer.resources) for example in examples]
     barred = {key for example, key in zip(examples, keys, strict=True) if example.document.id in checks}

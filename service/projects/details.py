@@ -9,7 +9,7 @@ from service.core.data import Document, Json, Prediction
 from service.core.errors import TuteeError
 from service.core.learner import RuleModel
 from service.learning.predicting import explained_parts, predict_each, predicted_row
-from service.projects.labels import load_documents
+from service.projects.examples import load_documents
 from service.projects.models import open_serving
 from service.projects.runtime import Runtime
 from service.store.queue import live_entries

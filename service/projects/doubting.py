@@ -14,11 +14,12 @@ from service.core.data import Example, Json
 from service.core.errors import Unusable
 from service.files.exports import chosen_annotation, converted
 from service.label_studio.predictions import timestamp
+from service.projects.examples import load_extras, load_labels
 from service.projects.findings import DOUBTS_NOTE, undismissed
-from service.projects.labels import document_of, load_extras, load_labels, read_example
+from service.projects.labels import document_of, read_example
 from service.projects.runtime import Running
 from service.projects.setup import Setup
-from service.projects.slices import Progress
+from service.projects.slices import SlicedRun
 from service.quality.contradictions import Examiner, contradictions
 from service.quality.doubts import Doubt, disagreement, near_copies, passed_over, worst_first
 from service.store.notes import read_note, write_note
@@ -36,7 +37,7 @@ def doubt(running: Running) -> str | None:
     setup = Setup(running.project())
     project = setup.project
     with running.runtime.store.session() as db:
-        progress, examined = Progress.load(db, running.lease.job), read_note(db, project.id, _EXAMINED_NOTE)
+        progress, examined = SlicedRun.load(db, running.lease.job), read_note(db, project.id, _EXAMINED_NOTE)
         labelled = select(Task.id, Task.digest).where(Task.of(project.id, "labelled"))
         digests = {str(task_id): digest for task_id, digest in db.execute(labelled)}
         labels = load_labels(db, setup)
@@ -77,7 +78,7 @@ def _unchanged(labels: list[Example[Any]], then: Digests, now: Digests) -> list[
 
 
 def _examine(
-    setup: Setup, extras: list[Example[Any]], labels: list[Example[Any]], progress: Progress
+    setup: Setup, extras: list[Example[Any]], labels: list[Example[Any]], progress: SlicedRun
 ) -> list[Doubt] | None:
     """None while there are folds left for another slice."""
     trainer, results = setup.trainer, progress.results

@@ -8,8 +8,8 @@ from service.core.errors import TuteeError
 from service.core.learner import Progress
 from service.files.text import replacing
 from service.label_studio.errors import LabelStudioError
+from service.projects.examples import load_labels
 from service.projects.filled_pool import write_pool
-from service.projects.labels import load_labels
 from service.projects.models import find_model, open_model
 from service.projects.runtime import Running, Runtime
 from service.projects.setup import Setup

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, delete, exists
 from sqlalchemy.orm import Session
 
 from service.core.data import Example
-from service.projects.labels import extra_example
+from service.projects.examples import extra_example
 from service.projects.runtime import Running
 from service.projects.setup import Setup
 from service.projects.task_copies import revise

@@ -1,10 +1,11 @@
 """A project's models in the store, with the last few used kept in memory."""
 
+import logging
 import threading
 import time
-from collections import OrderedDict
 from typing import Any
 
+from cachetools import LRUCache
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
@@ -12,15 +13,17 @@ from service.core.errors import BadModel
 from service.core.learner import Model
 from service.learning.model_file import dump_model, load_model
 from service.learning.trainer import Trainer
+from service.projects.runtime import Running
 from service.projects.setup import Setup
-from service.store.database import Store
-from service.store.tables import ModelRecord, Project
+from service.store.database import Store, change_project
+from service.store.tables import UNTRAINED, ModelRecord, Project
+
+log = logging.getLogger(__name__)
 
 Loaded = tuple[Trainer[Any], Model[Any]]
 
 KEPT_FILES = 20
-_IN_MEMORY = 6
-_memory: OrderedDict[tuple[int, int, float], Loaded] = OrderedDict()
+_memory: LRUCache[tuple[int, int, float], Loaded] = LRUCache(6)
 _lock = threading.Lock()
 
 
@@ -40,7 +43,8 @@ def add_model(db: Session, setup: Setup, model: Model[Any], cause: str, trained_
         data=data,
     )
     db.add(record)
-    _remember(record, (setup.trainer, model))
+    with _lock:
+        _memory[_key(record)] = setup.trainer, model
     return record.version
 
 
@@ -54,15 +58,36 @@ def find_model(db: Session, project_id: int, version: int) -> ModelRecord:
 def open_model(store: Store, project_id: int, version: int) -> Loaded:
     with store.session() as db:
         record = find_model(db, project_id, version)
-        loaded = _memory.get(_key(record))
-        data = b"" if loaded else record.data or b""
-    loaded = loaded or load_model(data)
-    _remember(record, loaded)
+        with _lock:
+            if loaded := _memory.get(_key(record)):
+                return loaded
+        data = record.data or b""
+    loaded = load_model(data)
+    with _lock:
+        _memory[_key(record)] = loaded
     return loaded
 
 
 def open_serving(store: Store, project: Project) -> Loaded | None:
     return open_model(store, project.id, project.serving) if project.serving else None
+
+
+def drop_unloadable_models(running: Running) -> None:
+    """A damaged model loses its role, and the labels, which are the truth, make a new one."""
+    project = running.project()
+    for version in {project.serving, project.latest, project.candidate}:
+        try:
+            if version:
+                open_model(running.runtime.store, project.id, version)
+        except BadModel as error:
+            log.warning("Model %d cannot be used, and a new one is being trained. %s", version, error)
+            roles = [
+                role
+                for role in ("latest", "candidate", "fallback", "pinned", "best")
+                if getattr(project, role) == version
+            ]
+            with running.lease.session() as db:
+                change_project(db, project.id, trained_revision=UNTRAINED, **dict.fromkeys(roles))
 
 
 def prune_models(db: Session, project_id: int) -> None:
@@ -79,11 +104,3 @@ def prune_models(db: Session, project_id: int) -> None:
 
 def _key(record: ModelRecord) -> tuple[int, int, float]:
     return record.project_id, record.version, record.created_at
-
-
-def _remember(record: ModelRecord, loaded: Loaded) -> None:
-    with _lock:
-        _memory[_key(record)] = loaded
-        _memory.move_to_end(_key(record))
-        while len(_memory) > _IN_MEMORY:
-            _memory.popitem(last=False)

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from service.core.data import Document
 from service.learning.trainer import Trainer
-from service.projects.labels import load_documents
+from service.projects.examples import load_documents
 from service.projects.machine_labels import disputed_tasks
 from service.projects.runtime import Running
 from service.projects.scores import Ids, pack, serving_strategy, unpack
@@ -30,6 +30,7 @@ _FIRST_CHUNK = 100
 _LARGEST_CHUNK = 5000
 _FEWEST_SCORED = 48
 _ENCODED_WORDS = 2000  # In a round, once it has scored that many.
+_SCORED_EARLIER = "in doubt when it was last scored"
 _RANDOM = "drawn at random, as there is no model yet"
 _LEFT_OVER = "drawn at random, as no ranked task is left"
 
@@ -56,9 +57,9 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
         offered = [at for at in scored if eligible[at]]
         for choice in serving[1].choose([scored[at] for at in offered], priorities[offered], size):
             head.setdefault(int(ids[offered[choice.position]]), choice.reason)
-    for task_id in ids[~np.isin(ids, checks)][::-1][: 2 * size].tolist():
-        if len(head) < size:
-            head.setdefault(task_id, _LEFT_OVER if serving else _RANDOM)
+        swept = np.flatnonzero(eligible & ~np.isnan(priorities))
+        _top_up(head, ids[swept[np.argsort(priorities[swept])]], size, _SCORED_EARLIER)
+    _top_up(head, ids[~np.isin(ids, checks)][::-1], size, _LEFT_OVER if serving else _RANDOM)
     ranking = Ranking(
         project_id=project.id,
         generation=generation,
@@ -83,6 +84,12 @@ def held_for_checks(db: Session, setup: Setup) -> list[int]:
     return list(db.scalars(select(Task.id).where(*usable).order_by(Task.lot).limit(count)))
 
 
+def _top_up(head: dict[int, str], ids: Ids, size: int, reason: str) -> None:
+    for task_id in ids[:size].tolist():
+        if len(head) < size:
+            head.setdefault(task_id, reason)
+
+
 def _score(
     running: Running,
     trainer: Trainer[Any],
@@ -99,6 +106,7 @@ def _score(
     while len(waiting) and size >= _FIRST_CHUNK // 4:
         began = time.monotonic()
         picked = shortlist(priorities[waiting], min(size, len(waiting)), rng)
+        picked = picked[np.argsort(priorities[waiting[picked]])]  # The most useful are the first to be encoded.
         positions = dict(zip(ids[waiting[picked]].tolist(), waiting[picked].tolist(), strict=True))
         waiting = np.delete(waiting, picked)
         with running.runtime.store.session() as db:

@@ -4,7 +4,7 @@ Its model becomes the project's candidate. The next round takes that over, and f
 in the meantime.
 """
 
-from service.projects.labels import load_extras, load_labels
+from service.projects.examples import load_labels, with_extras
 from service.projects.models import add_model
 from service.projects.runtime import Running
 from service.projects.setup import Setup
@@ -31,7 +31,7 @@ def retrain(running: Running) -> str:
     project = setup.project
     with running.runtime.store.session() as db:
         labels = load_labels(db, setup)
-        examples = [*load_extras(db, setup, labels), *labels]
+        examples = with_extras(db, setup, labels)
     if not examples:
         return "nothing to train on yet"
     if project.cold_revision == project.revision:

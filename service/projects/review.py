@@ -13,12 +13,13 @@ from sqlalchemy.orm import Session
 from service.core.data import Example, Json, Prediction
 from service.core.errors import BadModel
 from service.core.learner import Model
+from service.projects.examples import load_labels, with_extras
 from service.projects.findings import REVIEW_NOTE, is_check
-from service.projects.labels import document_of, load_extras, load_labels
+from service.projects.labels import document_of
 from service.projects.models import open_model
 from service.projects.runtime import Running
 from service.projects.setup import Setup
-from service.projects.slices import Progress
+from service.projects.slices import SlicedRun
 from service.quality.crossfit import Fold, make_folds, predict_folds
 from service.quality.estimate import interval
 from service.quality.gate import Verdict, judge
@@ -43,7 +44,7 @@ class _Material(NamedTuple):
 def review(running: Running) -> str | None:
     store = running.runtime.store
     with running.lease.session() as db:
-        progress = Progress.load(db, running.lease.job)
+        progress = SlicedRun.load(db, running.lease.job)
         project = db.get_one(Project, running.project_id)
         if not (record := _due_model(db, project, progress)):
             return None
@@ -80,7 +81,7 @@ def check_predictions(store: Store, setup: Setup) -> list[tuple[Example[Any], Pr
     return [(check, predictions[check.document.id]) for check in material.checks]
 
 
-def _due_model(db: Session, project: Project, progress: Progress) -> ModelRecord | None:
+def _due_model(db: Session, project: Project, progress: SlicedRun) -> ModelRecord | None:
     if project.reviewing and db.scalars(select(Work.failures).where(progress.job.row)).one() < _TRIES:
         return db.get_one(ModelRecord, (project.id, project.reviewing))
     project.reviewing = None
@@ -102,7 +103,7 @@ def _material(store: Store, setup: Setup, count: int | None = None) -> _Material
     """`count` leaves out the labels that came after the model."""
     with store.session() as db:
         labels = load_labels(db, setup)[:count]
-        examples = [*load_extras(db, setup, labels), *labels]
+        examples = with_extras(db, setup, labels)
         names = set(map(str, db.scalars(select(Task.id).where(is_check(setup.project)))))
     checks = [label for label in labels if label.document.id in names]
     return _Material(labels, checks, make_folds(setup.trainer, examples, checks))

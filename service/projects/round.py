@@ -2,13 +2,14 @@
 
 from service.projects.connecting import wiring_is_current
 from service.projects.machine_labels import tend_machine_labels
+from service.projects.models import drop_unloadable_models
 from service.projects.publishing import publish
 from service.projects.ranking import rank
 from service.projects.runtime import Running
 from service.projects.setup import Setup
 from service.projects.sweep import start_sweep_if_due
 from service.projects.sync import sync
-from service.projects.training import drop_unloadable_models, settle_encoder, train_if_due
+from service.projects.training import settle_encoder, train_if_due
 from service.projects.window import fill_window, window_size
 from service.store.tables import Ranking
 from service.store.work import Job, want

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.learning.trainer import Trainer
-from service.projects.labels import load_extras, load_labels
+from service.projects.examples import load_labels, with_extras
 from service.projects.models import open_model
 from service.projects.setup import Setup
 from service.selection import make_strategy
@@ -54,5 +54,5 @@ def _strategy(
     trainer = replace(trainer, recipe=replace(trainer.recipe, strategy=name))
     with store.session() as db:
         labels = load_labels(db, setup)
-        examples = [*load_extras(db, setup, labels, "given"), *labels]
+        examples = with_extras(db, setup, labels, "given")
     return trainer, make_strategy(Situation(trainer, model, examples))

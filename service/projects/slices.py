@@ -20,7 +20,7 @@ Keep = Callable[[Example[Any], Prediction[Any]], Any]  # What to keep of a held-
 
 
 @dataclass
-class Progress:
+class SlicedRun:
     """How far a job has come. A slice that dies loses only its own folds."""
 
     job: Job
@@ -33,7 +33,7 @@ class Progress:
         self._began, self._deadline = time.thread_time(), 0.0
 
     @classmethod
-    def load(cls, db: Session, job: Job) -> "Progress":
+    def load(cls, db: Session, job: Job) -> "SlicedRun":
         saved: Json = deepcopy(read_note(db, job.project_id, f"{job.name} progress")) | {"job": job}
         return cls(**saved)
 

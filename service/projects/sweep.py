@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
-from service.projects.labels import load_documents
+from service.projects.examples import load_documents
 from service.projects.runtime import Running
 from service.projects.scores import pack, serving_strategy
 from service.projects.setup import Setup

@@ -9,15 +9,16 @@ from typing import Any
 from sqlalchemy import select
 
 from service.core.data import Example
-from service.core.errors import BadModel, TuteeError
+from service.core.errors import TuteeError
 from service.core.learner import Model
 from service.learning.trainer import Trainer, make_trainer
-from service.projects.labels import document_of, load_extras, load_labels
+from service.projects.examples import load_labels, with_extras
+from service.projects.labels import document_of
 from service.projects.models import add_model, find_model, open_model, prune_models
 from service.projects.runtime import Running
 from service.projects.setup import Setup
 from service.store.database import StoreError, change_project, count_rows, storable
-from service.store.tables import Project, Task, TrainingFailure
+from service.store.tables import UNTRAINED, Project, Task, TrainingFailure
 from service.store.work import Job, LeaseLost, backoff, want
 
 log = logging.getLogger(__name__)
@@ -34,24 +35,6 @@ def settle_encoder(running: Running) -> None:
             usable = select(Task.id, Task.document).where(Task.project_id == project.id, Task.state != "unusable")
             if sample := [document_of(*row) for row in db.execute(usable.order_by(Task.lot).limit(500))]:
                 change_project(db, project.id, encoder=make_trainer(Setup(project).recipe, sample).recipe.encoder)
-
-
-def drop_unloadable_models(running: Running) -> None:
-    """A damaged model loses its role, and the labels, which are the truth, make a new one."""
-    project = running.project()
-    for version in {project.serving, project.latest, project.candidate}:
-        try:
-            if version:
-                open_model(running.runtime.store, project.id, version)
-        except BadModel as error:
-            log.warning("Model %d cannot be used, and a new one is being trained. %s", version, error)
-            roles = [
-                role
-                for role in ("latest", "candidate", "fallback", "pinned", "best")
-                if getattr(project, role) == version
-            ]
-            with running.lease.session() as db:
-                change_project(db, project.id, trained_revision=-1, **dict.fromkeys(roles))
 
 
 def train_if_due(running: Running) -> str | None:
@@ -96,7 +79,7 @@ def _seconds_until_due(running: Running, setup: Setup) -> float | None:
         return project.training_failure["retry_at"] - time.time()
     with running.runtime.store.session() as db:
         labelled = count_rows(db, Task.of(project.id, "labelled"))
-    if project.candidate or project.trained_revision < 0 or changes >= setup.batch(max(0, labelled - changes)):
+    if project.candidate or project.trained_revision == UNTRAINED or changes >= setup.batch(max(0, labelled - changes)):
         return 0.0
     return project.revised_at + PAUSE_SECONDS - time.time()
 
@@ -106,7 +89,7 @@ def _train(running: Running, setup: Setup) -> str | None:
     project, store = setup.project, running.runtime.store
     with store.session() as db:
         labels = load_labels(db, setup)
-        examples = [*load_extras(db, setup, labels), *labels]
+        examples = with_extras(db, setup, labels)
         start = project.candidate or project.latest
         base = find_model(db, project.id, start) if start else None
     if base and base.basis != setup.basis:
@@ -121,14 +104,12 @@ def _train(running: Running, setup: Setup) -> str | None:
         if model:
             version = add_model(db, setup, model, base.cause if base and project.candidate else "round", count)
         now = db.get_one(Project, project.id)
-        now.latest, now.trained_revision, now.training_failure = version, project.revision, None
-        if postponed:
-            now.trained_revision = -1
-            want(db, Job(project.id, "round"))
+        now.latest, now.training_failure = version, None
+        now.trained_revision = UNTRAINED if postponed else project.revision
         if now.candidate == project.candidate:
             now.candidate = None
         now.reviewing = version if project.candidate else now.reviewing  # A retrain's model goes to the gate at once.
-        want(db, Job(project.id, "review"))
+        want(db, Job(project.id, "round" if postponed else "review"))
         prune_models(db, project.id)
     return f"trained model {version} on {count} labels" if version else None
 

@@ -32,6 +32,15 @@ def alive(db: Session, on_this_host: bool = False) -> Counter[str]:
     return Counter(db.scalars(recent))
 
 
+def wait_until_alive(store: Store, role: str, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with store.session() as db:
+            if alive(db)[role]:
+                return
+        time.sleep(0.2)
+
+
 @contextmanager
 def beating(store: Store, roles: Sequence[str]) -> Iterator[None]:
     stopped = threading.Event()

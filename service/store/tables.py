@@ -8,6 +8,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from service.core.data import Json
 
+UNTRAINED = -1  # In place of a revision, while no model has learned the whole of any.
 _JSON = JSON(none_as_null=True)
 
 
@@ -85,8 +86,8 @@ class Project(Base):
     # Learning. `revision` counts the changes to labels and to the recipe.
     revision: Mapped[int] = mapped_column(default=0)
     revised_at: Mapped[float] = mapped_column(default=0.0)
-    trained_revision: Mapped[int] = mapped_column(default=-1)
-    cold_revision: Mapped[int] = mapped_column(default=-1)
+    trained_revision: Mapped[int] = mapped_column(default=UNTRAINED)
+    cold_revision: Mapped[int] = mapped_column(default=UNTRAINED)
     training_failure: Mapped[TrainingFailure | None] = mapped_column(_JSON)
     latest: Mapped[int | None]  # These six are model versions.
     candidate: Mapped[int | None]  # Trained in the background, and waiting for a round to take it over.

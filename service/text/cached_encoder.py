@@ -2,12 +2,12 @@
 
 import hashlib
 import threading
-import time
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import cache
+from operator import attrgetter
 
 import numpy as np
+from cachetools import TTLCache
 from numpy.typing import NDArray
 
 from service.text.batches import batches
@@ -27,8 +27,8 @@ class CachedEncoder:
         """`edition` sets this encoder's vectors apart from others' on the disk."""
         self.name, self.width = name, width
         self._edition, self._disk, self._load = edition, disk, cache(load)
-        self._memory: OrderedDict[Words, tuple[Vectors, float]] = OrderedDict()
-        self._memory_bytes = 0
+        # Entries expire, so that they are read again and the disk sees their use.
+        self._memory: TTLCache[Words, Vectors] = TTLCache(_MEMORY_BYTES, TOUCH_SECONDS, getsizeof=attrgetter("nbytes"))
         self._lock, self._loading = threading.Lock(), threading.Lock()
 
     def network(self) -> Network:
@@ -37,16 +37,20 @@ class CachedEncoder:
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> list[Vectors]:
         wanted = [tuple(sentence) for sentence in sentences]
-        found = self._recall(wanted)
+        with self._lock:
+            found = {words: vectors for words in wanted if (vectors := self._memory.get(words)) is not None}
         if missing := list(dict.fromkeys(words for words in wanted if words not in found)):
             fresh = self._read(missing)
             fresh |= self._compute([words for words in missing if words not in fresh])
-            self._remember({words: vectors for words, vectors in fresh.items() if len(words) <= _LONGEST_IN_MEMORY})
+            if not sweeping.get():
+                with self._lock:
+                    self._memory.update((words, fresh[words]) for words in fresh if len(words) <= _LONGEST_IN_MEMORY)
             found |= fresh
         return [found[words] for words in wanted]
 
     def cached(self, sentences: Sequence[Sequence[str]]) -> list[bool]:
-        keys = [None if not words or tuple(words) in self._memory else self._key(words) for words in sentences]
+        with self._lock:
+            keys = [None if not words or tuple(words) in self._memory else self._key(words) for words in sentences]
         held = self._disk.holds([key for key in keys if key])
         return [key is None or key in held for key in keys]
 
@@ -75,23 +79,3 @@ class CachedEncoder:
             self._disk.write(dict(zip(map(self._key, ordered[batch]), data, strict=True)))
             computed.update(zip(ordered[batch], map(self._vectors, data), strict=True))
         return computed
-
-    def _recall(self, wanted: list[Words]) -> dict[Words, Vectors]:
-        found, recent = {}, time.monotonic() - TOUCH_SECONDS  # Older ones are read again, so the disk sees their use.
-        with self._lock:
-            for words in wanted:
-                if (entry := self._memory.get(words)) and entry[1] > recent:
-                    self._memory.move_to_end(words)
-                    found[words] = entry[0]
-        return found
-
-    def _remember(self, fresh: dict[Words, Vectors]) -> None:
-        if sweeping.get():
-            return
-        with self._lock:
-            for words, vectors in fresh.items():
-                if self._memory.pop(words, None) is None:
-                    self._memory_bytes += vectors.nbytes
-                self._memory[words] = vectors, time.monotonic()
-            while self._memory_bytes > _MEMORY_BYTES:
-                self._memory_bytes -= self._memory.popitem(last=False)[1][0].nbytes

@@ -20,6 +20,7 @@ import redis
 from sqlalchemy import select, update
 
 from service.projects.connecting import connect
+from service.projects.details import runs
 from service.projects.wishes import Wishes
 from service.store.tables import ModelRecord, Work
 from tests.faults.rig import Rig
@@ -125,6 +126,17 @@ def test_a_worker_killed_in_the_background(rig, project, team):
     rig.launch("background")
     assert_recovers(rig, project)
     until(lambda: rig.runtime.store.project(project).cold_revision >= 0)
+
+
+def test_a_worker_killed_in_a_sweep(rig):
+    (rig.folder / "SIGKILL-background-sweep").touch()
+    project, _ = rig.studio.make_project(ANNOTATOR.config(), ANNOTATOR.tasks(0, 30))
+    connect(rig.runtime, project, Wishes())
+    assert rig.processes["background"].wait(180) == -signal.SIGKILL
+    rig.launch("background")
+    until(lambda: "encoded 30 tasks" in [run["outcome"] for run in runs(rig.runtime, project)])
+    rig.wait(project, lambda report: report["queue"] and not report["background"] and not report["errors"])
+    rig.forget_projects()
 
 
 def test_a_worker_that_wakes_after_its_lease_has_run_out(rig, project, team):

@@ -14,7 +14,7 @@ from sqlalchemy import update
 
 from service.core.settings import Settings
 from service.label_studio import local
-from service.projects.labels import load_labels
+from service.projects.examples import load_labels
 from service.projects.runtime import Runtime
 from service.projects.setup import Setup
 from service.projects.status import status

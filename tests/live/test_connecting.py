@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from service.projects.labels import load_extras
+from service.projects.examples import load_extras
 from service.projects.setup import Setup
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, free_port, until

@@ -71,7 +71,7 @@ class Team:
 
     def rest(self, job, seconds):
         with self.store.session() as db:
-            progress = slices.Progress.load(db, Job(1, job))
+            progress = slices.SlicedRun.load(db, Job(1, job))
             replace(progress, seconds=seconds).save(db, finished=True)
 
     def finish(self):

@@ -4,10 +4,13 @@ import pytest
 from sqlalchemy import select
 
 from service.learning.trainer import Trainer
-from service.projects import ranking, training
+from service.projects import ranking, sweep, training
+from service.projects.jobs import run_job, take_due_jobs
 from service.projects.runtime import Running
 from service.projects.setup import Setup
+from service.projects.sweep import start_sweep_if_due
 from service.projects.window import CHECK_REASON, fill_window
+from service.store.database import change_project
 from service.store.queue import live_entries
 from service.store.tables import ModelRecord
 from service.store.work import Job, holding
@@ -62,6 +65,40 @@ def test_a_round_encodes_only_what_it_needs_to_choose_from(team, monkeypatch):
     for encoded, scored in ((0, 12), (30, 30)):
         monkeypatch.setattr(Trainer, "encoded", lambda _, texts, n=encoded: [int(t.id) > 160 - n for t in texts])
         assert rank(team, 10).stale == 60 - scored
+
+
+def sweep_if_due(team, ranked):
+    """Whether one was."""
+    with team.store.session() as db:
+        start_sweep_if_due(db, Setup(team.store.project(1)), ranked)
+    shards = [job for job in take_due_jobs(team.store) if job.name == "sweep"]
+    for shard in shards:
+        run_job(team.runtime, shard)
+    return bool(shards)
+
+
+def test_a_sweeps_scores_reach_the_queue_of_a_host_that_lacks_the_vectors_and_then_it_rests(team, monkeypatch):
+    team.save(range(20), GOOD)
+    team.train()
+    monkeypatch.setattr(ranking, "_ENCODED_WORDS", 0)
+    monkeypatch.setattr(ranking, "_FEWEST_SCORED", 5)
+    monkeypatch.setattr(Trainer, "encoded", lambda _, texts: [False] * len(texts))
+    before = rank(team, 20)
+    assert before.unranked == 55
+    assert any("at random" in reason for _, reason in before.head)
+
+    monkeypatch.setattr(sweep, "_REST", 1e6)
+    assert sweep_if_due(team, before)
+    after = rank(team, 20)
+    assert after.unranked == 0
+    assert not any("at random" in reason for _, reason in after.head)
+
+    team.save(range(20, 30), GOOD)
+    team.train()
+    assert not sweep_if_due(team, rank(team, 20))
+    with team.store.session() as db:
+        change_project(db, 1, sweep_after=0)
+    assert sweep_if_due(team, rank(team, 20))
 
 
 def test_a_first_model_does_not_wait_for_many_labels_to_be_encoded(team, monkeypatch):

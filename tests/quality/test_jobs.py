@@ -6,7 +6,7 @@ from sqlalchemy import delete, select, update
 from service.core.errors import TuteeError
 from service.core.recipe import Recipe
 from service.projects import slices
-from service.projects.labels import load_extras
+from service.projects.examples import load_extras
 from service.projects.models import add_model
 from service.projects.review import check_predictions
 from service.projects.setup import Setup
