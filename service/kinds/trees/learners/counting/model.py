@@ -6,10 +6,12 @@ long for the chart: it is cut at punctuation, and the pieces' trees go under one
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from service.core.data import Document, Evidence, Part, Prediction
+from service.core.environment import threads
 from service.core.learner import Saved
 from service.kinds.trees.learners.counting.ledger import Ledger
 from service.kinds.trees.learners.counting.nodes import Symbol, is_punctuation
@@ -20,6 +22,7 @@ from service.kinds.trees.tokens import plain_words, words_of
 from service.kinds.trees.value import Constituent, Tree
 
 LONGEST = 100  # Words parsed as one.
+_FOR_A_THREAD = 16  # Sentences.
 _PIECE = 40  # The most words in a piece of a longer sentence.
 
 
@@ -60,10 +63,18 @@ class CountingModel:
         return cls(Basis(*meta["basis"]), symbols, tagger, restore(arrays), ledger, meta["root"])
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Tree]]:
-        if self.root is None:
+        """The charts release the GIL, so each core takes a share of the sentences."""
+        if (root := self.root) is None:
             return [Prediction(None, 0.0) for _ in documents]
-        parser = self.grammar.parser(self.symbols.things)
-        return [self._predict(parser, words_of(document), self.root) for document in documents]
+        count = min(threads(), 1 + len(documents) // _FOR_A_THREAD)
+        parsers = [self.grammar.parser(self.symbols.things) for _ in range(count)]
+
+        def share(first: int) -> list[Prediction[Tree]]:
+            return [self._predict(parsers[first], words_of(document), root) for document in documents[first::count]]
+
+        with ThreadPoolExecutor(count) as pool:
+            shares = list(pool.map(share, range(count)))
+        return [shares[at % count][at // count] for at in range(len(documents))]
 
     def _predict(self, parser: Parser, words: Sequence[str], root: str) -> Prediction[Tree]:
         plain, names = plain_words(words), self.symbols.things
