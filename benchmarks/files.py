@@ -1,4 +1,4 @@
-"""CPU time and memory of the file commands, and of reading and saving, at the usual size and at ten times that."""
+"""Time and memory of the file commands, and of reading and saving, at the usual size and at ten times that."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,26 +27,29 @@ def timed(name: str, work: Callable[[], object]) -> None:
 
 def command(name: str, *arguments: object) -> None:
     line = [sys.executable, "-m", "ml_backend.cli", *map(str, arguments)]
+    started = time.perf_counter()
     child = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"{' '.join(line)} failed")
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"{name}: {usage.ru_utime + usage.ru_stime:.2f} s, {megabytes:.0f} MB")
+    wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    print(f"{name}: {wall:.2f} s, {cpu:.2f} CPU s, {megabytes:.0f} MB")
 
 
 def main(folder: Path) -> None:
     examples = SLOTS.read_labelled(SLOTS.sample.pool, Reading()).examples
     SLOTS.write_labelled(folder / "train.jsonl", examples[:50])
-    for encoder in ("english", "none"):
+    for encoder in ("multilingual", "english", "none"):
         model = folder / encoder
         command(f"train, {encoder}", "train", "slots", folder / "train.jsonl", "--out", model, "--encoder", encoder)
-        (folder / "one.txt").write_text(f"Carpenter number {time.time_ns()} wanted in Leeds.")  # Not in the cache.
-        command(f"predict one sentence, {encoder}", "predict", model, folder / "one.txt")
-    for size in (100_000, 1_000_000):
-        text = ("\n\n".join(example.document.text for example in examples) * 20)[:size]
+        for _ in range(3):
+            (folder / "one.txt").write_text(f"Carpenter number {time.time_ns()} wanted in Leeds.")  # Not in the cache.
+            command(f"predict one sentence, {encoder}", "predict", model, folder / "one.txt")
+    for size, encoder in product((100_000, 1_000_000), ("none", "english")):
+        text = "\n\n".join([str(time.time_ns()), *[example.document.text for example in examples] * 20])[:size]
         (folder / "long.json").write_text(json.dumps({"text": text}))
-        command(f"predict {size:,} characters, none", "predict", folder / "none", folder / "long.json")
+        command(f"predict {size:,} characters, {encoder}", "predict", folder / encoder, folder / "long.json")
 
     trainer, loaded = read_model(folder / "english")
     timed("save a model", partial(dump_model, trainer, loaded))

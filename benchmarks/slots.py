@@ -1,14 +1,17 @@
 """Learning curves of `crf` beside the CRFsuite loop: 10 random labels, then 10 a round, scored on the test files.
 
-python -m benchmarks.slots [CORPUS ...] [--trials N] [--peer-trials N] [--strategy A,B] [--shortlist N]
+python -m benchmarks.slots [CORPUS ...] [--trials N] [--peer-trials N] [--strategy A,B] [--shortlist N] [--pool N]
 """
 
 import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rich.console import Console
 
 from benchmarks import crfsuite_loop
 from benchmarks.corpora import CORPORA
+from benchmarks.pools import write_pool
 from service.core.kind import Reading
 from service.core.recipe import Recipe
 from service.kinds.slots.kind import SLOTS
@@ -32,6 +35,13 @@ def read_split(corpus: str) -> Split:
     return Split(*(SLOTS.read_labelled(path, Reading()).examples for path in paths))
 
 
+def with_larger_pool(split: Split, size: int) -> Split:
+    with TemporaryDirectory() as folder:
+        return split._replace(
+            pool=SLOTS.read_labelled(write_pool(Path(folder, "pool.jsonl"), size), Reading()).examples
+        )
+
+
 def show(title: str, curves: dict[str, Curve]) -> None:
     console = Console(width=200, markup=False, highlight=False)
     console.print(f"== {title}")
@@ -49,10 +59,13 @@ def main() -> None:
     parser.add_argument("--peer-trials", type=int, default=10)
     parser.add_argument("--strategy", default="auto,random")
     parser.add_argument("--shortlist", type=int)
+    parser.add_argument("--pool", type=int, help="for restaurant: a pool of this size, made by swapping fillers")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     for corpus in arguments.corpora:
         split, (budget, peer_budget) = read_split(corpus), BUDGETS[corpus]
+        if arguments.pool:
+            split = with_larger_pool(split, arguments.pool)
         plan = Plan(budget, BATCH, shortlist=arguments.shortlist)
         recipes = [Recipe("slots", batch=BATCH, encoder="english", seed=seed) for seed in range(arguments.trials)]
         if trials := [Trial(recipe, split, plan) for recipe in recipes]:
