@@ -44,10 +44,10 @@ def corpora():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process runs all the tests that share a Label Studio, and the other the rest."""
+    """The live tests stay in one process and the faults in one, since each folder's tests share servers."""
     for item in items:
         if "studio" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("live"))
+            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
 @pytest.hookimpl(wrapper=True)
