@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
 
 from service.core.errors import TuteeError
-from service.files.records import LINE_END, Record
+from service.files.records import LINE_END, Record, first_line
 
 _TAG = re.compile(r"O|([BIELSUM])(?:[-_](\S.*))?", re.IGNORECASE)
 _PLACE = re.compile(r"[0-9]{1,6}")
@@ -108,7 +108,7 @@ def _from_the_word_on(lines: list[_Line], start: Callable[[list[str]], int]) -> 
 
 def _lines(text: str) -> Iterator[_Line]:
     """Without comments. A line with no columns ends a sentence."""
-    top = LINE_END.split(text.lstrip(), maxsplit=1)[0].replace('"', "")
+    top = first_line(text.lstrip()).replace('"', "")
     separator = next((each for each in ",;" if _word_column(top.split(each)) is not None), None)
     for number, raw in enumerate(LINE_END.split(text), 1):
         line = raw.strip(" \t\ufeff")

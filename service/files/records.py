@@ -31,6 +31,10 @@ def json_line(row: Json) -> bytes:
     return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
+def first_line(text: str) -> str:
+    return LINE_END.split(text, maxsplit=1)[0]
+
+
 def write_json_lines(path: Path, rows: Iterable[Json]) -> None:
     with replacing(path) as stream:
         stream.writelines(map(json_line, rows))

@@ -17,7 +17,7 @@ from zipfile import BadZipFile
 
 from service.core.errors import TuteeError
 from service.files.columns import OWN_NAMES, TEXT_NAMES, plain
-from service.files.records import LINE_END, Record
+from service.files.records import Record, first_line
 from service.files.tables import unguarded
 
 _HEADER_WITHIN = 20  # Rows that are not empty.
@@ -34,7 +34,7 @@ class _Line(NamedTuple):
 
 def has_header(text: str) -> bool:
     """Whether a file with no telling suffix is a sheet: Excel saves them as .txt, and standard input has no name."""
-    if plain(LINE_END.split(text.lstrip(), maxsplit=1)[0].rstrip(",;|")) == "text":
+    if plain(first_line(text.lstrip()).rstrip(",;|")) == "text":
         return True
     for separator in _SEPARATORS:
         rows = [row for row in _opening_rows(text, separator) if any(map(str.strip, row))]
@@ -50,7 +50,7 @@ def csv_records(text: str, name: str, column: str | None) -> list[Record]:
     """The separator is the one under which the header is widest. Of equals, the first that fits the rows is taken."""
     csv.field_size_limit(2**31 - 1)
     separators = ",;\t|" if name.lower().endswith(".csv") else _SEPARATORS
-    opening = LINE_END.split(text, maxsplit=1)[0]
+    opening = first_line(text)
     text = text.replace(f"\n\ufeff{opening}", f"\n{opening}")  # Joined files have a byte order mark at each seam.
     if named := _SEPARATOR_LINE.match(text):
         separators, text = named[1], text[named.end() :]

@@ -39,13 +39,12 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
     """`size` is how many tasks the head should have."""
     project, store = setup.project, running.runtime.store
     with store.session() as db:
-        mine = Task.project_id == project.id
-        ids = np.fromiter(db.scalars(select(Task.id).where(mine, Task.state == "open").order_by(Task.lot)), np.int64)
+        ids = np.fromiter(db.scalars(select(Task.id).where(Task.of(project.id, "open")).order_by(Task.lot)), np.int64)
         old = db.get(Ranking, project.id)
         shards = db.scalars(select(SweptShard).where(SweptShard.project_id == project.id)).all()
         priorities = unpack(ids, [old.scores if old else b"", *(shard.scores for shard in shards)])
         held, disputed = held_for_checks(db, setup), disputed_tasks(db, project.id)
-        checks = db.scalars(select(Task.id).where(mine, Task.role == "check")).all()
+        checks = db.scalars(select(Task.id).where(Task.project_id == project.id, Task.role == "check")).all()
     # Were the strategy free to take the hard texts from the front of the random order, checks would flatter the model.
     eligible = ~np.isin(ids, [*held, *checks])
     generation = (old.generation if old else 0) + 1
@@ -57,8 +56,9 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
         offered = [at for at in scored if eligible[at]]
         for choice in serving[1].choose([scored[at] for at in offered], priorities[offered], size):
             head.setdefault(int(ids[offered[choice.position]]), choice.reason)
-        swept = np.flatnonzero(eligible & ~np.isnan(priorities))
-        _top_up(head, ids[swept[np.argsort(priorities[swept])]], size, _SCORED_EARLIER)
+        if len(head) < size:
+            swept = np.flatnonzero(eligible & ~np.isnan(priorities))
+            _top_up(head, ids[swept[np.argsort(priorities[swept])]], size, _SCORED_EARLIER)
     _top_up(head, ids[~np.isin(ids, checks)][::-1], size, _LEFT_OVER if serving else _RANDOM)
     ranking = Ranking(
         project_id=project.id,
