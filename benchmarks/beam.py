@@ -9,14 +9,14 @@ import click
 
 from benchmarks import geography
 from benchmarks.chill import BATCH, BOOTSTRAP, splits
-from service.core.recipe import Recipe
-from service.kinds.forms.checking import check_form
-from service.kinds.forms.kind import FORMS
-from service.kinds.forms.printing import show
-from service.learning.trainer import make_trainer
-from service.simulation.curves import Curve, saving
-from service.simulation.experiment import Trial, compare
-from service.simulation.replay import Plan
+from tutee.core.config import Recipe
+from tutee.kinds.forms.checking import check_form
+from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.printing import show
+from tutee.simulation.curves import Curve, saving
+from tutee.simulation.experiment import Trial, compare
+from tutee.simulation.replay import Plan
+from tutee.training.trainer import make_trainer
 
 
 @click.group()

@@ -8,16 +8,16 @@ from rich.console import Console
 
 from benchmarks import geography
 from benchmarks.corpora import CORPORA
-from service.core.data import Example
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.forms.kind import FORMS
-from service.kinds.forms.terms import Term
-from service.learning.trainer import make_trainer
-from service.simulation.curves import Curve
-from service.simulation.experiment import Split, Trial, compare, make_folds
-from service.simulation.replay import Plan
-from service.simulation.report import tables
+from tutee.core.config import Recipe
+from tutee.core.data import Example
+from tutee.core.kind import Reading
+from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.terms import Term
+from tutee.simulation.curves import Curve
+from tutee.simulation.experiment import Split, Trial, compare, make_folds
+from tutee.simulation.replay import Plan
+from tutee.simulation.report import tables
+from tutee.training.trainer import make_trainer
 
 BOOTSTRAP = {"geo250": 25, "geo880": 50}
 BATCH = 25

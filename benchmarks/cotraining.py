@@ -13,17 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.corpora import CORPORA
-from service.bootstrapping.cotraining import Cotraining
-from service.bootstrapping.plan import make_plan
-from service.bootstrapping.pool import shuffled, teachable
-from service.bootstrapping.run import Run
-from service.core.data import Document, Example
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds import find_kind
-from service.kinds.trees.metric import SHORT_SENTENCE
-from service.learning.trainer import make_trainer
-from service.simulation.curves import margin
+from tutee.core.config import Recipe
+from tutee.core.data import Document, Example
+from tutee.core.kind import Reading
+from tutee.kinds import find_kind
+from tutee.kinds.trees.metric import SHORT_SENTENCE
+from tutee.semisupervised.cotraining import Cotraining
+from tutee.semisupervised.plan import make_plan
+from tutee.semisupervised.pool import shuffled, teachable
+from tutee.semisupervised.run import Run
+from tutee.simulation.curves import margin
+from tutee.training.trainer import make_trainer
 
 PUBLISHED = {"rounds": 100, "cache": 30, "select": "top", "share": 20 / 30, "weight": 1.0}
 

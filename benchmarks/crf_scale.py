@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from itertools import cycle
 
 from benchmarks.slots import read_split
-from service.core.data import Document, Example
-from service.core.recipe import Recipe
-from service.kinds.slots.value import Slots, Span
-from service.learning.trainer import make_trainer
+from tutee.core.config import Recipe
+from tutee.core.data import Document, Example
+from tutee.kinds.slots.value import Slots, Span
+from tutee.training.trainer import make_trainer
 
 
 @contextmanager

@@ -12,14 +12,14 @@ from typing import Any
 
 import pycrfsuite  # type: ignore[import-untyped]
 
-from service.core.data import Document, Example, Offsets
-from service.core.learner import Resources
-from service.core.scoring import Tally
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.value import Slots, Span
-from service.selection.chance import lots
-from service.selection.strategy import lowest_first
-from service.simulation.experiment import Point, Split
+from tutee.core.data import Document, Example, Offsets
+from tutee.core.learner import Resources
+from tutee.core.scoring import Tally
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.value import Slots, Span
+from tutee.selection.random_sampling import lots
+from tutee.selection.strategy import lowest_first
+from tutee.simulation.experiment import Point, Split
 
 _TOKEN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\d_\u3040-\u30ff\u4e00-\u9fff]+|\d+|\S")
 

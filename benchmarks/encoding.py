@@ -5,10 +5,10 @@ import os
 import time
 
 from benchmarks.corpora import CORPORA
-from service.core.data import Document
-from service.text.encoders import ENCODERS, fetch_encoder
-from service.text.tokens import words_of
-from service.text.transformer import Transformer
+from tutee.core.data import Document
+from tutee.encoders.pretrained import ENCODERS, fetch_encoder
+from tutee.encoders.transformer import Transformer
+from tutee.text.tokens import words_of
 
 _TEXTS = {"restaurant": 600, "seminars": 20}
 

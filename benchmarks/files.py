@@ -12,11 +12,11 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from service.core.kind import Reading
-from service.files.records import write_json_lines
-from service.files.tables import write_table
-from service.kinds.slots.kind import SLOTS
-from service.learning.model_file import dump_model, load_model, read_model
+from tutee.core.kind import Reading
+from tutee.formats.records import write_json_lines
+from tutee.formats.tables import write_table
+from tutee.kinds.slots.kind import SLOTS
+from tutee.training.model_file import dump_model, load_model, read_model
 
 
 def timed(name: str, work: Callable[[], object]) -> None:
@@ -26,7 +26,7 @@ def timed(name: str, work: Callable[[], object]) -> None:
 
 
 def command(name: str, *arguments: object) -> None:
-    line = [sys.executable, "-m", "ml_backend.cli", *map(str, arguments)]
+    line = [sys.executable, "-m", "tutee_server.cli", *map(str, arguments)]
     started = time.perf_counter()
     child = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)

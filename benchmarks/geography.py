@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from benchmarks.corpora import CORPORA
-from service.core.errors import Unusable
-from service.kinds.forms.reading import read_term
-from service.kinds.forms.sandbox import run_form
+from tutee.core.errors import Unusable
+from tutee.kinds.forms.reading import read_term
+from tutee.kinds.forms.sandbox import run_form
 
 
 def facts(corpora: Path = CORPORA) -> str:

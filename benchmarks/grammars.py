@@ -13,16 +13,16 @@ from statistics import mean
 import nltk
 
 from benchmarks.corpora import CORPORA
-from service.core.data import Example, Prediction
-from service.core.kind import Reading
-from service.core.learner import Model, Resources
-from service.kinds import find_learner
-from service.kinds.trees import metric
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.learners.counting.model import CountingModel
-from service.kinds.trees.learners.pcfg.grammar import TreebankGrammar
-from service.kinds.trees.tokens import plain_words
-from service.kinds.trees.value import Node, Tree
+from tutee.core.data import Example, Prediction
+from tutee.core.kind import Reading
+from tutee.core.learner import Model, Resources
+from tutee.kinds import find_learner
+from tutee.kinds.trees import metric
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.learners.counting.model import CountingModel
+from tutee.kinds.trees.learners.pcfg.grammar import TreebankGrammar
+from tutee.kinds.trees.tokens import plain_words
+from tutee.kinds.trees.value import Node, Tree
 
 Examples = Sequence[Example[Tree]]
 

@@ -19,16 +19,16 @@ from typing import Any
 import httpx
 
 from benchmarks.corpora import CORPORA
-from service.core.data import Example, Json, Prediction
-from service.core.home import cache_folder
-from service.core.kind import Kind, Reading
-from service.core.recipe import Recipe
-from service.kinds import find_kind
-from service.learning.trainer import make_trainer
-from service.projects.details import runs
-from service.projects.labels import read_document
-from service.projects.setup import Setup
 from tests.live.harness import Stack, any_label_studio
+from tutee.core.config import Recipe
+from tutee.core.data import Example, Json, Prediction
+from tutee.core.home import cache_folder
+from tutee.core.kind import Kind, Reading
+from tutee.kinds import find_kind
+from tutee.projects.context import Setup
+from tutee.projects.reports.details import runs
+from tutee.projects.sync.labels import read_document
+from tutee.training.trainer import make_trainer
 
 _FILES = {
     "slots": ("music/train.jsonl", "restaurant/train.jsonl"),

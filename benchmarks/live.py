@@ -24,18 +24,18 @@ import httpx
 from sqlalchemy import make_url, select, text
 
 from benchmarks.pools import write_pool
-from service.core.data import Json
-from service.core.home import cache_folder
-from service.label_studio.predictions import timestamp
-from service.projects.connecting import connect
-from service.projects.details import runs
-from service.projects.wishes import Wishes
-from service.store.database import in_chunks
-from service.store.tables import Ranking, Total
-from service.text.encoders import fetch_encoder
 from tests.databases import postgres_server
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, Studio, answers, free_port, own_label_studio, redis_server, until
+from tutee.core.data import Json
+from tutee.core.home import cache_folder
+from tutee.encoders.pretrained import fetch_encoder
+from tutee.label_studio.predictions import timestamp
+from tutee.projects.admin.connect import connect
+from tutee.projects.admin.update import Wishes
+from tutee.projects.reports.details import runs
+from tutee.store.database import in_chunks
+from tutee.store.tables import Ranking, Total
 
 
 class Bench:

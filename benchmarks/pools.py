@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.corpora import CORPORA
-from service.core.data import Json
+from tutee.core.data import Json
 
 Piece = tuple[str, str | None]  # A stretch of text, and its label if it is a filler.
 

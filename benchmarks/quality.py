@@ -13,11 +13,11 @@ import click
 import numpy as np
 
 from benchmarks.quality_trials import Trial
-from service.core.data import Json
-from service.quality.estimate import bootstrap, interval
-from service.quality.gate import Verdict, judge
-from service.quality.snapshots import Snapshot
-from service.quality.stopping import Course, advise
+from tutee.core.data import Json
+from tutee.evaluation.estimate import bootstrap, interval
+from tutee.evaluation.gate import Verdict, judge
+from tutee.evaluation.snapshots import Snapshot
+from tutee.evaluation.stopping import Course, advise
 
 TRIALS = {"restaurant": 3, "music": 3, "seminars": 1, "wsj": 1, "wsj-short": 2, "geo880": 1}
 DOUBT_TRIALS = {"restaurant": 2, "music": 2, "wsj-short": 1, "geo880": 1}

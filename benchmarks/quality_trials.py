@@ -8,23 +8,23 @@ from typing import Any, NamedTuple
 
 from benchmarks.corpora import CORPORA
 from benchmarks.geography import facts
-from service.core.data import Example, Json
-from service.core.kind import Reading
-from service.core.learner import Model
-from service.core.recipe import Recipe
-from service.core.scoring import Tally
-from service.kinds.forms.printing import show
-from service.kinds.forms.reading import read_term
-from service.kinds.slots.value import Slots, Span
-from service.kinds.trees.value import Tree
-from service.learning.trainer import Trainer, make_trainer
-from service.quality.contradictions import examine
-from service.quality.crossfit import make_folds, predict_folds
-from service.quality.doubts import near_copies, worst_first
-from service.quality.snapshots import take_snapshot
-from service.selection.chance import lots
-from service.selection.strategy import lowest_first
-from service.simulation.replay import Plan, replay
+from tutee.core.config import Recipe
+from tutee.core.data import Example, Json
+from tutee.core.kind import Reading
+from tutee.core.learner import Model
+from tutee.core.scoring import Tally
+from tutee.evaluation.contradictions import examine
+from tutee.evaluation.crossfit import make_folds, predict_folds
+from tutee.evaluation.label_issues import near_copies, worst_first
+from tutee.evaluation.snapshots import take_snapshot
+from tutee.kinds.forms.printing import show
+from tutee.kinds.forms.reading import read_term
+from tutee.kinds.slots.value import Slots, Span
+from tutee.kinds.trees.value import Tree
+from tutee.selection.random_sampling import lots
+from tutee.selection.strategy import lowest_first
+from tutee.simulation.replay import Plan, replay
+from tutee.training.trainer import Trainer, make_trainer
 
 CARELESS_ROUNDS = 6
 Examples = Sequence[Example[Any]]

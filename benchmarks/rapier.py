@@ -8,16 +8,16 @@ import click
 from rich.console import Console
 
 from benchmarks.corpora import CORPORA
-from service.core.data import Example
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.value import Slots
-from service.learning.trainer import make_trainer
-from service.simulation.curves import Curve
-from service.simulation.experiment import Trial, compare, make_folds
-from service.simulation.replay import Plan
-from service.simulation.report import tables
+from tutee.core.config import Recipe
+from tutee.core.data import Example
+from tutee.core.kind import Reading
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.value import Slots
+from tutee.simulation.curves import Curve
+from tutee.simulation.experiment import Trial, compare, make_folds
+from tutee.simulation.replay import Plan
+from tutee.simulation.report import tables
+from tutee.training.trainer import make_trainer
 
 ALL = ("seminars", "restaurant", "music", "acquisitions", "job-postings")
 

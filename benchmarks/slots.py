@@ -12,13 +12,13 @@ from rich.console import Console
 from benchmarks import crfsuite_loop
 from benchmarks.corpora import CORPORA
 from benchmarks.pools import write_pool
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.slots.kind import SLOTS
-from service.simulation import report
-from service.simulation.curves import Curve
-from service.simulation.experiment import Split, Trial, compare
-from service.simulation.replay import Plan
+from tutee.core.config import Recipe
+from tutee.core.kind import Reading
+from tutee.kinds.slots.kind import SLOTS
+from tutee.simulation import report
+from tutee.simulation.curves import Curve
+from tutee.simulation.experiment import Split, Trial, compare
+from tutee.simulation.replay import Plan
 
 BATCH = 10
 BUDGETS = {  # tutee's and CRFsuite's.

@@ -14,18 +14,18 @@ from unittest.mock import patch
 
 from benchmarks.corpora import CORPORA
 from benchmarks.grammars import Examples, predict, score
-from service.core.data import Example
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.metric import SHORT_SENTENCE
-from service.learning.trainer import make_trainer
-from service.selection import make_strategy
-from service.selection.strategy import Situation
-from service.simulation.curves import COSTS, Curve, saving
-from service.simulation.experiment import Split, Trial, run_trial
-from service.simulation.replay import Plan
-from service.text.encoders import fetch_encoder
+from tutee.core.config import Recipe
+from tutee.core.data import Example
+from tutee.core.kind import Reading
+from tutee.encoders.pretrained import fetch_encoder
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.metric import SHORT_SENTENCE
+from tutee.selection import make_strategy
+from tutee.selection.strategy import Situation
+from tutee.simulation.curves import COSTS, Curve, saving
+from tutee.simulation.experiment import Split, Trial, run_trial
+from tutee.simulation.replay import Plan
+from tutee.training.trainer import make_trainer
 
 RECIPE = Recipe("trees", encoder="english")
 TRIALS = int(os.environ.get("TRIALS", 3))  # Of `selection`.

@@ -1,10 +1,10 @@
 import pytest
 
 from benchmarks import geography
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.forms.kind import FORMS
-from service.learning.trainer import make_trainer
+from tutee.core.config import Recipe
+from tutee.core.kind import Reading
+from tutee.kinds.forms.kind import FORMS
+from tutee.training.trainer import make_trainer
 
 pytestmark = pytest.mark.acceptance
 

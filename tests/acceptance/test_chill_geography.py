@@ -1,11 +1,11 @@
 import pytest
 
 from benchmarks import geography
-from service.core.kind import Reading
-from service.core.learner import Resources
-from service.kinds.forms.kind import FORMS
-from service.kinds.forms.learners.chill import LEARNER
-from service.simulation.experiment import make_folds
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources
+from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.learners.chill import LEARNER
+from tutee.simulation.experiment import make_folds
 
 pytestmark = pytest.mark.acceptance
 

@@ -17,12 +17,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from service.label_studio import local
-from service.text.encoders import ENCODERS, fetch_encoder
 from tests.databases import postgres_server
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, Studio, answers, free_port, process, until
 from tests.live.loop import run_main_job
+from tutee.encoders.pretrained import ENCODERS, fetch_encoder
+from tutee.label_studio import local
 
 pytestmark = pytest.mark.acceptance
 

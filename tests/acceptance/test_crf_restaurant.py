@@ -1,11 +1,11 @@
 import pytest
 
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.slots.kind import SLOTS
-from service.simulation.curves import Curve
-from service.simulation.experiment import Split, Trial, compare
-from service.simulation.replay import Plan
+from tutee.core.config import Recipe
+from tutee.core.kind import Reading
+from tutee.kinds.slots.kind import SLOTS
+from tutee.simulation.curves import Curve
+from tutee.simulation.experiment import Split, Trial, compare
+from tutee.simulation.replay import Plan
 
 pytestmark = pytest.mark.acceptance
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from service.label_studio.local import Login
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, Studio, answers, process, until
 from tests.live.loop import run_main_job
+from tutee.label_studio.local import Login
 
 pytestmark = pytest.mark.acceptance
 

@@ -1,9 +1,9 @@
 import pytest
 
-from service.core.kind import Reading
-from service.core.learner import Resources
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.learners.rapier import LEARNER
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.learners.rapier import LEARNER
 
 
 @pytest.mark.acceptance

@@ -19,13 +19,13 @@ import pytest
 import redis
 from sqlalchemy import select, update
 
-from service.projects.connecting import connect
-from service.projects.details import runs
-from service.projects.wishes import Wishes
-from service.store.tables import ModelRecord, Work
 from tests.faults.rig import Rig
 from tests.live.annotator import Annotator
 from tests.live.harness import answers, until
+from tutee.projects.admin.connect import connect
+from tutee.projects.admin.update import Wishes
+from tutee.projects.reports.details import runs
+from tutee.store.tables import ModelRecord, Work
 
 ANNOTATOR = Annotator.for_stock_project()
 PAUSE = {"quick": 1.5, "real": 3.0}  # Between one annotator's labels.

@@ -13,16 +13,17 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from service.store import work
+from tutee.store import work
 
 if sys.argv[1] == "quick":
     work.LEASE_SECONDS, work.LONGEST_WAIT = 5.0, 2.0
 
-from ml_backend.cli.main import main
-from service.label_studio.predictions import Publisher
-from service.learning.trainer import Trainer
-from service.projects import jobs, training
-from service.projects.runtime import Running
+from tutee.label_studio.predictions import Publisher
+from tutee.projects.jobs import dispatch as jobs
+from tutee.projects.loop import training
+from tutee.projects.runtime import Running
+from tutee.training.trainer import Trainer
+from tutee_server.cli.main import main
 
 if sys.argv[1] == "quick":
     jobs.POLL_SECONDS, jobs._RESEND_SECONDS, training.PAUSE_SECONDS = 3.0, 3.0, 1.0

@@ -1,7 +1,7 @@
 from hypothesis import strategies as st
 
-from service.kinds.forms.operators import INFIX, PREFIX
-from service.kinds.forms.terms import AND, ANONYMOUS, LIST, OPEN_LIST, Compound, Number, String, Var, compound
+from tutee.kinds.forms.operators import INFIX, PREFIX
+from tutee.kinds.forms.terms import AND, ANONYMOUS, LIST, OPEN_LIST, Compound, Number, String, Var, compound
 
 atoms = st.sampled_from([*INFIX, *PREFIX, "a", "{}", "[]", "!", ".", "/*", "", "A b"]) | st.text(max_size=5)
 numbers = (st.integers() | st.floats(allow_nan=False, allow_infinity=False)).map(Number.of)

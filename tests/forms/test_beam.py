@@ -5,18 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.core.data import Document, Example
-from service.core.kind import Reading
-from service.core.learner import Resources, Saved
-from service.kinds.forms.equivalence import equivalent
-from service.kinds.forms.facts import read_facts
-from service.kinds.forms.kind import FORMS
-from service.kinds.forms.learners.beam import LEARNER
-from service.kinds.forms.learners.templates import all_goals, analyse, build
-from service.kinds.forms.printing import show
-from service.kinds.forms.reading import read_term
-from service.text.encoders import open_encoder
 from tests.forms.strategies import terms
+from tutee.core.data import Document, Example
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources, Saved
+from tutee.encoders.pretrained import open_encoder
+from tutee.kinds.forms.equivalence import equivalent
+from tutee.kinds.forms.facts import read_facts
+from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.learners.beam import LEARNER
+from tutee.kinds.forms.learners.templates import all_goals, analyse, build
+from tutee.kinds.forms.printing import show
+from tutee.kinds.forms.reading import read_term
 
 FACTS = FORMS.sample.facts.read_text()
 SEEDS, POOL = (FORMS.read_labelled(path, Reading()).examples for path in (FORMS.sample.labelled, FORMS.sample.pool))

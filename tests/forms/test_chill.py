@@ -9,22 +9,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.data import Document, Example
-from service.core.kind import Reading
-from service.core.learner import Resources, RuleModel, Saved
-from service.kinds.forms.equivalence import equivalent
-from service.kinds.forms.facts import read_facts
-from service.kinds.forms.kind import FORMS
-from service.kinds.forms.learners.alignment import align
-from service.kinds.forms.learners.chill import LEARNER
-from service.kinds.forms.learners.chill.buffer import Buffer
-from service.kinds.forms.learners.chill.lexicon import learn_lexicon
-from service.kinds.forms.learners.chill.model import UNPARSABLE
-from service.kinds.forms.learners.chill.oracle import Oracle
-from service.kinds.forms.learners.chill.parser import parse
-from service.kinds.forms.learners.chill.usage import Usage, keys_of
-from service.kinds.forms.learners.templates import analyse
-from service.kinds.forms.reading import read_term
+from tutee.core.data import Document, Example
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources, RuleModel, Saved
+from tutee.kinds.forms.equivalence import equivalent
+from tutee.kinds.forms.facts import read_facts
+from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.learners.alignment import align
+from tutee.kinds.forms.learners.chill import LEARNER
+from tutee.kinds.forms.learners.chill.buffer import Buffer
+from tutee.kinds.forms.learners.chill.lexicon import learn_lexicon
+from tutee.kinds.forms.learners.chill.model import UNPARSABLE
+from tutee.kinds.forms.learners.chill.oracle import Oracle
+from tutee.kinds.forms.learners.chill.parser import parse
+from tutee.kinds.forms.learners.chill.usage import Usage, keys_of
+from tutee.kinds.forms.learners.templates import analyse
+from tutee.kinds.forms.reading import read_term
 
 LIBRARY = Resources(facts=FORMS.sample.facts.read_text())
 SAMPLES = [

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.kinds.forms.learners.chill.cases import Body, Cases, Costs, Table, Vocabulary
-from service.kinds.forms.learners.chill.induction import Clause, induce
+from tutee.kinds.forms.learners.chill.cases import Body, Cases, Costs, Table, Vocabulary
+from tutee.kinds.forms.learners.chill.induction import Clause, induce
 
 Case = namedtuple("Case", "literals applies weight")
 LITERALS = st.lists(st.sampled_from("abcdef"), max_size=5)

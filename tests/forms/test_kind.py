@@ -7,15 +7,15 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml_backend.cli.main import main
-from service.core.data import Document, Example, Prediction
-from service.core.errors import TuteeError, Unusable
-from service.core.kind import Reading
-from service.core.label_config import LabelConfig
-from service.core.learner import Resources
-from service.kinds.forms.kind import FORMS
-from service.kinds.forms.reading import read_term
-from service.kinds.forms.sandbox import run_form
+from tutee.core.data import Document, Example, Prediction
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.kind import Reading
+from tutee.core.label_config import LabelConfig
+from tutee.core.learner import Resources
+from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.reading import read_term
+from tutee.kinds.forms.sandbox import run_form
+from tutee_server.cli.main import main
 
 LIBRARY = Resources(facts=FORMS.sample.facts.read_text())
 EDITOR = FORMS.editor

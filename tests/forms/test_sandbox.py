@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from service.core.errors import Unusable
-from service.kinds.forms.checking import check_form
-from service.kinds.forms.reading import read_term
-from service.kinds.forms.sandbox import LISTED, QUICK, CannotRun, Limits, run_form
+from tutee.core.errors import Unusable
+from tutee.kinds.forms.checking import check_form
+from tutee.kinds.forms.reading import read_term
+from tutee.kinds.forms.sandbox import LISTED, QUICK, CannotRun, Limits, run_form
 
 FACTS = """
 :- dynamic pet/2.

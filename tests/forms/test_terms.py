@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.core.errors import Unusable
-from service.kinds.forms.equivalence import equivalent
-from service.kinds.forms.printing import show
-from service.kinds.forms.reading import BadSyntax, read_clauses, read_term
-from service.kinds.forms.sandbox import run_form
-from service.kinds.forms.terms import AND, Compound, Number, String, Var, compound, conjoin, map_leaves
 from tests.forms.strategies import terms
+from tutee.core.errors import Unusable
+from tutee.kinds.forms.equivalence import equivalent
+from tutee.kinds.forms.printing import show
+from tutee.kinds.forms.reading import BadSyntax, read_clauses, read_term
+from tutee.kinds.forms.sandbox import run_form
+from tutee.kinds.forms.terms import AND, Compound, Number, String, Var, compound, conjoin, map_leaves
 
 
 @settings(max_examples=300)

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from ml_backend.http.app import LARGEST_REQUEST, create_app
-from service.core.settings import Settings
-from service.projects.runtime import Runtime
+from tutee.core.settings import Settings
+from tutee.projects.runtime import Runtime
+from tutee_server.http.app import LARGEST_REQUEST, create_app
 
 OPEN = {"/health", "/ready", "/login", "/static/<path:filename>"}
 PROTOCOL = {"/setup", "/predict", "/webhook", "/versions"}

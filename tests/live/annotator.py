@@ -2,8 +2,8 @@
 
 import json
 
-from service.core.kind import Reading
-from service.kinds.slots.kind import SLOTS
+from tutee.core.kind import Reading
+from tutee.kinds.slots.kind import SLOTS
 
 # Label Studio's stock template for named entities, with other names than tutee's own.
 STOCK_CONFIG = '<View><Labels name="ner" toName="body">{}</Labels><Text name="body" value="$posting"/>{}</View>'

@@ -12,13 +12,13 @@ from pathlib import Path
 import httpx
 from sqlalchemy import update
 
-from service.core.settings import Settings
-from service.label_studio import local
-from service.projects.examples import load_labels
-from service.projects.runtime import Runtime
-from service.projects.setup import Setup
-from service.projects.status import status
-from service.store.tables import Project
+from tutee.core.settings import Settings
+from tutee.label_studio import local
+from tutee.projects.context import Setup
+from tutee.projects.examples import load_labels
+from tutee.projects.reports.status import status
+from tutee.projects.runtime import Runtime
+from tutee.store.tables import Project
 
 TUTEE = str(Path(sys.executable).with_name("tutee"))
 SECRET = "a secret for tests"

@@ -1,6 +1,6 @@
 """The main job, from a pool to a good model, as any installation must do it."""
 
-from service.projects.window import CHECK_REASON
+from tutee.projects.loop.window import CHECK_REASON
 
 
 def run_main_job(stack, annotator, count, pool_size=None):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from service.projects.examples import load_extras
-from service.projects.setup import Setup
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, free_port, until
+from tutee.projects.context import Setup
+from tutee.projects.examples import load_extras
 
 CHOICES = (
     '<Choices name="tone" toName="body"><Choice value="dry"/></Choices><Relations><Relation value="at"/></Relations>'

@@ -4,15 +4,15 @@ from itertools import product
 import pytest
 from sqlalchemy import select
 
-from service.kinds.slots.value import Span
-from service.projects.details import runs
-from service.projects.ranking import held_for_checks
-from service.projects.setup import Setup
-from service.store.database import change_project
-from service.store.tables import ExtraExample, ModelRecord, Project
-from service.store.work import Job, want
 from tests.live.annotator import Annotator
 from tests.live.harness import until
+from tutee.kinds.slots.value import Span
+from tutee.projects.context import Setup
+from tutee.projects.loop.ranking import held_for_checks
+from tutee.projects.reports.details import runs
+from tutee.store.database import change_project
+from tutee.store.tables import ExtraExample, ModelRecord, Project
+from tutee.store.work import Job, want
 
 LABELLED = 15
 

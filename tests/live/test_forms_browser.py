@@ -2,11 +2,11 @@ import re
 
 from playwright.sync_api import expect
 
-from service.core.kind import Reading
-from service.kinds.forms.kind import FORMS
-from service.kinds.forms.printing import show
-from service.kinds.forms.reading import read_term
 from tests.live import browser
+from tutee.core.kind import Reading
+from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.printing import show
+from tutee.kinds.forms.reading import read_term
 
 SAMPLE = FORMS.sample
 

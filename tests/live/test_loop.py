@@ -1,9 +1,9 @@
 import json
 
-from service.core.data import Document
-from service.projects.models import open_model
 from tests.live.annotator import Annotator
 from tests.live.loop import run_main_job
+from tutee.core.data import Document
+from tutee.projects.models import open_model
 
 
 def test_sixty_labels_through_redis_are_served_in_order_and_teach(redis_stack):

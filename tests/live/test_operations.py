@@ -8,10 +8,10 @@ import subprocess
 import threading
 from contextlib import closing
 
-from service.projects.details import runs
-from service.store.database import change_project
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, until
+from tutee.projects.reports.details import runs
+from tutee.store.database import change_project
 
 
 def test_a_missed_schedule_a_restored_backup_and_a_new_secret(studio, tmp_path):

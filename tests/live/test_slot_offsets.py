@@ -1,11 +1,11 @@
 """The real editor counts characters as tutee does, in suggestions and in what a person drags over."""
 
-from service.core.data import Document, Prediction
-from service.core.learner import Resources
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.value import Slots, Span
 from tests.live.browser import drag, open_label_stream, submit
 from tests.slots.helpers import control_of
+from tutee.core.data import Document, Prediction
+from tutee.core.learner import Resources
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.value import Slots, Span
 
 LABELS = ["dragged", "a <b>&\"q'"]
 CASES = {  # A text, what is suggested in it, and what is dragged over.

@@ -1,8 +1,8 @@
-from service.core.data import Evidence, Part
-from service.kinds.slots.value import Span
-from service.projects.models import open_serving
 from tests.live import browser
 from tests.live.annotator import Annotator
+from tutee.core.data import Evidence, Part
+from tutee.kinds.slots.value import Span
+from tutee.projects.models import open_serving
 
 
 def test_a_correction_in_the_editor_is_in_the_next_model(stack, studio, page):

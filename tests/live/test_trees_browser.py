@@ -1,8 +1,8 @@
-from service.core.data import Document
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.value import Constituent
-from service.projects.models import open_serving
 from tests.live import browser
+from tutee.core.data import Document
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.value import Constituent
+from tutee.projects.models import open_serving
 
 SENTENCE = "Mara didn't watch the heron (a young one) with her binoculars."
 AS_NOUN_MODIFIER = """(S (NP Mara) (VP did n't (VP watch (NP (NP (NP the heron) (PRN -LRB- (NP a young one) -RRB-))

@@ -6,19 +6,19 @@ from random import Random
 
 from sqlalchemy import select
 
-from service.core.recipe import Recipe
-from service.core.settings import Settings
-from service.kinds.slots.kind import SLOTS
-from service.projects import slices
-from service.projects.findings import findings
-from service.projects.jobs import run_job
-from service.projects.labels import interpret
-from service.projects.runtime import Running, Runtime
-from service.projects.setup import Setup
-from service.projects.training import train_if_due
-from service.store.database import change_project
-from service.store.tables import Project, Run, Task, Work
-from service.store.work import Job, holding, want
+from tutee.core.config import Recipe
+from tutee.core.settings import Settings
+from tutee.kinds.slots.kind import SLOTS
+from tutee.projects.context import Setup
+from tutee.projects.jobs import slices
+from tutee.projects.jobs.dispatch import run_job
+from tutee.projects.loop.training import train_if_due
+from tutee.projects.reports.quality import findings
+from tutee.projects.runtime import Running, Runtime
+from tutee.projects.sync.labels import interpret
+from tutee.store.database import change_project
+from tutee.store.tables import Project, Run, Task, Work
+from tutee.store.work import Job, holding, want
 
 CITIES = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Suva", "Apia", "Rome"]
 ERRANDS = ["Fly to", "Send it to", "We drove to", "A train to", "Go back to", "Ship these to", "Walk to", "Sail to"]

@@ -2,10 +2,10 @@
 
 import pytest
 
-from service.core.recipe import Recipe
-from service.projects.labels import interpret
-from service.projects.setup import Setup
-from service.store.tables import Project
+from tutee.core.config import Recipe
+from tutee.projects.context import Setup
+from tutee.projects.sync.labels import interpret
+from tutee.store.tables import Project
 
 CONFIG = """<View><Labels name="ner" toName="t"><Label value="person" alias="PER"/></Labels>
 <Text name="t" value="${}"/></View>"""

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from service.core.recipe import Recipe
-from service.kinds import find_kind
-from service.projects.labels import interpret
-from service.projects.setup import Setup
-from service.store.tables import Project
 from tests.conftest import ROOT
+from tutee.core.config import Recipe
+from tutee.kinds import find_kind
+from tutee.projects.context import Setup
+from tutee.projects.sync.labels import interpret
+from tutee.store.tables import Project
 
 
 def spans(control, places):

@@ -3,18 +3,19 @@
 import pytest
 from sqlalchemy import select
 
-from service.learning.trainer import Trainer
-from service.projects import ranking, sweep, training
-from service.projects.jobs import run_job, take_due_jobs
-from service.projects.runtime import Running
-from service.projects.setup import Setup
-from service.projects.sweep import start_sweep_if_due
-from service.projects.window import CHECK_REASON, fill_window
-from service.store.database import change_project
-from service.store.queue import live_entries
-from service.store.tables import ModelRecord
-from service.store.work import Job, holding
 from tests.projects.team import GOOD, Team
+from tutee.projects.context import Setup
+from tutee.projects.jobs import sweep
+from tutee.projects.jobs.dispatch import run_job, take_due_jobs
+from tutee.projects.jobs.sweep import start_sweep_if_due
+from tutee.projects.loop import ranking, training
+from tutee.projects.loop.window import CHECK_REASON, fill_window
+from tutee.projects.runtime import Running
+from tutee.store.database import change_project
+from tutee.store.queue import live_entries
+from tutee.store.tables import ModelRecord
+from tutee.store.work import Job, holding
+from tutee.training.trainer import Trainer
 
 
 @pytest.fixture

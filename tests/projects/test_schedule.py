@@ -3,11 +3,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from service.core.errors import TuteeError
-from service.projects.schedule import fire_schedules, next_time
-from service.store.database import Store
-from service.store.tables import Project
-from service.store.work import Job, claim
+from tutee.core.errors import TuteeError
+from tutee.projects.jobs.schedule import fire_schedules, next_time
+from tutee.store.database import Store
+from tutee.store.tables import Project
+from tutee.store.work import Job, claim
 
 ZONE = ZoneInfo("Europe/Paris")
 

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.selection.batches import batch_size
-from service.selection.checks import checks_due
-from service.selection.shortlist import shortlist
+from tutee.selection.batches import batch_size
+from tutee.selection.checks import checks_due
+from tutee.selection.shortlist import shortlist
 
 
 def test_the_batch_grows_unless_it_is_fixed():

@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 import pytest
 
-from service.core.data import Document, Evidence, Example, Part, Prediction
-from service.core.errors import TuteeError
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.slots.value import Slots, Span
-from service.learning.trainer import make_trainer
-from service.selection import check_strategy, make_strategy
-from service.selection.committee import disagreement
-from service.selection.strategy import Situation
 from tests.slots.helpers import postings
+from tutee.core.config import Recipe
+from tutee.core.data import Document, Evidence, Example, Part, Prediction
+from tutee.core.errors import TuteeError
+from tutee.core.kind import Reading
+from tutee.kinds.slots.value import Slots, Span
+from tutee.selection import check_strategy, make_strategy
+from tutee.selection.committee import disagreement
+from tutee.selection.strategy import Situation
+from tutee.training.trainer import make_trainer
 
 CASES = [(name, "crf") for name in ("auto", "certainty", "committee", "committee:crf+rapier", "random")]
 CASES += [("whisk", "rapier"), ("auto", "rapier")]

@@ -2,8 +2,8 @@ import numpy as np
 from pytest import approx
 from scipy import stats
 
-from service.simulation.curves import Curve, margin, paired_p_value, saving
-from service.simulation.experiment import Point
+from tutee.simulation.curves import Curve, margin, paired_p_value, saving
+from tutee.simulation.experiment import Point
 
 
 def curve(*trials, words=10):

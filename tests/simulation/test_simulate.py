@@ -4,14 +4,14 @@ from itertools import pairwise
 import pytest
 from click.testing import CliRunner
 
-from ml_backend.cli.main import main
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds import find_kind
-from service.kinds.slots.kind import SLOTS
-from service.learning.trainer import make_trainer
-from service.simulation.experiment import make_folds
-from service.simulation.replay import Plan, replay
+from tutee.core.config import Recipe
+from tutee.core.kind import Reading
+from tutee.kinds import find_kind
+from tutee.kinds.slots.kind import SLOTS
+from tutee.simulation.experiment import make_folds
+from tutee.simulation.replay import Plan, replay
+from tutee.training.trainer import make_trainer
+from tutee_server.cli.main import main
 
 QUICK = ["--encoder", "none", "--bootstrap", "5", "--budget", "15", "--trials", "2", "--jobs", "1"]
 

@@ -1,8 +1,8 @@
 from functools import cache
 
-from service.core.kind import Reading
-from service.core.label_config import LabelConfig
-from service.kinds.slots.kind import SLOTS
+from tutee.core.kind import Reading
+from tutee.core.label_config import LabelConfig
+from tutee.kinds.slots.kind import SLOTS
 
 
 @cache

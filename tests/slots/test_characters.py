@@ -2,13 +2,13 @@
 
 import pytest
 
-from service.core.data import Document, Example
-from service.core.kind import Reading
-from service.core.recipe import Recipe
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.value import Slots, Span
-from service.learning.trainer import make_trainer
 from tests.slots.helpers import control_of, quoted, region
+from tutee.core.config import Recipe
+from tutee.core.data import Document, Example
+from tutee.core.kind import Reading
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.value import Slots, Span
+from tutee.training.trainer import make_trainer
 
 WALES = "🏴\U000e0067\U000e0062\U000e0077\U000e006c\U000e0073\U000e007f"
 CASES = {  # Before, marked, after.

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from service.core.data import Document, Example
-from service.core.kind import Reading
-from service.core.learner import Resources, Saved
-from service.core.scoring import Tally
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.learners.crf import LEARNER
-from service.kinds.slots.templates import from_template
-from service.kinds.slots.value import Slots, Span
-from service.text.encoders import open_encoder
+from tutee.core.data import Document, Example
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources, Saved
+from tutee.core.scoring import Tally
+from tutee.encoders.pretrained import open_encoder
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.learners.crf import LEARNER
+from tutee.kinds.slots.templates import from_template
+from tutee.kinds.slots.value import Slots, Span
 
 SPARSE = Resources()
 NAMES = ["Ada", "Boris", "Chen", "Dara", "Emil", "Farah"]

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from service.kinds.slots.learners.crf.chain import TAG_BITS, Chain, Pairs, Track
-from service.kinds.slots.learners.crf.lattice import decode, expect, move_potentials
-from service.kinds.slots.learners.crf.lbfgs import minimise
-from service.kinds.slots.learners.crf.objective import Objective, WorkingSet
+from tutee.kinds.slots.learners.crf.chain import TAG_BITS, Chain, Pairs, Track
+from tutee.kinds.slots.learners.crf.lattice import decode, expect, move_potentials
+from tutee.kinds.slots.learners.crf.lbfgs import minimise
+from tutee.kinds.slots.learners.crf.objective import Objective, WorkingSet
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 text_lengths = st.lists(st.integers(0, 4), min_size=1, max_size=3)

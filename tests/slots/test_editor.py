@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.core.data import Document, Evidence, Part, Prediction
-from service.core.errors import TuteeError, Unusable
-from service.core.label_config import LabelConfig
-from service.core.learner import Resources
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.value import Slots, Span
-from service.text.tokens import are_unspaced
 from tests.slots.helpers import control_of, region
+from tutee.core.data import Document, Evidence, Part, Prediction
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.label_config import LabelConfig
+from tutee.core.learner import Resources
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.value import Slots, Span
+from tutee.text.tokens import are_unspaced
 
 EDITOR = SLOTS.editor
 CONFIG = """<View>

@@ -4,14 +4,14 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from service.core.data import Document, Evidence, Example, Part, Prediction
-from service.core.errors import Unusable
-from service.core.kind import Reading
-from service.core.learner import Resources
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.limits import MAX_TOKENS
-from service.kinds.slots.value import Slots, Span
 from tests.slots.helpers import postings, quoted
+from tutee.core.data import Document, Evidence, Example, Part, Prediction
+from tutee.core.errors import Unusable
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.limits import MAX_TOKENS
+from tutee.kinds.slots.value import Slots, Span
 
 DEAL = {
     "text": "Oxo Tools\nInc buys O’Hara. Oxo paid cash for Oxon.",

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.data import Document, Example
-from service.core.errors import TuteeError
-from service.core.kind import Reading
-from service.core.learner import Resources, RuleModel, Saved
-from service.kinds.slots.kind import SLOTS
-from service.kinds.slots.learners.rapier import LEARNER
-from service.kinds.slots.learners.rapier.patterns import EMPTY, Element, Pattern, Rule
-from service.kinds.slots.learners.rapier.slot import Counted
-from service.kinds.slots.value import Slots, Span
+from tutee.core.data import Document, Example
+from tutee.core.errors import TuteeError
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources, RuleModel, Saved
+from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.learners.rapier import LEARNER
+from tutee.kinds.slots.learners.rapier.patterns import EMPTY, Element, Pattern, Rule
+from tutee.kinds.slots.learners.rapier.slot import Counted
+from tutee.kinds.slots.value import Slots, Span
 
 CITIES = ["Oslo", "Lima", "Cairo", "Perth", "Quito", "Riga", "Sofia", "Turin", "Delhi", "Accra"]
 

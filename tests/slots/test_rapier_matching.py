@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.core.data import Document
-from service.kinds.slots.learners.rapier.generalise import generalise
-from service.kinds.slots.learners.rapier.matching import Answers, Index
-from service.kinds.slots.learners.rapier.patterns import EMPTY, WIDEST, Element, Pattern, show
-from service.kinds.slots.learners.rapier.texts import Lexicon, read
+from tutee.core.data import Document
+from tutee.kinds.slots.learners.rapier.generalise import generalise
+from tutee.kinds.slots.learners.rapier.matching import Answers, Index
+from tutee.kinds.slots.learners.rapier.patterns import EMPTY, WIDEST, Element, Pattern, show
+from tutee.kinds.slots.learners.rapier.texts import Lexicon, read
 
 WORDS, TAGS = "abc", "XY"
 LEXICON = Lexicon.of({"early": ["a", "b"], "late": ["b", "c"]}, use_tags=True)

@@ -6,11 +6,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text, update
 
-from service.core.errors import TuteeError
-from service.projects.jobs import take_due_jobs
-from service.store.database import FORMAT, Store
-from service.store.tables import Base, Setting, Work
-from service.store.work import Job, LeaseLost, claim, holding, want
+from tutee.core.errors import TuteeError
+from tutee.projects.jobs.dispatch import take_due_jobs
+from tutee.store.database import FORMAT, Store
+from tutee.store.tables import Base, Setting, Work
+from tutee.store.work import Job, LeaseLost, claim, holding, want
 
 ROUND = Job(1, "round")
 

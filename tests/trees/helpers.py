@@ -1,11 +1,11 @@
 from hypothesis import strategies as st
 
-from service.core.data import Example
-from service.core.kind import Reading
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.penn import from_brackets
-from service.kinds.trees.tokens import document_of
-from service.kinds.trees.value import Constituent, Tree
+from tutee.core.data import Example
+from tutee.core.kind import Reading
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.penn import from_brackets
+from tutee.kinds.trees.tokens import document_of
+from tutee.kinds.trees.value import Constituent, Tree
 
 LABELS = ("S", "NP", "VP", "ROOT", "NP-SBJ", "noun phrase", 'a<b>&"(c', "word", "名詞句")
 WORDS = ("the", "dog", "(", ")", "f(x)", "\\", "<b>", "👩‍🌾", "é", "שלום", ".", "*", "New York")

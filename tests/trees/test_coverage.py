@@ -2,11 +2,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from service.core.data import Document, Evidence, Part, Prediction
-from service.core.recipe import Recipe
-from service.learning.trainer import make_trainer
-from service.selection.coverage import auto_for
-from service.selection.strategy import Situation
+from tutee.core.config import Recipe
+from tutee.core.data import Document, Evidence, Part, Prediction
+from tutee.selection.coverage import auto_for
+from tutee.selection.strategy import Situation
+from tutee.training.trainer import make_trainer
 
 # Each sentence's doubtful phrase, by its words' positions, and its certainty.
 DOUBTS = {

@@ -12,15 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.grammars import nltk_grammar, nltk_log_probability, nltk_rules, own_log_probability, predict, score
-from service.core.data import Example, Part
-from service.core.errors import TuteeError
-from service.core.kind import Reading
-from service.core.learner import Resources, Saved
-from service.kinds import find_learner
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.learners.counting.tagger import Tagger
-from service.kinds.trees.penn import from_brackets, to_brackets
-from service.kinds.trees.tokens import document_of
+from tutee.core.data import Example, Part
+from tutee.core.errors import TuteeError
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources, Saved
+from tutee.kinds import find_learner
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.learners.counting.tagger import Tagger
+from tutee.kinds.trees.penn import from_brackets, to_brackets
+from tutee.kinds.trees.tokens import document_of
 
 SAMPLE = TREES.read_labelled(TREES.sample.labelled, Reading()).examples
 TRAIN, HELD_OUT = SAMPLE[:50], SAMPLE[50:]

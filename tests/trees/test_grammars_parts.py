@@ -7,20 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.compiled import kernel
-from service.core.kind import Reading
-from service.core.learner import Resources
-from service.kinds import find_learner
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.learners.collins.analysis import analyse
-from service.kinds.trees.learners.counting import pruning, word_classes
-from service.kinds.trees.learners.counting.complements import mark_complements
-from service.kinds.trees.learners.counting.heads import head_rules
-from service.kinds.trees.learners.counting.nodes import branches
-from service.kinds.trees.learners.counting.parse import best_cover
-from service.kinds.trees.learners.counting.tables import UNIT, Counts, Numbering, blend, mix
-from service.kinds.trees.learners.ltag.extraction import extract
-from service.kinds.trees.penn import from_brackets
+from tutee.core.compiled import kernel
+from tutee.core.kind import Reading
+from tutee.core.learner import Resources
+from tutee.kinds import find_learner
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.learners.collins.analysis import analyse
+from tutee.kinds.trees.learners.counting import pruning, word_classes
+from tutee.kinds.trees.learners.counting.complements import mark_complements
+from tutee.kinds.trees.learners.counting.heads import head_rules
+from tutee.kinds.trees.learners.counting.nodes import branches
+from tutee.kinds.trees.learners.counting.parse import best_cover
+from tutee.kinds.trees.learners.counting.tables import UNIT, Counts, Numbering, blend, mix
+from tutee.kinds.trees.learners.ltag.extraction import extract
+from tutee.kinds.trees.penn import from_brackets
 
 SAMPLE = TREES.read_labelled(TREES.sample.labelled, Reading()).examples
 SOLD = (

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.errors import Unusable
-from service.kinds.trees import metric
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.penn import escape, from_brackets, read_treebank, to_brackets
-from service.kinds.trees.tokens import document_of
-from service.kinds.trees.value import Constituent, Tree
 from tests.trees.helpers import trees
+from tutee.core.errors import Unusable
+from tutee.kinds.trees import metric
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.penn import escape, from_brackets, read_treebank, to_brackets
+from tutee.kinds.trees.tokens import document_of
+from tutee.kinds.trees.value import Constituent, Tree
 
 CLEAN = "(S (NP-SBJ (NNS Geese)) (VP (VBD left)) (. .))"
 OTHER = "(S (VP (VB Go) (ADVP (RB home))))"

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.data import Document
-from service.core.learner import Resources, Saved
-from service.kinds.trees import metric
-from service.kinds.trees.learners.span import LEARNER, network
-from service.kinds.trees.learners.span.chart import LONGEST, best_spans, span_chances
-from service.kinds.trees.tokens import words_of
-from service.kinds.trees.value import Tree
-from service.text.encoders import open_encoder
 from tests.trees.helpers import example_of, sample_trees
+from tutee.core.data import Document
+from tutee.core.learner import Resources, Saved
+from tutee.encoders.pretrained import open_encoder
+from tutee.kinds.trees import metric
+from tutee.kinds.trees.learners.span import LEARNER, network
+from tutee.kinds.trees.learners.span.chart import LONGEST, best_spans, span_chances
+from tutee.kinds.trees.tokens import words_of
+from tutee.kinds.trees.value import Tree
 
 TRAIN, HELD_OUT = sample_trees()[:48], sample_trees()[48:]
 

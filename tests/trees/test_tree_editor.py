@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.data import Document, Evidence, Prediction
-from service.core.errors import TuteeError, Unusable
-from service.core.kind import Reading
-from service.core.label_config import LabelConfig
-from service.core.learner import Resources
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.tokens import document_of
-from service.kinds.trees.value import Tree
 from tests.trees.helpers import LABELS, trees
+from tutee.core.data import Document, Evidence, Prediction
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.kind import Reading
+from tutee.core.label_config import LabelConfig
+from tutee.core.learner import Resources
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.tokens import document_of
+from tutee.kinds.trees.value import Tree
 
 EDITOR = TREES.editor
 CONFIG = LabelConfig.parse(EDITOR.config(LABELS))

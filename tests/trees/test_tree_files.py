@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.data import Document
-from service.core.errors import TuteeError, Unusable
-from service.core.kind import Reading
-from service.kinds.trees.kind import TREES
-from service.kinds.trees.tokens import split, words_of
 from tests.trees.helpers import example_of, sample_trees
+from tutee.core.data import Document
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.kind import Reading
+from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.tokens import split, words_of
 
 TREE = "(S (NP (PRP We)) (VP (VBD left)) (. .))"
 

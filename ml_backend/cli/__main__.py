@@ -1,4 +1,0 @@
-from ml_backend.cli.main import main
-
-if __name__ == "__main__":
-    main(prog_name="tutee")

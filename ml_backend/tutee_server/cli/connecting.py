@@ -1,0 +1,173 @@
+"""The commands that bring tutee and a Label Studio project together, and part them."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tutee.core.data import Json
+from tutee.core.errors import TuteeError
+from tutee.core.kind import Reading
+from tutee.kinds import find_kind
+from tutee.projects.admin import connect as connecting
+from tutee.projects.admin import create as creating
+from tutee.projects.admin import disconnect as disconnecting
+from tutee.projects.admin.doctor import examine
+from tutee.projects.admin.dry_run import survey
+from tutee.projects.admin.update import Wishes, draft
+from tutee.projects.jobs.schedule import split_schedule
+from tutee.projects.runtime import Runtime, open_runtime
+from tutee_server.cli import options
+from tutee_server.cli.files import read_examples
+from tutee_server.cli.output import note, print_json, printable, progress_bar
+
+_PREVIEWED = 5
+_PROJECT_OPTIONS = {
+    "poll_only": click.option(
+        "--poll-only/--no-poll-only", default=None, help="For a Label Studio that cannot call tutee: only call out."
+    ),
+    "prefill_checks": click.option(
+        "--prefill-checks/--no-prefill-checks",
+        default=None,
+        help="Suggest on check tasks too; it can flatter the estimate.",
+    ),
+    "schedule": click.option(
+        "--schedule", metavar="'CRON [ZONE]'", help="Retrain from cold at these times, as in '30 2 * * *'; or 'off'."
+    ),
+    "cotrain": click.option("--cotrain/--no-cotrain", default=None, help="Co-train as part of the scheduled retrain."),
+    "partner": click.option("--partner", metavar="NAME", help="The learner to co-train with."),
+    "time_zone": click.option(
+        "--timezone", "--time-zone", "time_zone", metavar="ZONE", help="Of the schedule; UTC by default."
+    ),
+}
+
+
+def project_options(command: options.Command) -> options.Command:
+    """Hands a command `settings`: the project's own options that the user gave."""
+
+    @wraps(command)
+    def run(*arguments: Any, **values: Any) -> Any:
+        settings = {name: value for name in _PROJECT_OPTIONS if (value := values.pop(name)) is not None}
+        if "schedule" in settings:
+            schedule, zone = split_schedule(settings["schedule"])
+            settings = ({"time_zone": zone} if zone else {}) | settings
+            settings["schedule"] = None if schedule.lower() in ("", "off", "none") else schedule
+        return command(*arguments, settings=settings, **values)
+
+    for option in reversed(_PROJECT_OPTIONS.values()):
+        option(run)
+    return run
+
+
+@click.command()
+@options.kind_argument
+@click.argument("file", type=options.INPUT)
+@click.option("--title", help="The project's name; by default the file's.")
+@click.option("--dry-run", is_flag=True, help="Only show how the file is read.")
+@options.json_option
+@options.labelled_option
+@options.recipe_options
+@options.reading_options
+@project_options
+def new(
+    kind: str,
+    file: Path,
+    title: str | None,
+    dry_run: bool,
+    as_json: bool,
+    labelled: Path | None,
+    changes: Json,
+    reading: Reading,
+    settings: Json,
+) -> None:
+    """Make a Label Studio project from the texts in FILE, and connect it."""
+    plan = creating.plan_project(
+        title or file.stem, file, reading, read_wishes(kind, labelled, changes, reading, settings)
+    )
+    note(f"Read {len(plan.pool):,} texts. The first, split into words:")
+    for line in plan.preview(_PREVIEWED):
+        note(f"  {line}")
+    for remark in plan.wishes.remarks(plan.labels):
+        note(remark)
+    if dry_run:
+        return
+    runtime = open_runtime()
+    project_id = make_project(runtime, plan)
+    link = runtime.settings.project_link(project_id)
+    if as_json:
+        print_json({"project": project_id, "tasks": len(plan.pool), "link": link})
+    else:
+        click.echo(f"Made project {project_id}. Open {link} and press Label All Tasks.")
+
+
+@click.command()
+@options.project_argument
+@click.option("--kind", type=options.KIND, help="By default slots, unless tutee made the config.")
+@click.option("--dry-run", is_flag=True, help="Only list what would change.")
+@options.labelled_option
+@options.recipe_options_except("labels")
+@options.reading_options
+@project_options
+def connect(
+    project: int,
+    kind: str | None,
+    dry_run: bool,
+    labelled: Path | None,
+    changes: Json,
+    reading: Reading,
+    settings: Json,
+) -> None:
+    """Adopt the Label Studio project with the id PROJECT, or change its settings. Options left out stay as they are."""
+    runtime = open_runtime()
+    remote = runtime.label_studio.project(project)
+    drafted = draft(runtime, remote, Wishes(kind, changes, settings))
+    wishes = read_wishes(drafted.recipe["kind"], labelled, changes, reading, settings)
+    for title, lines in survey(runtime, remote, drafted, wishes)._asdict().items():
+        if lines:
+            click.echo(printable("\n  ".join([f"{title.capitalize()}:", *lines])))
+    if dry_run:
+        click.echo("Nothing was changed.")
+        return
+    connecting.connect(runtime, project, wishes)
+    click.echo(f"Connected. `tutee status {project}` follows it.")
+
+
+@click.command()
+@options.project_argument
+def disconnect(project: int) -> None:
+    """Remove tutee's backend and webhook, and give the project its old settings back. No label is touched."""
+    restored = disconnecting.disconnect(open_runtime(), project)
+    click.echo(printable("\n  ".join(["Disconnected." + " Restored:" * bool(restored), *restored])))
+
+
+@click.command()
+@options.project_argument
+@click.argument("label")
+def add_label(project: int, label: str) -> None:
+    """Add LABEL to a project that tutee made. Annotations saved until now count as silent about it."""
+    creating.add_label(open_runtime(), project, label.strip())
+    click.echo(printable(f"Added {label}. Annotators see it once they reload the page."))
+
+
+@click.command()
+@options.optional_project_argument
+def doctor(project: int | None) -> None:
+    """Check the way to Label Studio and back, for PROJECT or for every connected one, and name each fix."""
+    faults = 0
+    for subject, good, detail in examine(open_runtime(), project):
+        click.echo(printable(f"{'ok  ' if good else 'FAIL'}  {subject}: {detail}"))
+        faults += not good
+    if faults:
+        raise TuteeError(f"{faults} of the checks failed.")
+
+
+def read_wishes(kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: Json) -> Wishes:
+    examples = read_examples(find_kind(kind), labelled, reading) if labelled else None
+    return Wishes(kind, changes, settings, examples)
+
+
+def make_project(runtime: Runtime, plan: creating.Plan, imported: Callable[[int], None] = lambda _: None) -> int:
+    with progress_bar("Importing") as progress:
+        return creating.create_project(runtime, plan, progress, imported)

@@ -1,0 +1,72 @@
+"""`tutee demo`: everything running, with a project to label."""
+
+from pathlib import Path
+
+import click
+
+from tutee.core.data import Json
+from tutee.core.kind import Reading
+from tutee.formats.text import read_text
+from tutee.kinds import KINDS, find_kind
+from tutee.projects.admin.connect import connect
+from tutee.projects.admin.create import plan_project
+from tutee.projects.admin.demo import recall_demo, remember_demo, wait_for_queue
+from tutee.projects.runtime import DEFAULT_PORT
+from tutee_server.cli import options
+from tutee_server.cli.connecting import make_project, project_options, read_wishes
+from tutee_server.cli.output import note
+from tutee_server.cli.running import (
+    LOOPBACK,
+    PORT,
+    free_port,
+    label_studio_port_option,
+    print_addresses,
+    start_label_studio,
+    start_tutee,
+)
+from tutee_server.supervisor import Supervisor
+
+
+@click.command()
+@click.argument("kind", type=options.KIND, default=next(iter(KINDS)))
+@click.option("--data", type=options.INPUT, metavar="FILE", help="Your own texts, instead of the sample.")
+@click.option("--port", type=PORT, help=f"tutee's port; by default the first free one from {DEFAULT_PORT}.")
+@label_studio_port_option
+@options.labelled_option
+@options.recipe_options
+@options.reading_options
+@project_options
+def demo(
+    kind: str,
+    data: Path | None,
+    port: int | None,
+    label_studio_port: int | None,
+    labelled: Path | None,
+    changes: Json,
+    reading: Reading,
+    settings: Json,
+) -> None:
+    """Start Label Studio, tutee and a project, all on this machine. A second run resumes it.
+
+    The sample projects are model-written. Everything is kept in TUTEE_HOME.
+    """
+    sample = find_kind(kind).sample
+    if data is None:
+        labelled = labelled or sample.labelled
+        changes = {"labels": list(sample.labels), "facts": read_text(sample.facts) if sample.facts else ""} | changes
+    wishes = read_wishes(kind, labelled, changes, reading, settings)
+    plan = plan_project(data.stem if data else sample.title, data or sample.pool, reading, wishes)
+    port = port or free_port(DEFAULT_PORT, label_studio_port)
+    with Supervisor() as supervisor:
+        login = start_label_studio(supervisor, label_studio_port, besides=port)
+        plan.prepare_encoder()
+        supervisor.wait_for(f"{login.url}/health")
+        runtime = start_tutee(supervisor, LOOPBACK, port)
+        if project_id := recall_demo(runtime, plan):
+            note(f"Resuming project {project_id}.")
+            connect(runtime, project_id, wishes)
+        else:
+            project_id = make_project(runtime, plan, lambda made: remember_demo(runtime, plan, made))
+        wait_for_queue(runtime, project_id)
+        print_addresses(runtime, login, project_id)
+        supervisor.keep_running()

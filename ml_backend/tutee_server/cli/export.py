@@ -1,0 +1,37 @@
+"""`tutee export`."""
+
+from pathlib import Path
+
+import click
+
+from tutee.core.errors import TuteeError
+from tutee.projects.reports import export as exporting
+from tutee.projects.runtime import open_runtime
+from tutee_server.cli import options
+from tutee_server.cli.output import note, progress_bar
+
+
+@click.command()
+@options.project_argument
+@click.argument("contents", type=click.Choice(exporting.CONTENTS))
+@click.option("--out", required=True, type=options.OUTPUT, help="The file to write; its ending sets the format.")
+@click.option(
+    "--min-certainty",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help="For the pool: leave out the model's values below this, and report the precision of the rest.",
+)
+def export(project: int, contents: str, out: Path, min_certainty: float) -> None:
+    """Write out people's labels, the serving model, or the whole pool filled in.
+
+    \b
+    labels  .jsonl for every kind; .conll for slots, .mrg for trees, .pl or .csv for forms
+    model   one file, which `tutee predict` runs on any machine
+    pool    .csv, .tsv, .xlsx or .jsonl: a row for each task
+    """
+    if min_certainty and contents != "pool":
+        raise TuteeError("--min-certainty cuts the model's values, which only `pool` holds.")
+    with progress_bar("Exporting") as progress:
+        notes = exporting.export(open_runtime(), project, contents, out, min_certainty, progress)
+    for line in notes:
+        note(line)

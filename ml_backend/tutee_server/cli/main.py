@@ -1,0 +1,84 @@
+"""The `tutee` command. A command's module is imported when it runs, so that `--help` is instant."""
+
+import atexit
+import gc
+import os
+from pkgutil import resolve_name
+from typing import Any, cast
+
+import click
+
+from tutee.core.errors import TuteeError
+
+COMMANDS = {
+    "Run": {
+        "demo": ("demo:demo", "Start Label Studio, tutee and a sample project."),
+        "up": ("running:up", "Start the server, the workers and the scheduler."),
+        "serve": ("running:serve", "Start the server alone."),
+        "worker": ("running:worker", "Start one worker."),
+        "scheduler": ("running:scheduler", "Start the scheduler alone."),
+        "health": ("running:health", "Check that a process on this host is alive."),
+        "secret": ("running:secret", "Print the password of the dashboard and the API."),
+        "encoder": ("encoder:encoder", "Prepare encoders for a machine that is offline."),
+    },
+    "Projects": {
+        "new": ("connecting:new", "Make a Label Studio project from a file, and connect it."),
+        "connect": ("connecting:connect", "Adopt a Label Studio project, or change its settings."),
+        "disconnect": ("connecting:disconnect", "Give a project its old settings back."),
+        "add-label": ("connecting:add_label", "Add a label to a project that tutee made."),
+        "doctor": ("connecting:doctor", "Check the way to Label Studio and back."),
+        "status": ("status:status", "Say what is happening."),
+        "retrain": ("actions:retrain", "Sync everything and retrain from cold."),
+        "pause": ("actions:pause", "Stop retraining a project."),
+        "resume": ("actions:resume", "Take a paused project up again."),
+        "models": ("status:models", "List a project's models."),
+        "rollback": ("actions:rollback", "Pin an earlier model, or release it."),
+        "audit": ("actions:audit", "Queue more check tasks."),
+        "export": ("export:export", "Write out the labels, the model or the filled-in pool."),
+    },
+    "Files": {
+        "train": ("files:train", "Train a model on a labelled file."),
+        "predict": ("files:predict", "Label a file with a model."),
+        "rank": ("files:rank", "The same, least certain first."),
+        "evaluate": ("files:evaluate", "Score a model on a labelled file."),
+        "rules": ("files:rules", "Print a model's rules."),
+        "ask": ("ask:ask", "Turn a question into a form, and run it."),
+        "simulate": ("simulate:simulate", "Replay a labelled file to measure the labels saved."),
+        "cotrain": ("cotrain:cotrain", "Let learners teach each other on unlabelled text."),
+    },
+}
+_PLACES = {name: place for section in COMMANDS.values() for name, (place, _) in section.items()}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_PLACES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        place = _PLACES.get(cmd_name)
+        return cast(click.Command, resolve_name(f"tutee_server.cli.{place}")) if place else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough.
+        except (TuteeError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="tutee")
+def main() -> None:
+    """Active learning for Label Studio: template slots, parse trees and logical forms."""
+    # tutee spreads its own work over cores; threads inside small matrix products only fight with that.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    # Imports and caches make many objects that live on. Searching them for garbage takes a sixth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

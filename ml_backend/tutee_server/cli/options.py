@@ -1,0 +1,96 @@
+"""The options that several commands share, each defined once."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tutee.core.kind import Reading
+from tutee.formats.text import read_text
+from tutee.formats.word_lists import read_word_lists
+from tutee.kinds import KINDS
+
+Command = Callable[..., Any]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)  # A file, a folder or standard input.
+OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+POSITIVE = click.IntRange(min=1)
+KIND = click.Choice(list(KINDS), case_sensitive=False)
+
+kind_argument = click.argument("kind", type=KIND)
+model_argument = click.argument("model_path", metavar="MODEL", type=FILE)
+ID = click.IntRange(1, 2**31 - 1)
+project_argument = click.argument("project", type=ID)
+optional_project_argument = click.argument("project", type=ID, required=False)
+labelled_option = click.option("--labelled", type=INPUT, metavar="FILE", help="Labelled examples to start from.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+_RECIPE_OPTIONS = {
+    "learner": click.option(
+        "--learner",
+        metavar="NAME",
+        help="Slots: crf, rapier. Trees: span, collins, ltag, pcfg. Forms: beam, chill. The first is the default.",
+    ),
+    "strategy": click.option(
+        "--strategy", metavar="NAME", help="How texts are chosen: auto (default), certainty, committee, whisk, random."
+    ),
+    "batch": click.option(
+        "--batch", type=POSITIVE, metavar="N", help="Labels a round. By default it grows with the labels."
+    ),
+    "encoder": click.option(
+        "--encoder", metavar="NAME", help="Word vectors: auto (default), english, multilingual, none."
+    ),
+    "labels": click.option("--labels", metavar="A,B", help="The labels that annotators choose from."),
+    "facts": click.option("--facts", type=FILE, metavar="FILE.pl", help="Prolog facts and rules that forms run on."),
+    "word_lists": click.option(
+        "--word-lists",
+        type=click.Path(exists=True, path_type=Path),
+        multiple=True,
+        help="Semantic classes: a text file for each, a folder of them, or one JSON file. May be repeated.",
+    ),
+    "head_rules": click.option("--head-rules", type=FILE, help="Head rules for the lexicalised parsers."),
+    "use_tags": click.option("--use-tags/--no-use-tags", default=None, help="Let rules test the input's word tags."),
+    "seed": click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Seed of all random choices."),
+}
+_CONTENTS: dict[str, Callable[[Any], Any]] = {
+    "labels": lambda names: list(dict.fromkeys(name.strip() for name in names.split(",") if name.strip())),
+    "facts": read_text,
+    "word_lists": read_word_lists,
+    "head_rules": read_text,
+}
+
+
+def recipe_options_except(*left_out: str) -> Callable[[Command], Command]:
+    """Hands a command `changes`: the fields of a Recipe that the user gave, with files read into their contents."""
+    options = {field: option for field, option in _RECIPE_OPTIONS.items() if field not in left_out}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(*arguments: Any, **values: Any) -> Any:
+            given = {field: value for field in options if (value := values.pop(field)) not in (None, ())}
+            changes = {field: _CONTENTS[field](v) if field in _CONTENTS else v for field, v in given.items()}
+            return command(*arguments, changes=changes, **values)
+
+        for option in reversed(options.values()):
+            option(run)
+        return run
+
+    return decorate
+
+
+recipe_options = recipe_options_except()
+
+
+def reading_options(command: Command) -> Command:
+    """Hands a command `reading`."""
+
+    @click.option("--column", metavar="NAME", help="The column or key that holds the text, if it is not `text`.")
+    @click.option("--tokens", type=click.Choice(["whitespace"]), help="The text is already split into tokens.")
+    @wraps(command)
+    def run(*arguments: Any, column: str | None, tokens: str | None, **values: Any) -> Any:
+        return command(*arguments, reading=Reading(column, tokens), **values)
+
+    return run

@@ -1,0 +1,60 @@
+"""Prometheus metrics. They are read from the store, so the one server speaks for every worker on every host."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy import select
+
+from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ROUNDS
+from tutee.projects.reports.status import project_ids, status
+from tutee.projects.runtime import Runtime
+from tutee.store.heartbeats import alive
+from tutee.store.tables import Total, Work
+from tutee.store.work import is_due
+
+_PROJECT_GAUGES = {
+    "labels": ("labelled", "Tasks with a usable label."),
+    "labels_untrained": ("untrained_changes", "New, edited and deleted labels that no model has trained on."),
+    "pool_tasks": ("pool", "Tasks left to label."),
+    "unusable_tasks": ("unusable", "Tasks whose text or label cannot be used."),
+    "queue_tasks": ("queue", "Tasks in the annotators' queue."),
+    "failing_jobs": ("errors", "Jobs whose last run failed."),
+}
+
+
+class StoreCollector(Collector):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def collect(self) -> Iterator[Metric]:
+        reports = [status(self._runtime, project_id) for project_id in project_ids(self._runtime)]
+        for name, (key, meaning) in _PROJECT_GAUGES.items():
+            values = {str(r["project"]): len(r[key]) if isinstance(r[key], list) else r[key] for r in reports}
+            yield _gauge(name, meaning, "project", values)
+        with self._runtime.store.session() as db:
+            totals, processes = db.scalars(select(Total)).all(), alive(db)
+            due = Counter(JOBS[job].queue for job in db.scalars(select(Work.job).where(is_due(time.time()))))
+        queues = (ROUNDS, BACKGROUND)
+        yield _gauge("queue_depth", "Jobs waiting for a worker.", "queue", {name: due[name] for name in queues})
+        yield _gauge("processes", "Live processes.", "role", {name: processes[name] for name in (*queues, "scheduler")})
+        stages = SummaryMetricFamily("tutee_stage_seconds", "Time by stage.", labels=["project", "job", "stage"])
+        failures = CounterMetricFamily("tutee_failures", "Runs that failed.", labels=["project", "job"])
+        counts = {(report["project"], "round"): 0 for report in reports}
+        for total in totals:
+            if total.stage == "failed":
+                counts[total.project_id, total.job] = total.count
+            else:
+                stages.add_metric([str(total.project_id), total.job, total.stage], total.count, total.seconds)
+        for (project_id, job), count in counts.items():
+            failures.add_metric([str(project_id), job], count)
+        yield from (stages, failures)
+
+
+def _gauge(name: str, meaning: str, label: str, values: dict[str, int]) -> Metric:
+    gauge = GaugeMetricFamily(f"tutee_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,8 +1,0 @@
-"""Alembic's entry point. The store hands it an open connection, under a lock."""
-
-from alembic import context
-
-from service.store.tables import Base
-
-context.configure(context.config.attributes["connection"], target_metadata=Base.metadata, render_as_batch=True)
-context.run_migrations()

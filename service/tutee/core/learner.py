@@ -1,0 +1,75 @@
+"""What a learner and its models must do, and what they may draw on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.core.data import A, Document, Example, Json, Prediction
+
+Floats = NDArray[np.float32]
+Progress = Callable[[int, int], None]  # Called with the units done and their total.
+
+VECTOR_STEP = 1 / 16  # An int8 word vector times this has about zero mean and unit variance in each dimension.
+
+
+class Encoder(Protocol):
+    """Frozen word vectors, cached on disk. A sentence gets the same vectors whatever is encoded beside it."""
+
+    name: str
+    width: int  # The first half of a vector is from layer 2, the second from layer 5.
+
+    def encode(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.int8]]:
+        """One read-only (words, width) array for each sentence, which can be a whole document."""
+
+    def cached(self, sentences: Sequence[Sequence[str]]) -> list[bool]:
+        """Which sentences `encode` would only have to look up."""
+
+
+@dataclass(frozen=True)
+class Resources:
+    encoder: Encoder | None = None
+    labels: tuple[str, ...] = ()  # The project's label set; empty means whatever the examples have.
+    facts: str = ""  # Prolog source.
+    word_lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Class name to phrases.
+    head_rules: str = ""
+    use_tags: bool = False  # Whether rules may constrain the input's part-of-speech tags.
+    seed: int = 0
+
+
+class Saved(NamedTuple):
+    """A model as JSON and plain arrays: never a pickle."""
+
+    meta: Json
+    arrays: Mapping[str, NDArray[Any]]
+
+
+class Model(Protocol[A]):
+    """Never changed once made, and safe to call from several threads."""
+
+    def predict(self, documents: Sequence[Document]) -> list[Prediction[A]]: ...
+
+    def save(self) -> Saved: ...
+
+
+@runtime_checkable
+class RuleModel(Protocol):
+    """A model made of rules that people can read."""
+
+    def rules(self) -> list[str]:
+        """Each rule, with its coverage."""
+
+    def near_misses(self, documents: Sequence[Document]) -> list[bool]:
+        """For each text, whether a rule fails on it by only one of its conditions."""
+
+
+class Learner(Protocol[A]):
+    uses_encoder: bool
+
+    def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None, resources: Resources) -> Model[A]:
+        """Learn from all of `examples`. Since `previous` was made, some may have been added, changed or removed."""
+
+    def load(self, saved: Saved, resources: Resources) -> Model[A]:
+        """The model that was saved, as good a `previous` as the original."""

@@ -1,0 +1,1 @@
+"""Frozen encoders: pretrained networks that turn words into vectors, and their cache."""

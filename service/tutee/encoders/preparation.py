@@ -1,0 +1,67 @@
+"""Turn a model from Hugging Face into a folder that tutee can run with no network."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+
+from tutee.core.errors import TuteeError
+from tutee.core.learner import Floats
+from tutee.encoders.graph import build_graph
+from tutee.encoders.transformer import WINDOW, Transformer
+from tutee.text.tokens import split
+
+_FIRST_POSITION = 2  # RoBERTa's positions start after its padding index.
+
+
+def prepare(name: str, repository: str, folder: Path) -> None:
+    """The folder appears whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        try:
+            tokenizer, weights = (
+                hf_hub_download(repository, file, local_dir=scratch) for file in ("tokenizer.json", "model.safetensors")
+            )
+        except Exception as error:  # The hub's client raises its own errors, its HTTP library's, and OSError.
+            raise TuteeError(
+                f"The encoder {name} ({repository}) could not be downloaded: {type(error).__name__}. Connect this "
+                f"machine to huggingface.co; or run `tutee encoder fetch {name} --out DIR` on one that is connected, "
+                "copy DIR here and set TUTEE_ENCODER_DIR to it; or do without word vectors with `--encoder none`."
+            ) from error
+        built = Path(scratch, "built")
+        built.mkdir()
+        shutil.copyfile(tokenizer, built / "tokenizer.json")
+        _convert(weights, _calibration_sentences(name), built)
+        shutil.rmtree(folder, ignore_errors=True)
+        built.rename(folder)
+
+
+def _convert(weights: str, sentences: list[list[str]], folder: Path) -> None:
+    with safe_open(weights, "np") as tensors:
+
+        def weight(name: str) -> Floats:
+            return cast(Floats, tensors.get_tensor(f"roberta.{name}"))
+
+        def build_and_run(means: Floats | None) -> Floats:
+            (folder / "graph.onnx").write_bytes(build_graph(weight, means).SerializeToString())
+            return np.concatenate(Transformer(folder)(sentences))
+
+        table = tensors.get_slice("roberta.embeddings.word_embeddings.weight")
+        rows, width = table.get_shape()
+        blocks = [table[start : min(rows, start + 8192)].astype(np.float16) for start in range(0, rows, 8192)]
+        np.save(folder / "pieces.npy", np.concatenate(blocks))
+        positions = weight("embeddings.position_embeddings.weight")[_FIRST_POSITION : _FIRST_POSITION + WINDOW + 2]
+        np.save(folder / "positions.npy", positions + weight("embeddings.token_type_embeddings.weight"))
+        vectors = build_and_run(build_and_run(None).mean(axis=0).reshape(-1, width))
+    np.save(folder / "spread.npy", np.stack([vectors.mean(axis=0), vectors.std(axis=0)]))
+
+
+def _calibration_sentences(name: str) -> list[list[str]]:
+    """Ordinary text, on which each dimension's mean and spread are measured."""
+    samples = Path(__file__).with_name("calibration")
+    files = [samples / f"{language}.txt" for language in sorted({"english", name})]
+    lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+    return [[line[start:end] for start, end in split(line)] for line in lines]

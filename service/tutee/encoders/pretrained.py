@@ -1,0 +1,120 @@
+"""The frozen encoders: which there are, how `auto` chooses, where they are kept, and whether a model fits one."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import regex
+
+from tutee.core.environment import number_setting, setting
+from tutee.core.errors import BadModel, TuteeError
+from tutee.core.home import cache_folder
+from tutee.core.learner import VECTOR_STEP, Encoder
+from tutee.encoders.cached_encoder import CachedEncoder, Network, Vectors
+from tutee.encoders.vector_cache import VectorCache
+from tutee.text.tokens import sample_of
+
+log = logging.getLogger(__name__)
+
+ENCODERS = {"english": "distilbert/distilroberta-base", "multilingual": "FacebookAI/xlm-roberta-base"}
+WIDTH = 1536
+_VERSION = 1  # Of everything that decides a vector: the graph, the windows, the calibration.
+_PROBE = ("Seven", "grey", "herons", "flew", "over", "Lisbon", "at", "6", ".")
+# Frequent in English and, unlike "a", "in" or "to", rare in other languages.
+_ENGLISH = regex.compile(
+    r"the|and|of|for|with|from|that|this|what|which|how|you|your|are|have|has|would|it|at|by|my|some|please|she|they"
+)
+
+
+def choose_encoder(texts: Sequence[str]) -> str:
+    """`english` if the letters are nearly all ASCII and English function words are common."""
+    words = regex.findall(r"\p{L}+", sample_of(texts).lower())
+    letters = "".join(words)
+    foreign = sum(not letter.isascii() for letter in letters)
+    english = sum(bool(_ENGLISH.fullmatch(word)) for word in words)
+    return "english" if foreign <= 0.03 * len(letters) and english >= 0.04 * len(words) else "multilingual"
+
+
+def cache_cap() -> int:
+    return int(number_setting("TUTEE_CACHE_GB", 4) * 1e9)
+
+
+def open_encoder(name: str) -> Encoder | None:
+    """Nothing is downloaded or loaded until a text is missing from the cache."""
+    if name == "none":
+        return None
+    if name not in ENCODERS:
+        raise TuteeError(f"There is no encoder {name!r}. Choose from auto, {', '.join(ENCODERS)}, none.")
+    return _shared_encoder(name, cache_folder())
+
+
+def preload_encoder(name: str) -> None:
+    """Start loading it on another thread, if it is on this machine. Any fault is raised by its first use."""
+    if name in ENCODERS and _is_prepared(_folder(name)):
+        import_module("tutee.encoders.transformer")  # On that thread, the import would keep waiting for the GIL.
+        ThreadPoolExecutor(1).submit(_shared_encoder(name, cache_folder()).network)
+
+
+def fetch_encoder(name: str, parent: Path | None = None) -> Path:
+    """The folder of the prepared encoder, which is downloaded and built first if need be."""
+    folder = _folder(name, parent)
+    if not _is_prepared(folder):
+        from filelock import FileLock
+
+        from tutee.encoders.preparation import prepare
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.parent / f"{name}.lock"):
+            if not _is_prepared(folder):
+                log.warning("Downloading and preparing the encoder %s, once.", name)
+                prepare(name, ENCODERS[name], folder)
+    return folder
+
+
+def probe(encoder: Encoder) -> Vectors:
+    return encoder.encode([_PROBE])[0]
+
+
+def check_probe(encoder: Encoder, recorded: Vectors) -> None:
+    """Refuse a model whose vectors are not the ones that this machine computes, rounding aside."""
+    here, there = probe(encoder).astype(float).ravel(), recorded.astype(float).ravel()
+    if here.shape != there.shape or here @ there < 0.95 * np.linalg.norm(here) * np.linalg.norm(there):
+        raise BadModel(
+            f"The encoder {encoder.name} gives other vectors here than where this model was trained. "
+            "Train the model again on this machine."
+        )
+
+
+@cache
+def _shared_encoder(name: str, cache_place: Path) -> CachedEncoder:
+    disk = VectorCache(cache_place / "vectors.db", cache_cap())
+    return CachedEncoder(name, _edition(name), WIDTH, disk, lambda: _load_network(fetch_encoder(name)))
+
+
+def _edition(name: str) -> str:
+    return f"{name}-{_VERSION}"
+
+
+def _folder(name: str, parent: Path | None = None) -> Path:
+    return Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", _edition(name))
+
+
+def _is_prepared(folder: Path) -> bool:
+    return (folder / "spread.npy").exists()
+
+
+def _load_network(folder: Path) -> Network:
+    from tutee.encoders.transformer import Transformer
+
+    try:
+        transformer, (mean, spread) = Transformer(folder), np.load(folder / "spread.npy")
+    except Exception as error:  # ONNX Runtime and the tokenizer raise classes of their own, or bare Exception.
+        raise TuteeError(f"The encoder in {folder} is damaged. Delete that folder to have it rebuilt.") from error
+    scale = 1 / (spread * VECTOR_STEP)
+    return partial(
+        transformer, finish=lambda vectors: np.rint((vectors - mean) * scale).clip(-127, 127).astype(np.int8)
+    )

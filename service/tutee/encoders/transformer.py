@@ -1,0 +1,124 @@
+"""Run a prepared encoder: words to pieces, long texts in overlapping windows, pieces back to words."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from tutee.core.environment import threads
+from tutee.core.learner import Floats
+from tutee.text.batches import batches
+
+WINDOW = 254  # Pieces. Attention's cost grows with the square of this, and five layers look little further.
+_OVERLAP = 32
+_BATCH = 384  # Pieces in one run; more would fall out of the processor's cache.
+_PIECES_AT_ONCE = 6_000  # As floats they take 37 MB, and are copied a few times.
+_PIECES_OF_A_WORD = 16
+_START, _END, _UNKNOWN = 0, 2, 3
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"'}
+
+
+class _Window(NamedTuple):
+    """Places among the pieces of all the sentences, end to end."""
+
+    start: int
+    end: int
+    kept_start: int
+    kept_end: int
+
+
+class Transformer:
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Whole batches on separate threads scale better.
+        options.enable_mem_pattern = False
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        with ThreadPoolExecutor(1) as pool:  # Both take long, and release the GIL.
+            tokenizer = pool.submit(lambda: Tokenizer.from_file(str(folder / "tokenizer.json")).compile())
+            self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+        self._tokenizer = tokenizer.result()
+        self._width = self._session.get_outputs()[0].shape[2]
+        self._embeddings = np.load(folder / "pieces.npy", mmap_mode="r")
+        self._positions = np.load(folder / "positions.npy")
+
+    def __call__(
+        self, sentences: Sequence[Sequence[str]], finish: Callable[[Floats], NDArray[Any]] = np.asarray
+    ) -> list[NDArray[Any]]:
+        """For each sentence, which must have words, the mean of each word's pieces.
+
+        `finish` is applied to some words at a time, so that a long document is never held as floats.
+        """
+        pieces_of = self._split(list({word for sentence in sentences for word in sentence}))
+        counts = np.array([len(pieces_of[word]) for sentence in sentences for word in sentence])
+        pieces = np.array([piece for sentence in sentences for word in sentence for piece in pieces_of[word]])
+        word_ends, sentence_ends = np.cumsum(counts), np.cumsum([len(sentence) for sentence in sentences])
+        windows = list(_windows([0, *word_ends[sentence_ends - 1].tolist()]))
+        blocks, words_done, waiting = [], 0, np.empty((0, self._width), np.float32)
+        for stretch in batches((window.end - window.start for window in windows), _PIECES_AT_ONCE):
+            states = np.concatenate([waiting, *self._run(pieces, windows[stretch])])
+            whole = int(word_ends.searchsorted(windows[stretch][-1].kept_end, "right"))
+            blocks.append(finish(_word_means(states, counts[words_done:whole])))
+            waiting = states[counts[words_done:whole].sum() :]  # A word that the next window completes.
+            words_done = whole
+        return np.split(np.concatenate(blocks), sentence_ends[:-1])
+
+    def _run(self, pieces: NDArray[np.int64], windows: Sequence[_Window]) -> list[Floats]:
+        """The states of each window's kept pieces."""
+
+        def run(batch: list[_Window]) -> dict[_Window, Floats]:
+            ids = np.array([[_START, *pieces[window.start : window.end].tolist(), _END] for window in batch])
+            [outputs] = self._session.run(None, {"embeddings": self._embeddings[ids] + self._positions[: ids.shape[1]]})
+            return {
+                w: output[w.kept_start - w.start : w.kept_end - w.start]
+                for w, output in zip(batch, outputs[:, 1:], strict=True)
+            }
+
+        with ThreadPoolExecutor(threads()) as pool:
+            kept = {window: states for batch in pool.map(run, _by_length(windows)) for window, states in batch.items()}
+        return [kept[window] for window in windows]
+
+    def _split(self, words: list[str]) -> dict[str, list[int]]:
+        spelled = [" " + _BRACKETS.get(word, word[:100]).encode(errors="replace").decode() for word in words]
+        encodings = self._tokenizer.encode_batch(spelled, add_special_tokens=False)
+        bare_space = self._tokenizer.token_to_id("▁")  # It would double the length of Chinese, and says nothing.
+        return {
+            word: [piece for piece in encoding.ids if piece != bare_space][:_PIECES_OF_A_WORD] or [_UNKNOWN]
+            for word, encoding in zip(words, encodings, strict=True)
+        }
+
+
+def _word_means(states: Floats, counts: NDArray[np.int64]) -> Floats:
+    firsts = np.cumsum(counts) - counts
+    means: Floats = states[firsts]
+    for word in np.flatnonzero(counts > 1):
+        means[word] = states[firsts[word] : firsts[word] + counts[word]].mean(axis=0)
+    return means
+
+
+def _windows(bounds: Sequence[int]) -> Iterator[_Window]:
+    """In order, for the sentences that lie between `bounds`. Each piece is kept by one."""
+    margin = _OVERLAP // 2
+    for start, end in pairwise(bounds):
+        spanned = end - start - _OVERLAP
+        count = max(1, -(-spanned // (WINDOW - _OVERLAP)))
+        inner = [start + margin + spanned * index // count for index in range(1, count)]
+        for kept_start, kept_end in pairwise([start, *inner, end]):
+            yield _Window(max(start, kept_start - margin), min(end, kept_end + margin), kept_start, kept_end)
+
+
+def _by_length(windows: Sequence[_Window]) -> Iterator[list[_Window]]:
+    """Windows of one length run together, so nothing is padded."""
+    of_length = defaultdict(list)
+    for window in windows:
+        of_length[window.end - window.start].append(window)
+    for length, alike in of_length.items():
+        size = max(1, _BATCH // (length + 2))
+        for first in range(0, len(alike), size):
+            yield alike[first : first + size]

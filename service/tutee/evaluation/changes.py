@@ -1,0 +1,51 @@
+"""Two measures of how one model differs from an earlier one: on the check tasks, and over the pool."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tutee.evaluation.snapshots import Snapshot
+
+
+class Paired(NamedTuple):
+    """Cross-fitted scores on the same check tasks, in 0-100."""
+
+    checks: int
+    before: float
+    after: float
+    error: float  # The standard error of their difference.
+
+    @property
+    def gain(self) -> float:
+        return self.after - self.before
+
+
+class Churn(NamedTuple):
+    """Each figure is a share, in 0-100, of the parts that the two models predict for the same unlabelled texts."""
+
+    parts: int
+    changed: float  # Predicted by only one of them.
+    lean: float  # The new parts less the dropped ones, each counted by its own model's certainty.
+
+
+def paired(before: Snapshot, after: Snapshot) -> Paired:
+    """Only on the checks that the earlier model knew of, and whose labels have stayed as they were."""
+    names = [name for name in before.checks if name in after.checks and before.labels[name] == after.labels[name]]
+    scores, influences = [], []
+    for snapshot in (before, after):
+        right, guessed, wanted = np.array([snapshot.checks[name] for name in names], float).reshape(-1, 3).T
+        parts = max(1.0, (guessed + wanted).sum())
+        scores.append(float(200 * right.sum() / parts))
+        influences.append((200 * right - scores[-1] * (guessed + wanted)) / parts)
+    return Paired(len(names), scores[0], scores[1], float(np.linalg.norm(influences[1] - influences[0])))
+
+
+def churn(before: Snapshot, after: Snapshot) -> Churn:
+    parts, dropped, added = 0, list[float](), list[float]()
+    for name, old in before.probe.items():
+        if (new := after.probe.get(name)) is not None:
+            parts += len(old) + len(new)
+            dropped += [certainty for part, certainty in old.items() if part not in new]
+            added += [certainty for part, certainty in new.items() if part not in old]
+    share = 100 / max(parts, 1)
+    return Churn(parts // 2, share * (len(dropped) + len(added)), 2 * share * (sum(added) - sum(dropped)))

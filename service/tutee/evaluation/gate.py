@@ -1,0 +1,73 @@
+"""The gate: is a new model clearly worse than the best recent one?
+
+Careless labels do a little damage each round, so the comparison is with the best, not the last. Two kinds of evidence
+are added up, each in units of its usual noise:
+
+- the loss on the check tasks, paired, and only on those labelled before the best model, since later ones may be
+  careless too;
+- the lean of the churn over the pool. A model that learns swaps unsure predictions for surer ones, and a damaged one
+  gives up what the best was sure of. A few check tasks cannot show a loss of ten points clearly; hundreds of unlabelled
+  texts can.
+
+A model that does better on the check tasks is never stopped by the pool. A deliberate change in how to label looks
+just like damage, until the old check tasks are relabelled too.
+"""
+
+from typing import NamedTuple
+
+from tutee.evaluation.changes import churn, paired
+from tutee.evaluation.snapshots import Snapshot
+
+FEWEST_PAIRED = 10
+_LEAST_ERROR = 1.5  # In points. Where few checks differ, their own spread says too little.
+_LEAN_NOISE = 1.5
+_FEWEST_PARTS = 50  # In the last few tasks of a pool, one change of mind is a large share, so it counts for less.
+_TRIPS, _RECOVERS = 3.0, 1.5
+_OUTGROWN = 1.5  # With so many times its labels, a model takes the best's place unless it looks worse.
+
+
+class Verdict(NamedTuple):
+    verdict: str  # skipped, passed or tripped.
+    summary: str
+    new_best: bool  # Whether later models are to be compared with this one.
+    suspects: tuple[str, ...] = ()  # The labels that were added or changed in between.
+
+    @property
+    def tripped(self) -> bool:
+        return self.verdict == "tripped"
+
+
+def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> Verdict:
+    """`tripped` is whether the last verdict was."""
+    if best is None:
+        return Verdict("skipped", f"The gate was skipped: model {new.model} has no earlier one to compare with.", True)
+    checks, pool = paired(best, new), churn(best, new)
+    if checks.checks < FEWEST_PAIRED:
+        summary = (
+            f"The gate was skipped: it needs {FEWEST_PAIRED} check tasks that were labelled before model "
+            f"{best.model} and have not changed since, and has {checks.checks}."
+        )
+        return Verdict("skipped", summary, True)
+    lean = pool.lean * min(1, pool.parts / _FEWEST_PARTS)
+    harm = -checks.gain / max(checks.error, _LEAST_ERROR) - lean / _LEAN_NOISE
+    figures = f"{checks.after:.1f} against {checks.before:.1f} on the same {checks.checks} check tasks"
+    if pool.parts:
+        figures += f", and {pool.changed:.0f}% of the predictions changed"
+    grown = len(new.labels) >= _OUTGROWN * len(best.labels)
+    # No model can beat one that is perfect on the checks, so a tie must not keep the gate shut for ever.
+    if (checks.gain < 0 or (checks.gain == 0 and not grown)) and harm >= (_RECOVERS if tripped else _TRIPS):
+        suspects = tuple(name for name, stamp in new.labels.items() if best.labels.get(name) != stamp)
+        summary = (
+            f"Model {new.model} is clearly worse than model {best.model}: {figures}. Model {best.model} serves "
+            f"instead, unless another is pinned, until a new one recovers. {_advice(best, new, len(suspects))}"
+        )
+        return Verdict("tripped", summary, False, suspects)
+    outgrown = grown and harm < _RECOVERS
+    summary = f"Model {new.model} is not clearly worse than model {best.model}: {figures}."
+    return Verdict("passed", summary, harm <= 0 or outgrown)
+
+
+def _advice(best: Snapshot, new: Snapshot, suspects: int) -> str:
+    removed = len(best.labels.keys() - new.labels.keys())
+    sentences = [f"Look over the {suspects} labels that came in between." if suspects else "No label came in between."]
+    return " ".join(sentences + [f"{removed} earlier labels were removed."] * bool(removed))

@@ -1,0 +1,143 @@
+"""Doubtful labels: what a doubt is, and those that follow from comparing people's labels with one another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import regex
+
+from tutee.core.data import Document, Example, Part
+from tutee.core.kind import Kind
+from tutee.training.trainer import Trainer
+
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_QUOTED_PARTS, _QUOTED_CHARACTERS = 3, 50
+
+
+class Doubt(NamedTuple):
+    name: str  # The document's id.
+    chance: float  # Roughly, that the label is wrong.
+    cause: str
+    reason: str
+    other: str | None = None  # The near-copy.
+
+
+def worst_first(*sources: Iterable[Doubt]) -> list[Doubt]:
+    """One doubt for each text. Several causes make it worse, and their reasons are joined."""
+    by_name = defaultdict(list)
+    for doubt in sorted((doubt for source in sources for doubt in source), key=_gravity):
+        by_name[doubt.name].append(doubt)
+    joined = (
+        doubts[0]._replace(
+            chance=1 - prod(1 - doubt.chance for doubt in doubts),
+            reason=" ".join(doubt.reason for doubt in doubts),
+            other=next((doubt.other for doubt in doubts if doubt.other), None),
+        )
+        for doubts in by_name.values()
+    )
+    return sorted(joined, key=_gravity)
+
+
+def disagreement(kind: Kind[Any], chosen: Example[Any], others: Sequence[Example[Any]]) -> Doubt | None:
+    """`others` are other people's labels of the same text. Worse as more of them differ, and differ more."""
+    rivals = [(other, sides) for other in others if any(sides := _differences(kind, chosen, other))]
+    if not rivals:
+        return None
+    rival, (mine, theirs) = max(rivals, key=lambda pair: sum(map(len, pair[1])))
+    size = len(kind.parts(chosen.document, chosen.value)) + len(kind.parts(rival.document, rival.value))
+    chance = len(rivals) / (len(others) + 1) + 0.3 * (len(mine) + len(theirs)) / size / len(others)
+    difference = contrast(kind, chosen.document, mine, "another has", rival.document, theirs)
+    return Doubt(chosen.document.id, chance, "disagreement", f"Its annotators disagree: {difference}.")
+
+
+def near_copies(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[Doubt]:
+    """Labels that differ from the commonest among their near-copies; on a tie, both sides."""
+    groups: dict[Hashable, list[Example[Any]]] = defaultdict(list)
+    for label in labels:
+        groups[trainer.kind.near_key(label.document, trainer.resources)].append(label)
+    return [doubt for group in groups.values() if len(group) > 1 for doubt in _odd_ones(trainer.kind, group)]
+
+
+def passed_over(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[Doubt]:
+    """Labels with a part that is beyond the learner's limits, which is as often as not a slip of the mouse."""
+    return [Doubt(name, 0.5, "passed-over", remark) for name, remark in trainer.passed_over(labels)]
+
+
+def contrast(
+    kind: Kind[Any], document: Document, mine: Sequence[Part], other_has: str, other: Document, theirs: Sequence[Part]
+) -> str:
+    """The parts that only one side has, in words."""
+    if not theirs:
+        return f"only this label has {_quoted(kind, document, mine)}"
+    if not mine:
+        return f"{other_has} {_quoted(kind, other, theirs)}, which this label lacks"
+    if (said := _quoted(kind, document, mine)) == (answered := _quoted(kind, other, theirs)):
+        return f"{other_has} {answered} in another way"
+    return f"this label has {said} where {other_has} {answered}"
+
+
+def words_in(text: str) -> list[str]:
+    words: list[str] = _WORD.findall(text.casefold())
+    return words
+
+
+def known_parts(kind: Kind[Any], document: Document, value: Any, *labels: Example[Any]) -> Counter[Part]:
+    """Those that the annotators of all these labels could have chosen."""
+    choices = [label.known_labels for label in labels if label.known_labels is not None]
+    return Counter(part for part in kind.parts(document, value) if all(part.label in known for known in choices))
+
+
+def _gravity(doubt: Doubt) -> float:
+    return -doubt.chance
+
+
+def _differences(kind: Kind[Any], one: Example[Any], other: Example[Any]) -> tuple[list[Part], list[Part]]:
+    mine, theirs = (known_parts(kind, label.document, label.value, one, other) for label in (one, other))
+    return list(mine - theirs), list(theirs - mine)
+
+
+def _odd_ones(kind: Kind[Any], group: Sequence[Example[Any]]) -> list[Doubt]:
+    """Unless the texts are identical, parts are compared by label and letters. Those on words in which the texts differ
+    may rightly differ too, as a city does from a state, so they are only counted."""
+    identical = len({label.document.text for label in group}) == 1
+    vocabularies = [set(words_in(label.document.text)) for label in group]
+    varying = set.union(*vocabularies) - set.intersection(*vocabularies)
+    choices = list({label.known_labels: label for label in group}.values())
+
+    def shape(document: Document, part: Part) -> Hashable:
+        words = words_in(kind.describe(document, part))
+        return part if identical else (part.label, "".join(words)) if varying.isdisjoint(words) else None
+
+    camps: dict[Hashable, list[tuple[Example[Any], dict[Hashable, Part]]]] = defaultdict(list)
+    for label in group:
+        parts: dict[Hashable, Part] = {}
+        seen = Counter[Hashable]()
+        for part in known_parts(kind, label.document, label.value, *choices).elements():
+            seen[key := shape(label.document, part)] += 1
+            parts[key, seen[key]] = part
+        camps[frozenset(parts)].append((label, parts))
+
+    by_size, doubts = sorted(camps.values(), key=len, reverse=True), []
+    for camp in by_size if len(by_size) > 1 else ():
+        rivals = by_size[1] if camp is by_size[0] else by_size[0]
+        rival, theirs = rivals[0]
+        for label, mine in camp if len(rivals) >= len(camp) else ():
+            only_mine = [part for key, part in mine.items() if key not in theirs]
+            only_theirs = [part for key, part in theirs.items() if key not in mine]
+            difference = contrast(kind, label.document, only_mine, "that has", rival.document, only_theirs)
+            reason = f"{'The same' if identical else 'A near-identical'} text is labelled differently: {difference}."
+            chance = len(rivals) / (len(rivals) + len(camp)) * (1 if identical else 0.6)
+            doubts.append(Doubt(label.document.id, chance, "near-copy", reason, rival.document.id))
+    return doubts
+
+
+def _quoted(kind: Kind[Any], document: Document, parts: Sequence[Part]) -> str:
+    """A part that covers the whole text says least, so it is named only if it is alone."""
+    described = [(part.label, kind.describe(document, part)) for part in parts]
+    described = [(label, words) for label, words in described if words != document.text] or described
+    quotes = [
+        f"{label} “{words if len(words) <= _QUOTED_CHARACTERS else words[: _QUOTED_CHARACTERS - 1] + '…'}”"
+        for label, words in described[:_QUOTED_PARTS]
+    ]
+    return ", ".join(quotes) + (f" and {more} more" if (more := len(described) - len(quotes)) else "")

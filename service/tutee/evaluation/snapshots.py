@@ -1,0 +1,84 @@
+"""What a review keeps of a model, as plain JSON values, so that later models can be compared with it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+from tutee.core.data import Document, Evidence, Example, Part, Prediction
+from tutee.core.kind import Kind
+from tutee.core.learner import Model
+from tutee.training.predicting import predict_each
+from tutee.training.trainer import Trainer
+
+PROBE_TEXTS = 400
+_PROBE_CHARACTERS = 150_000
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Each mapping is by document id."""
+
+    model: int
+    labels: dict[str, str]  # The stamp of each label that it was trained on.
+    checks: dict[str, list[int]]  # The parts right, guessed and wanted, by a cross-fitted model.
+    probe: dict[str, dict[str, float]]  # For unlabelled texts: the parts that it predicts, with their certainties.
+
+
+def take_snapshot(
+    trainer: Trainer[Any],
+    version: int,
+    model: Model[Any],
+    labels: Sequence[Example[Any]],
+    guesses: Mapping[str, Any],
+    unlabelled: Sequence[Document],
+) -> Snapshot:
+    """`guesses` are the cross-fitted values of the check tasks. `unlabelled` is in the pool's one random order, so the
+    probe, which is its front, changes little from one model to the next."""
+    kind = trainer.kind
+    return Snapshot(
+        version,
+        {label.document.id: _stamp(kind, label) for label in labels},
+        {
+            label.document.id: list(kind.tally(label, guesses[label.document.id], trainer.resources).counts)
+            for label in labels
+            if label.document.id in guesses
+        },
+        _probe(trainer, model, _front(unlabelled)),
+    )
+
+
+def certainties(kind: Kind[Any], document: Document, prediction: Prediction[Any]) -> dict[Part, float]:
+    parts = [] if prediction.value is None else kind.parts(document, prediction.value)
+    return {part: float(prediction.parts.get(part, Evidence(prediction.certainty)).certainty) for part in parts}
+
+
+def _probe(trainer: Trainer[Any], model: Model[Any], documents: Sequence[Document]) -> dict[str, dict[str, float]]:
+    """Only parts that the metric counts (a whole form, not its goals), so that churn is on the scale of the score."""
+    kind, probe, counted = trainer.kind, {}, dict[str, bool]()
+    for document, guess in zip(documents, predict_each(kind, model, documents), strict=True):
+        if isinstance(guess, Prediction):
+            parts = certainties(kind, document, guess)
+            if unknown := {part.label for part in parts} - counted.keys():
+                scored = kind.tally(Example(document, guess.value), guess.value, trainer.resources).wanted
+                counted |= {label: label in scored for label in unknown}
+            probe[document.id] = {_short(repr(p)): round(sure, 3) for p, sure in parts.items() if counted[p.label]}
+    return probe
+
+
+def _stamp(kind: Kind[Any], label: Example[Any]) -> str:
+    """Changes when the label or its text does."""
+    return _short(repr((label.document.text, kind.to_row(label.document, label.value))))
+
+
+def _front(documents: Sequence[Document]) -> list[Document]:
+    front, room = [], _PROBE_CHARACTERS
+    for document in documents[:PROBE_TEXTS]:
+        if len(document.text) <= room:
+            front.append(document)
+            room -= len(document.text)
+    return front
+
+
+def _short(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=5).hexdigest()

@@ -1,0 +1,64 @@
+"""Which column of a file holds the text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tutee.core.data import Json
+from tutee.core.errors import TuteeError
+from tutee.formats.records import Record
+
+# `$undefined$` is where Label Studio puts plain text that was imported before the project had a config.
+TEXT_NAMES = ("text", "$undefined$", "sentence", "question", "utterance", "content", "body")
+_LABEL_NAMES = ("tokens", "tags", "spans", "template", "alternatives", "tree", "form", "answer", "certainty")
+OWN_NAMES = ("id", "text", *_LABEL_NAMES)
+
+_PHRASE = re.compile(r"[^\W\d]\W?\s+\w|[^\W\d\0-\u024f]{2}")  # Several words, or letters that are not Latin.
+
+
+class NoTextColumn(TuteeError):
+    pass
+
+
+def plain(name: str) -> str:
+    return name.strip().casefold()
+
+
+def leaves(value: Any, prefix: str = "", depth: int = 5) -> Iterator[tuple[str, Any]]:
+    """Nested values under dotted names, such as `posting.parts.0`."""
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        yield f"{prefix}{key}", child
+        is_span = isinstance(child, dict) and "start" in child and "end" in child
+        if depth and isinstance(child, dict | list) and key not in _LABEL_NAMES and not is_span:
+            yield from leaves(child, f"{prefix}{key}.", depth - 1)
+
+
+def value_under(fields: Json, column: str) -> Any:
+    nested = dict(leaves(fields)) if "." in column else fields
+    return nested.get(column, fields.get("$undefined$"))
+
+
+def text_column(records: Sequence[Record], wanted: str | None, name: str) -> str:
+    """The column asked for, or else the one with a text's usual name, or else the only one that holds phrases."""
+    keys = dict.fromkeys(key for record in records for key in record.fields)
+    if (wanted or "text") in keys:
+        return wanted or "text"
+    if not wanted and isinstance(records[0].fields.get("tokens"), list):
+        return "text"
+    strings: dict[str, int] = {}  # For each column of strings, by how many its phrases outnumber its codes and numbers.
+    for record in records:
+        for key, value in leaves(record.fields):
+            if isinstance(value, str) and value.strip() and key not in OWN_NAMES:
+                strings[key] = strings.get(key, 0) + (1 if _PHRASE.search(value) else -1)
+    if wanted:
+        dotted = plain(wanted).removeprefix("$").replace("[", ".").replace("]", "")
+        choices = [[key for key in {**keys, **strings} if plain(key) in (plain(wanted), dotted)]]
+    else:
+        choices = [[key for key in strings if plain(key).rpartition(".")[2] == usual] for usual in TEXT_NAMES]
+        choices += [list(strings), [key for key, lead in strings.items() if lead > 0]]
+    for choice in choices:
+        if len(choice) == 1:
+            return choice[0]
+    cause = f"has no column {wanted!r}" if wanted else "has no column named 'text'"
+    found = ", ".join(repr(key[:40]) for key in list(strings or keys)[:12])
+    raise NoTextColumn(f"{name} {cause}; it has {found or 'none'}. Name the one that holds the text with --column.")

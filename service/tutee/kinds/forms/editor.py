@@ -1,0 +1,72 @@
+"""Forms in Label Studio: a text box for the form, and a read-only note beneath it that holds the last check."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tutee.core.data import Document, Json, Prediction
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.label_config import Control, LabelConfig, main_and_helpers
+from tutee.core.learner import Resources
+from tutee.kinds.forms.checking import check_form
+from tutee.kinds.forms.printing import show
+from tutee.kinds.forms.reading import read_form
+from tutee.kinds.forms.terms import Term
+
+_CLASS_NAME, _FORM, _NOTE = "tutee-form", "form", "note"  # As in config.xml.
+
+
+class FormEditor:
+    interactive = True
+    default_labels: tuple[str, ...] | None = ()
+
+    def config(self, labels: Sequence[str], unspaced: bool = False) -> str:
+        return Path(__file__).with_name("config.xml").read_text(encoding="utf-8")
+
+    def made(self, config: LabelConfig) -> bool:
+        return _CLASS_NAME in config.class_names
+
+    def controls(self, config: LabelConfig) -> list[Control]:
+        boxes = [control for control in config.controls if control.tag.lower() == "textarea"]
+        if not (found := main_and_helpers(boxes, _FORM, _NOTE)):
+            raise TuteeError("Forms need a <TextArea> control. Make the project with `tutee new forms FILE`.")
+        return found
+
+    def to_result(
+        self, control: Control, document: Document, prediction: Prediction[Term] | None, resources: Resources
+    ) -> list[Json]:
+        if prediction is None or prediction.value is None:
+            return []
+        text = show(prediction.value)
+        return [_item(control.name, control, text), *_note(control, text, resources)]
+
+    def from_result(self, control: Control, document: Document, result: Sequence[Json]) -> Term:
+        texts = [text for text in _typed(control, result) or [] if text.strip()]
+        if len(set(texts)) != 1:
+            raise Unusable(f"It has {len(texts) or 'no'} logical forms. Write one, or skip the question.")
+        return read_form(texts[0])
+
+    def check(self, control: Control, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
+        """Only the note: a form would overwrite what is being typed."""
+        texts = _typed(control, result)
+        return [] if texts is None else _note(control, texts[-1] if texts else "", resources)
+
+
+def _typed(control: Control, result: Sequence[Json]) -> list[str] | None:
+    """What the box holds; None if the result does not have it."""
+    for item in result:
+        match item:
+            case {"from_name": control.name, "value": {"text": str() as text}}:
+                return [text]
+            case {"from_name": control.name, "value": {"text": [*texts]}}:
+                return [text for text in texts if isinstance(text, str)]
+    return None
+
+
+def _note(control: Control, text: str, resources: Resources) -> list[Json]:
+    if control.name != _FORM:  # The config is the user's own, and has no place for it.
+        return []
+    return [_item(_NOTE, control, check_form(text, resources.facts)) | {"readonly": True}]
+
+
+def _item(name: str, control: Control, text: str) -> Json:
+    return {"id": name, "from_name": name, "to_name": control.to_name, "type": "textarea", "value": {"text": [text]}}

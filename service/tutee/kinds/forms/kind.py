@@ -1,0 +1,112 @@
+"""The forms kind: a question's value is a Prolog term."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
+from html import escape
+from pathlib import Path
+
+from tutee.core.data import Corpus, Document, Example, Json, Part, Prediction
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.kind import Editor, Kind, PoolItem, Reading, Sample
+from tutee.core.learner import Resources
+from tutee.core.scoring import Tally
+from tutee.formats.labelled import corpus_of, pool_of, write_examples
+from tutee.formats.tables import TABLE_SUFFIXES, write_table
+from tutee.formats.text import write_text
+from tutee.kinds.forms import metric, pairs
+from tutee.kinds.forms.editor import FormEditor
+from tutee.kinds.forms.equivalence import WHOLE, all_parts
+from tutee.kinds.forms.facts import read_facts
+from tutee.kinds.forms.files import read_questions
+from tutee.kinds.forms.printing import show
+from tutee.kinds.forms.reading import read_form
+from tutee.kinds.forms.terms import Term
+from tutee.kinds.forms.words import question_words
+
+_SAMPLES = Path(__file__).parent / "samples"
+_PUNCTUATION = frozenset("?.!,;:¿¡？。！，؟")
+
+
+class FormsKind:
+    name = "forms"
+    metric = "Accuracy"
+    learners: Mapping[str, str] = {name: f"tutee.kinds.forms.learners.{name}:LEARNER" for name in ("beam", "chill")}
+    editor: Editor[Term] = FormEditor()
+    sample = Sample(
+        title="Questions for a library",
+        pool=_SAMPLES / "questions.jsonl",
+        labelled=_SAMPLES / "examples.jsonl",
+        facts=_SAMPLES / "library.pl",
+    )
+    label_suffixes: tuple[str, ...] = (".jsonl", ".pl", *TABLE_SUFFIXES)
+
+    def words(self, document: Document) -> Sequence[str]:
+        if not (words := question_words(document)):
+            raise Unusable("Its text has no words.")
+        return words
+
+    def parts(self, document: Document, value: Term) -> list[Part]:
+        return all_parts(value)
+
+    def tally(self, example: Example[Term], guess: Term | None, resources: Resources) -> Tally:
+        return metric.tally(example.value, guess, resources.facts)
+
+    def report(self, examples: Sequence[Example[Term]], guesses: Sequence[Term | None], resources: Resources) -> Json:
+        return metric.report([example.value for example in examples], guesses, resources.facts)
+
+    def near_key(self, document: Document, resources: Resources) -> Hashable:
+        """Questions that differ only in the database's names, punctuation or letter case."""
+        return " ".join(_masked_words(document, resources.facts))
+
+    def redundant(self, document: Document, chosen: Document, resources: Resources) -> bool:
+        """The filter of Thompson, Califf and Mooney (1999): names aside, the chosen question has all of its words."""
+        return set(_masked_words(document, resources.facts)).issubset(_masked_words(chosen, resources.facts))
+
+    def to_row(self, document: Document, value: Term | None) -> Json:
+        return {"form": None if value is None else show(value)}
+
+    def from_row(self, document: Document, row: Json) -> Term:
+        if not isinstance(text := row.get("form"), str):
+            raise Unusable("It has no `form`. Give the Prolog term as text, under that key or column.")
+        return read_form(text)
+
+    def describe(self, document: Document, part: Part) -> str:
+        return document.text if part.label == WHOLE else str(part.place)
+
+    def to_cells(self, document: Document, prediction: Prediction[Term]) -> dict[str, list[tuple[str, float]]]:
+        return {"form": [] if prediction.value is None else [(show(prediction.value), prediction.certainty)]}
+
+    def to_html(self, document: Document, value: Term | None) -> str:
+        form = "" if value is None else f"<br><code>{escape(show(value))}</code>"
+        return f'<p class="form"><span dir="auto">{escape(document.text)}</span>{form}</p>'
+
+    def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
+        rows, problems = read_questions(path, reading)
+        if problems:
+            raise TuteeError("{}: {}".format(*problems[0]))
+        return pool_of(rows)
+
+    def read_labelled(self, path: Path, reading: Reading) -> Corpus[Term]:
+        rows, problems = read_questions(path, reading)
+        corpus = corpus_of(self, rows)
+        return Corpus(corpus.examples, problems + corpus.problems)
+
+    def write_labelled(self, path: Path, examples: Sequence[Example[Term]]) -> None:
+        suffix = path.suffix.lower()
+        if suffix == ".jsonl":
+            write_examples(self, path, examples)
+        elif suffix in pairs.SUFFIXES:
+            write_text(path, pairs.pairs_text(examples))
+        elif suffix in TABLE_SUFFIXES:
+            write_table(path, [{"id": e.document.id, "text": e.document.text, "form": show(e.value)} for e in examples])
+        else:
+            raise TuteeError(f"Cannot write forms as {path.name}. End the name in {', '.join(self.label_suffixes)}.")
+
+
+@lru_cache(maxsize=50_000)
+def _masked_words(document: Document, facts: str) -> tuple[str, ...]:
+    masked = read_facts(facts).masked(question_words(document))
+    return tuple([word for word in masked if word not in _PUNCTUATION])
+
+
+FORMS: Kind[Term] = FormsKind()

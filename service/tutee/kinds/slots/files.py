@@ -1,0 +1,103 @@
+"""The slots in a row of a file, as tutee and other tools write them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from tutee.core.data import Corpus, Document, Json, Problem
+from tutee.core.errors import Unusable
+from tutee.formats.columns import plain
+from tutee.formats.conll import chunks, is_chunk_tag
+from tutee.formats.labelled import check_quote
+from tutee.kinds.slots.spans import checked_offsets, cut_words, trimmed
+from tutee.kinds.slots.templates import from_template, missing_fillers, to_template
+from tutee.kinds.slots.value import Slots, Span
+
+_SPAN_FIELDS = ("spans", "entities", "label", "labels")  # Ours and Prodigy's, spaCy's, doccano's.
+LABEL_FIELDS = (*_SPAN_FIELDS, "ner_tags", "template")
+
+
+def to_row(document: Document, value: Slots) -> Json:
+    spans = {"spans": [span._asdict() for span in value.spans]} if value.fillers is None else {}
+    return spans | to_template(document, value)
+
+
+def from_row(document: Document, row: Json) -> Slots:
+    given = {plain(name): value for name, value in row.items()}
+    if given.get("answer") in ("reject", "ignore"):  # Prodigy keeps the spans that a person turned down.
+        raise Unusable(f"Its answer is {given['answer']!r}.")
+    names = ("spans",) if "template" in given else (*_SPAN_FIELDS, "ner_tags")
+    items = next((given[name] for name in names if isinstance(given.get(name), list)), None)
+    if items is not None:
+        spans = _tagged(document, items) if items and isinstance(items[0], str | int) else _listed(document, items)
+        return Slots(trimmed(document, spans))
+    if given.get("spans"):
+        raise Unusable(f"`spans` must be a JSON list, not {given['spans']!r:.60}.")
+    if given.get("template") not in (None, ""):
+        return from_template(document, given["template"], given.get("alternatives"))
+    raise Unusable("It has no `spans` and no `template`; write `[]` as the spans of a text that fills no slot.")
+
+
+def remarks(document: Document, value: Slots) -> list[str]:
+    return cut_words(document, value.spans) + (missing_fillers(document, value.fillers) if value.fillers else [])
+
+
+def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
+    """Labels that were typed in several ways, such as `City` and `city`, take the commonest, and are reported."""
+    counts = Counter(label for example in corpus.examples for label in _labels(example.value))
+    usual = {_label_key(label): label for label, _ in reversed(counts.most_common())}
+    renamed = {label: usual[_label_key(label)] for label in counts if usual[_label_key(label)] != label}
+    if not renamed:
+        return corpus
+    examples = [replace(example, value=_renamed(example.value, renamed)) for example in corpus.examples]
+    notes = [
+        Problem(where, f"The label {old!r} is read as {new!r}. Rename it if they differ.")
+        for old, new in renamed.items()
+    ]
+    return Corpus(examples, corpus.problems + notes)
+
+
+def _labels(value: Slots) -> list[str]:
+    return [span.label for span in value.spans] + [slot for slot, _ in value.fillers or ()]
+
+
+def _label_key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().strip(" .")
+
+
+def _renamed(value: Slots, names: dict[str, str]) -> Slots:
+    spans = {span._replace(label=names.get(span.label, span.label)) for span in value.spans}
+    fillers = value.fillers and tuple((names.get(slot, slot), strings) for slot, strings in value.fillers)
+    return Slots(tuple(sorted(spans)), fillers)
+
+
+def _tagged(document: Document, tags: list[Any]) -> Iterator[Span]:
+    if document.tokens is None or len(tags) != len(document.tokens) or not all(map(is_chunk_tag, tags)):
+        raise Unusable(f"Expected spans, or `tokens` with a tag such as O or B-city for each, but found {tags!r:.60}.")
+    for first, stop, label in chunks(tags):
+        yield Span(document.tokens[first][0], document.tokens[stop - 1][1], label)
+
+
+def _listed(document: Document, items: list[Any]) -> Iterator[Span]:
+    for item in items:
+        if isinstance(item, list) and len(item) == 3:
+            item = dict(zip(Span._fields, item, strict=True))
+        if not isinstance(item, dict):
+            raise Unusable(f'A span must look like {{"start": 0, "end": 4, "label": "city"}}, not {item!r:.60}.')
+        span = {plain(name).removesuffix("_offset"): value for name, value in item.items()}
+        start, end = checked_offsets(document, _number(span.get("start")), _number(span.get("end")))
+        check_quote(document, start, end, span.get("text"))
+        named = span.get("label", span.get("labels"))
+        for label in named if isinstance(named, list) and named else [named]:
+            if not isinstance(label, str) or not label.strip():
+                raise Unusable(f"The span {start}-{end} needs a `label` that is a name, not {label!r:.30}.")
+            yield Span(start, end, label.strip())
+
+
+def _number(value: Any) -> Any:
+    """Spreadsheets and data frames turn 7 into "7" or 7.0."""
+    whole = isinstance(value, str | float) and re.fullmatch(r"\s*([0-9]{1,15})(\.0*)?\s*", str(value))
+    return int(whole[1]) if whole else value

@@ -1,0 +1,15 @@
+"""A linear-chain conditional random field (Lafferty, McCallum and Pereira 2001) over frozen word vectors.
+
+Each token gets a tag: outside, first of a span, or later in a span. A tag's score is linear in the token's vector
+and in sparse features of the words around it (`features`). Labels that never overlap share a chain, so they compete;
+the others get chains of their own (`targets`). Weights are fitted by L-BFGS under a Gaussian prior, starting from the
+previous model's, on the few tags of each token that are still in contention (`training`). Prediction is exact: a
+text's certainty is the probability of its best labelling, and a span's is its marginal probability (`lattice`).
+
+Limits: a token sees only what its vector and its near neighbours hold, so nothing ties two mentions in a document
+together; and a span ends inside a token only where the examples showed that affix being left out (`trims`).
+"""
+
+from tutee.kinds.slots.learners.crf.learner import CrfLearner
+
+LEARNER = CrfLearner()

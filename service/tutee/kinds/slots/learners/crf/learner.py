@@ -1,0 +1,72 @@
+"""From examples to chains, and from a saved model back to one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from tutee.core.data import Example
+from tutee.core.learner import Model, Resources, Saved
+from tutee.kinds.slots.learners.crf.chain import Chain, Track
+from tutee.kinds.slots.learners.crf.features import make_sheet, runs
+from tutee.kinds.slots.learners.crf.model import ARRAYS, CrfModel
+from tutee.kinds.slots.learners.crf.targets import MOST_DEPTH, group_tracks, make_target, overlaps
+from tutee.kinds.slots.learners.crf.training import Lesson, fit_chain
+from tutee.kinds.slots.learners.trims import learn_trims
+from tutee.kinds.slots.learners.word_lists import WordLists
+from tutee.kinds.slots.value import Slots
+
+_SHEETS_KEPT = 16  # About 100 MB of word vectors stay in memory between stages.
+
+
+class CrfLearner:
+    uses_encoder = True
+
+    def fit(self, examples: Sequence[Example[Slots]], previous: Model[Slots] | None, resources: Resources) -> CrfModel:
+        earlier = previous if isinstance(previous, CrfModel) else None
+        same_lists = earlier and earlier.lists.source == resources.word_lists
+        lists = earlier.lists if earlier and same_lists else WordLists(resources.word_lists)
+        targets = [make_target(example) for example in examples if example.weight > 0]
+        counts = Counter(mark.track for target in targets for mark in target.marks)
+        # A list that is named after a label makes suggestions before that label has any example.
+        labels = resources.labels or [track.label for track in counts] or resources.word_lists
+        counts.update({Track(name): 0 for name in resources.word_lists if name in labels})
+        overlapping = overlaps(targets)
+
+        documents = [target.example.document for target in targets]
+        sheets = []
+        for number, run in enumerate(runs(documents)):
+            make = partial(make_sheet, documents[run], resources.encoder, lists)
+            sheets.append((targets[run], cache(make) if number < _SHEETS_KEPT else make))
+        width = resources.encoder.width if resources.encoder else 0
+        chains = tuple(
+            fit_chain(_starting_chain(tracks, width, earlier), [Lesson(*sheet) for sheet in sheets], resources.seed)
+            for tracks in group_tracks(counts, overlapping)
+        )
+        label_pairs = frozenset((one.label, other.label) for one, other in overlapping)
+        return CrfModel(
+            chains, label_pairs, learn_trims(target.example for target in targets), resources.encoder, lists
+        )
+
+    def passed_over(self, example: Example[Slots]) -> list[str]:
+        return [
+            f"crf does not learn the {label!r} span {example.document.text[start:end][:60]!r}: "
+            f"it covers no token, or lies inside {MOST_DEPTH} others of that label."
+            for start, end, label in (make_target(example).unmarked if example.value.fillers is None else ())
+        ]
+
+    def load(self, saved: Saved, resources: Resources) -> CrfModel:
+        chains = tuple(
+            Chain(tuple(Track(*track) for track in tracks), *(np.array(saved.arrays[f"{name}_{n}"]) for name in ARRAYS))
+            for n, tracks in enumerate(saved.meta["chains"])
+        )
+        overlapping = frozenset((one, other) for one, other in saved.meta["overlapping"])
+        return CrfModel(chains, overlapping, saved.meta["trims"], resources.encoder, WordLists(resources.word_lists))
+
+
+def _starting_chain(tracks: tuple[Track, ...], width: int, earlier: CrfModel | None) -> Chain:
+    """The earlier chain that has most of these tracks."""
+    chains = [chain for chain in (earlier.chains if earlier else ()) if chain.dense.shape[1] == width]
+    nearest = max([Chain.blank(tracks[:0], width), *chains], key=lambda chain: len({*tracks} & {*chain.tracks}))
+    return nearest.for_tracks(tracks)

@@ -1,0 +1,86 @@
+"""A trained CRF: its chains' spans, put together as predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutee.core.data import Document, Evidence, Part, Prediction
+from tutee.core.learner import Encoder, Saved
+from tutee.kinds.slots.learners.crf.chain import Chain
+from tutee.kinds.slots.learners.crf.features import Sheet, make_sheet, runs
+from tutee.kinds.slots.learners.crf.lattice import Indices, decode
+from tutee.kinds.slots.learners.trims import Trims, trimmed
+from tutee.kinds.slots.learners.word_lists import WordLists
+from tutee.kinds.slots.value import Slots, Span
+
+ARRAYS = ("dense", "keys", "sparse", "transitions")
+
+
+@dataclass(frozen=True)
+class CrfModel:
+    chains: tuple[Chain, ...]
+    overlapping: frozenset[tuple[str, str]]  # The labels that did so in the examples, in both orders.
+    trims: Trims
+    encoder: Encoder | None
+    lists: WordLists
+
+    def predict(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
+        if not self.chains:  # It has seen no span, so it has no grounds to be sure that there is none.
+            return [Prediction(Slots(), 0.0) for _ in documents]
+        sheets = (make_sheet(documents[run], self.encoder, self.lists) for run in runs(documents))
+        return [prediction for sheet in sheets for prediction in self._predict_sheet(sheet)]
+
+    def _predict_sheet(self, sheet: Sheet) -> list[Prediction[Slots]]:
+        found: list[dict[Span, Evidence]] = [{} for _ in sheet.documents]
+        certainties = np.ones(len(found))
+        for chain in self.chains:
+            rows, chances, of_chain = decode(chain.scores(sheet), sheet.bounds, chain.moves)
+            certainties *= of_chain
+            texts, firsts, lasts, tracks = rows.T.tolist()
+            labels = [chain.tracks[track].label for track in tracks]
+            evidence = map(Evidence, chances.tolist(), _reasons(sheet, firsts, lasts, labels))
+            for text, span, why in zip(texts, self._spans(sheet, rows, labels), evidence, strict=True):
+                found[text][span] = why
+        if len(self.chains) > 1:
+            found = [self._without_clashes(spans) for spans in found]
+        return [
+            Prediction(Slots(tuple(spans)), certainty, {Part(span[2], span[:2]): why for span, why in spans.items()})
+            for spans, certainty in zip(found, certainties.tolist(), strict=True)
+        ]
+
+    def _spans(self, sheet: Sheet, rows: Indices, labels: list[str]) -> list[Span]:
+        """`rows` are as `decode` gives them."""
+        firsts, lasts = sheet.offsets[rows[:, 1]], sheet.offsets[rows[:, 2]]
+        spans = list(map(Span, firsts[:, 0].tolist(), lasts[:, 1].tolist(), labels))
+        for at, label in enumerate(labels if self.trims else ()):
+            if label in self.trims:
+                text = sheet.documents[rows[at, 0]].text
+                spans[at] = trimmed(self.trims, text, label, firsts[at].tolist(), lasts[at].tolist())
+        return spans
+
+    def _without_clashes(self, spans: dict[Span, Evidence]) -> dict[Span, Evidence]:
+        """In order. Of two that overlap, though their labels never did in the examples, the surer stays."""
+        ordered, beaten = sorted(spans), set()
+        unfinished: list[Span] = []
+        for span in ordered:
+            unfinished = [other for other in unfinished if other.end > span.start]
+            for other in unfinished:
+                if (span.label, other.label) not in self.overlapping:
+                    beaten.add(min(span, other, key=spans.__getitem__))
+            unfinished.append(span)
+        return {span: spans[span] for span in ordered if span not in beaten}
+
+    def save(self) -> Saved:
+        meta = {
+            "chains": [[list(track) for track in chain.tracks] for chain in self.chains],
+            "overlapping": sorted(map(list, self.overlapping)),
+            "trims": self.trims,
+        }
+        arrays = {f"{name}_{n}": getattr(chain, name) for n, chain in enumerate(self.chains) for name in ARRAYS}
+        return Saved(meta, arrays)
+
+
+def _reasons(sheet: Sheet, firsts: list[int], lasts: list[int], labels: list[str]) -> list[str]:
+    listed = set(sheet.listed)
+    return [f"in the word list {run[2]}" if run in listed else "" for run in zip(firsts, lasts, labels, strict=True)]

@@ -1,0 +1,111 @@
+"""The labelling config that turns Label Studio's span editor into a tree editor, for any set of labels."""
+
+import re
+from collections.abc import Sequence
+from itertools import cycle
+from pathlib import Path
+from string import ascii_lowercase, digits
+from typing import NamedTuple
+from xml.sax.saxutils import quoteattr
+
+from tutee.core.errors import TuteeError
+
+CLASS_NAME = "tutee-tree"
+TREE_CONTROL = "tree"
+WORD_CONTROL = "words"
+WORD_LABEL = "word"
+
+
+class _Look(NamedTuple):
+    colour: str
+    key: str = ""
+    hint: str = ""
+
+
+PENN_LABELS = {
+    "S": _Look("#475569", "s", "clause"),
+    "NP": _Look("#2563eb", "n", "noun phrase"),
+    "VP": _Look("#15803d", "v", "verb phrase"),
+    "PP": _Look("#c2410c", "p", "prepositional phrase"),
+    "SBAR": _Look("#7e22ce", "b", "subordinate clause"),
+    "ADJP": _Look("#be185d", "j", "adjective phrase"),
+    "ADVP": _Look("#0e7490", "a", "adverb phrase"),
+    "QP": _Look("#a16207", "q", "quantity"),
+    "WHNP": _Look("#4338ca", "w", "wh- noun phrase"),
+    "WHADVP": _Look("#0f766e", "e", "wh- adverb phrase"),
+    "PRT": _Look("#4d7c0f", "t", "particle"),
+    "PRN": _Look("#78716c", "r", "parenthetical"),
+    "SINV": _Look("#334155", "i", "inverted clause"),
+    "SQ": _Look("#9f1239", "y", "yes-no question, or the body of a wh- question"),
+    "SBARQ": _Look("#a21caf", "k", "wh- question"),
+    "FRAG": _Look("#92400e", "f", "fragment"),
+}
+
+_COLOURS = [look.colour for look in PENN_LABELS.values()]
+_KEYS = [key for key in ascii_lowercase + digits if key not in "um"]  # The editor keeps these two for itself.
+_VARIABLE = re.compile(r"\$[\w\[\].{}]", re.ASCII)
+_HELP = (
+    "Add: press a label's key, drag over the words. Rename: click a bar, press a key. Remove: click a bar, Backspace. "
+    "Esc deselects. A yellow bar with ? is a doubtful guess. Red stripes mark crossing brackets."
+)
+
+
+def tree_config(labels: Sequence[str]) -> str:
+    """A label that is added at the end changes no other label's key or colour."""
+    looks = _looks(labels)
+    style = Path(__file__).with_name("editor.css").read_text(encoding="utf-8")
+    # A rule matches the end of "7:NAME", so the rule for "A:B" has to come after the one for "B".
+    for label in sorted(looks, key=len):
+        name = _css_string(label)
+        style += f'.{CLASS_NAME} [data-label$=":{name}"] {{ --tag: "{name}"; --letters: {len(label)}; }}\n'
+    buttons = "\n".join(f"      {_button(label, look)}" for label, look in looks.items())
+    return f"""<View>
+  <Style>
+{style}  </Style>
+  <View className="tutee-keys">
+    <Labels name="{TREE_CONTROL}" toName="text" smart="false">
+{buttons}
+    </Labels>
+  </View>
+  <!-- tutee sends one read-only span for each word, so that the editor never has to split a node. -->
+  <View style="display: none">
+    <Labels name="{WORD_CONTROL}" toName="text" smart="false">
+      <Label value="{WORD_LABEL}" background="#94a3b8" hotkey="ctrl+alt+shift+0"/>
+    </Labels>
+  </View>
+  <Header style="font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 10px 0 6px"
+          value="{_HELP}"/>
+  <View className="{CLASS_NAME}">
+    <Text name="text" value="$text" granularity="word" showLabels="true"/>
+  </View>
+</View>
+"""
+
+
+def _looks(labels: Sequence[str]) -> dict[str, _Look]:
+    looks: dict[str, _Look] = {}
+    free = list(_KEYS)
+    for label, colour in zip(dict.fromkeys(labels), cycle(_COLOURS)):
+        if not label.strip() or not label.isprintable():
+            raise TuteeError(f"The label {label!r} cannot be shown in the editor. Name it with visible characters.")
+        if _VARIABLE.search(label):
+            raise TuteeError(f"Label Studio would take the $ in the label {label!r} for a task's field. Rename it.")
+        look = PENN_LABELS.get(label, _Look(colour))
+        reserved = {other.key for other in PENN_LABELS.values()} if looks.keys() & PENN_LABELS.keys() else set()
+        wishes = [look.key, *(key for key in [*label.lower(), *free] if key not in reserved), *free]
+        key = next((key for key in wishes if key in free), "")
+        free = [other for other in free if other != key]
+        looks[label] = look._replace(key=key)
+    if not looks:
+        raise TuteeError("A tree project needs at least one label. Name them with --labels S,NP,VP.")
+    return looks
+
+
+def _button(label: str, look: _Look) -> str:
+    attributes = {"value": label, "background": look.colour, "hotkey": look.key, "hint": look.hint}
+    return f"<Label {' '.join(f'{name}={quoteattr(value)}' for name, value in attributes.items() if value)}/>"
+
+
+def _css_string(text: str) -> str:
+    """Leaves nothing that CSS, XML or the editor's $variables could read as their own."""
+    return "".join(c if c.isascii() and c.isalnum() else f"\\{ord(c):06x}" for c in text)

@@ -1,0 +1,124 @@
+"""The trees kind."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction, Problem
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.kind import Editor, Kind, PoolItem, Reading, Sample
+from tutee.core.learner import Floats, Resources
+from tutee.core.scoring import Tally
+from tutee.formats.labelled import corpus_of, pool_of, write_examples
+from tutee.formats.text import write_text
+from tutee.kinds.trees import files, metric, rows
+from tutee.kinds.trees.config import PENN_LABELS
+from tutee.kinds.trees.editor import TreeEditor
+from tutee.kinds.trees.penn import to_brackets
+from tutee.kinds.trees.tokens import document_of, offsets_of, plain_words_of
+from tutee.kinds.trees.value import Tree
+from tutee.text.tokens import letters_key
+
+_SAMPLES = Path(__file__).parent / "samples"
+
+
+class TreesKind:
+    name = "trees"
+    metric = "F1"
+    learners: Mapping[str, str] = {
+        name: f"tutee.kinds.trees.learners.{name}:LEARNER" for name in ("span", "collins", "ltag", "pcfg")
+    }
+    editor: Editor[Tree] = TreeEditor()
+    sample = Sample(
+        title="Island treebank",
+        pool=_SAMPLES / "sentences.txt",
+        labels=tuple(PENN_LABELS),
+        labelled=_SAMPLES / "trees.mrg",
+    )
+    label_suffixes: tuple[str, ...] = (".mrg", ".jsonl")
+
+    def words(self, document: Document) -> Sequence[str]:
+        return plain_words_of(document)
+
+    def parts(self, document: Document, value: Tree) -> list[Part]:
+        return value.parts()
+
+    def tally(self, example: Example[Tree], guess: Tree | None, resources: Resources) -> Tally:
+        return metric.tally(example.value, guess).among(example.known_labels)
+
+    def report(self, examples: Sequence[Example[Tree]], guesses: Sequence[Tree | None], resources: Resources) -> Json:
+        return metric.report([example.value for example in examples], guesses)
+
+    def near_key(self, document: Document, resources: Resources) -> Hashable:
+        return letters_key(document.text)
+
+    def word_doubts(self, document: Document, prediction: Prediction[Tree]) -> Floats:
+        """A bracket's doubt falls on its first word, and half as much on its last."""
+        doubts = np.zeros(len(offsets_of(document)), np.float32)
+        for part, evidence in prediction.parts.items():
+            start, end = cast("tuple[int, int]", part.place)
+            doubts[start] += 1 - evidence.certainty
+            doubts[end - 1] += (1 - evidence.certainty) / 2
+        return doubts.clip(0)
+
+    def to_row(self, document: Document, value: Tree | None) -> Json:
+        return rows.to_row(value)
+
+    def from_row(self, document: Document, row: Json) -> Tree:
+        return rows.from_row(document, row)
+
+    def describe(self, document: Document, part: Part) -> str:
+        start, end = cast("tuple[int, int]", part.place)
+        offsets = offsets_of(document)
+        return document.text[offsets[start][0] : offsets[end - 1][1]]
+
+    def to_cells(self, document: Document, prediction: Prediction[Tree]) -> dict[str, list[tuple[str, float]]]:
+        """A column of phrases for each label, in reading order."""
+        cells: dict[str, list[tuple[str, float]]] = {}
+        for constituent in sorted(prediction.value.constituents if prediction.value else (), key=lambda c: c.start):
+            part = constituent.part
+            certainty = prediction.parts.get(part, Evidence(prediction.certainty)).certainty
+            cells.setdefault(part.label, []).append((self.describe(document, part), certainty))
+        return cells
+
+    def to_html(self, document: Document, value: Tree | None) -> str:
+        """Nested spans, which the dashboard's style sheet draws as a tree."""
+        pieces = [f'<span class="word">{escape(word)}</span>' for word in (value.words if value else [document.text])]
+        for start, end, label, _ in value.constituents if value else ():
+            pieces[start] = f'<span class="node"><small>{escape(label)}</small><span class="children">{pieces[start]}'
+            pieces[end - 1] += "</span></span>"
+        return f'<div class="tree" dir="auto">{" ".join(pieces)}</div>'
+
+    def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
+        contents = files.read_contents(path, reading)
+        if contents.problems:
+            raise TuteeError("{}: {}".format(*contents.problems[0]))
+        documents = [document_of(str(number), tree.words) for number, (_, tree) in enumerate(contents.trees, 1)]
+        return [PoolItem(document, {}) for document in documents] + pool_of(contents.rows, [rows.WHOLE_LABELS])
+
+    def read_labelled(self, path: Path, reading: Reading) -> Corpus[Tree]:
+        contents = files.read_contents(path, reading)
+        examples, problems = [], contents.problems
+        for number, (where, tree) in enumerate(contents.trees, 1):
+            try:
+                self.words(document := document_of(str(number), tree.words))
+                examples.append(Example(document, tree))
+            except Unusable as error:
+                problems.append(Problem(where, str(error)))
+        of_rows = corpus_of(self, contents.rows)
+        left_out = [Problem(where, f"{cause} It is left out.") for where, cause in problems]
+        return Corpus(examples + of_rows.examples, left_out + of_rows.problems)
+
+    def write_labelled(self, path: Path, examples: Sequence[Example[Tree]]) -> None:
+        if path.suffix.lower() == ".jsonl":
+            write_examples(self, path, examples)
+        elif path.suffix.lower() in (*files.TREEBANK_SUFFIXES, ".txt"):
+            write_text(path, "".join(f"{to_brackets(example.value)}\n" for example in examples))
+        else:
+            raise TuteeError(f"Cannot write trees as {path.name}. End the name in .mrg or .jsonl.")
+
+
+TREES: Kind[Tree] = TreesKind()

@@ -1,0 +1,102 @@
+"""Chart items, and the moves by which a lexicalised grammar builds one from another.
+
+A phrase grows outwards: PROJECT opens it over its head child, ATTACH adds a modifier, and STOP ends first its right
+side and then its left. A grammar is a set of *sites*, the kinds of phrase that it can open, and one compiled function
+that gives each move's probability and updates the item. Training replays a tree's moves through that same function,
+with the table set to count, so what is counted and what is looked up cannot drift apart.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutee.kinds.trees.learners.counting.tables import Ints, Records, Table, step
+
+WORD, PROJECT, ATTACH, STOP, CROWN, PRIOR = range(6)  # CROWN makes an item the root; PRIOR weighs it for the beam.
+ADJUNCT, COMPLEMENT = 0, 1  # The two ways to attach.
+CLOSED = 4  # The phase after an open phrase's four.
+
+ITEM = np.dtype(
+    [(name, "i8") for name in ("start", "end", "label", "phase", "site", "leaf", "slot", "next")]
+    + [("repeats", "i8")]  # Whether it only repeats its child's bracket.
+    + [(name, "i8") for name in ("needs", "last", "memory", "flags")]  # The grammar's own; `needs` is 0 if nothing.
+    + [("inside", "f8"), ("merit", "f8"), ("worth", "f8")]  # Worth is the inside score times the prior.
+)
+
+Item = Any  # A record of ITEM.
+
+
+class Site(NamedTuple):
+    label: int
+    child: int = -1  # The head child's label.
+    source: int = -1  # The site of the closed items that can project this.
+    closed: int = -1  # The site that its items have once closed, if not this one.
+    left: int = 0  # The complements needed, packed as the grammar likes.
+    right: int = 0
+    partial: int = 0  # Whether its closed items must project further before they can attach.
+    tree: int = 0  # The grammar's own.
+
+
+SITE = np.dtype([(name, "i8") for name in Site._fields])
+
+
+class View(NamedTuple):
+    """What a move can see."""
+
+    table: Table
+    sites: Records
+    traits: Ints  # The grammar's own bits for each symbol.
+    shown: Ints  # For each symbol, the first with its name.
+    leaves: Records
+    marks: Ints  # The `nodes.mark_of` each word, and of a full stop after the last.
+
+
+Move = Callable[[View, int, Item, Item, int], float]  # From the view, the move, the item, the other item and the way.
+
+
+@step
+def start_word(view: View, item: Item, leaf: int, site: int) -> None:
+    item.start = view.leaves[leaf].position
+    item.end = item.start + 1
+    item.label, item.phase, item.site, item.leaf = view.leaves[leaf].tag, CLOSED, site, leaf
+    item.repeats = item.needs = item.last = item.memory = item.flags = 0
+
+
+@step
+def make(move: Move, view: View, kind: int, item: Item, other: Item, argument: int) -> float:
+    """Change `item`, a copy of the one that moves, and return the probability.
+
+    PROJECT has the original as `other` and the site as its argument; ATTACH has the modifier and the way.
+    """
+    if kind == PROJECT:
+        item.site, item.label, item.phase = argument, view.sites[argument].label, 0
+        item.repeats = view.shown[item.label] == view.shown[other.label]
+    chance = move(view, kind, item, other, argument)
+    if kind == ATTACH:
+        item.start, item.end = min(item.start, other.start), max(item.end, other.end)
+        item.phase |= 1
+        item.repeats = 0
+    elif kind == STOP:
+        item.phase = (item.phase | 1) + 1
+        if item.phase == CLOSED and view.sites[item.site].closed >= 0:
+            item.site = view.sites[item.site].closed
+    return chance
+
+
+@step
+def replay(move: Move, view: View, moves: Ints, stack: Records) -> None:
+    """Count a derivation: rows of a move, its argument and, for a word, its leaf."""
+    top = 0  # The bottom of the stack is spare.
+    for row in range(len(moves)):
+        kind, argument = moves[row, 0], moves[row, 1]
+        if kind == WORD:
+            top += 1
+            start_word(view, stack[top], moves[row, 2], argument)
+            continue
+        stack[0] = stack[top]
+        if kind == ATTACH:
+            top -= 1
+        make(move, view, kind, stack[top], stack[0], argument)
+        if kind == PROJECT:
+            make(move, view, PRIOR, stack[top], stack[0], argument)

@@ -1,0 +1,90 @@
+"""Training by counting: add the trees that are new since the previous model, and take away those that have gone.
+
+Trees without tags get predicted ones if enough of the others are tagged. Otherwise all trees get induced word classes.
+Everything is counted afresh only when that choice changes, or the head rules do.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from tutee.core.data import Example
+from tutee.core.learner import Model, Resources, Saved
+from tutee.kinds.trees.learners.counting import word_classes
+from tutee.kinds.trees.learners.counting.heads import head_rules
+from tutee.kinds.trees.learners.counting.ledger import Entry, Ledger
+from tutee.kinds.trees.learners.counting.model import Basis, CountingModel
+from tutee.kinds.trees.learners.counting.nodes import TAG, Symbol, branches
+from tutee.kinds.trees.learners.counting.parse import Grammar, Lesson
+from tutee.kinds.trees.learners.counting.tables import UNIT, Ints, Numbering
+from tutee.kinds.trees.learners.counting.tagger import Tagger
+from tutee.kinds.trees.tokens import plain_words
+from tutee.kinds.trees.value import Tree
+
+_ENOUGH_TAGGED_WORDS = 2_000  # To tag any number of other trees; fewer do if they are at least half of all.
+
+
+@dataclass(frozen=True)
+class CountingLearner:
+    name: str
+    restore: Callable[[Mapping[str, Ints] | None], Grammar]  # From its arrays, or empty.
+    uses_encoder: bool = False
+
+    def fit(
+        self, examples: Sequence[Example[Tree]], previous: Model[Tree] | None, resources: Resources
+    ) -> CountingModel:
+        head_rules(resources.head_rules)  # Bad rules are an error even before there is a tree.
+        weights: Counter[Tree] = Counter()
+        for example in examples:
+            if example.weight > 0:
+                weights[example.value] += max(round(example.weight * UNIT), 1)
+        tagged = sum(len(tree.words) for tree in weights if tree.tags)
+        induced = tagged < _ENOUGH_TAGGED_WORDS and 2 * tagged < sum(len(tree.words) for tree in weights)
+        basis = Basis(self.name, resources.head_rules, induced)
+        if isinstance(previous, CountingModel) and previous.basis == basis:
+            model = previous.copy()
+        else:
+            model = CountingModel(basis, Numbering(), Tagger.empty(), self.restore(None), Ledger())
+
+        _recount(model, weights)
+        roots = Counter(tree.constituents[-1].label for tree in weights)
+        model.root = max(sorted(roots), key=roots.__getitem__, default=None)
+        return model
+
+    def load(self, saved: Saved, resources: Resources) -> CountingModel:
+        return CountingModel.load(saved, self.restore)
+
+
+def _recount(model: CountingModel, weights: Mapping[Tree, int]) -> None:
+    """Bring the model's counts and its ledger to just these trees."""
+    entries = model.ledger.entries()
+    changes = {tree: -entry.weight for tree, entry in entries.items() if tree not in weights}
+    for tree, weight in weights.items():
+        if change := weight - (entry.weight if (entry := entries.get(tree)) else 0):
+            changes[tree] = change
+    # The tagger learns from all tagged trees before it tags the others.
+    for group in ([tree for tree in changes if tree.tags], [tree for tree in changes if not tree.tags]):
+        tags = {tree: entries[tree].tags if tree in entries else _tags_for(tree, model) for tree in group}
+        if lessons := [_teach_tagger(model, tree, tags[tree], changes[tree]) for tree in group]:
+            model.grammar.count(lessons, model.symbols, model.basis.head_rules)
+        for tree in group:
+            if tree in weights:
+                entries[tree] = Entry(weights[tree], tags[tree])
+            else:
+                del entries[tree]
+
+
+def _tags_for(tree: Tree, model: CountingModel) -> tuple[str, ...]:
+    if model.basis.induced:
+        return word_classes.induce(tree, plain_words(tree.words))
+    if tree.tags:
+        return tree.tags
+    tags = model.tagger.tag(plain_words(tree.words), tree.parents())
+    return tuple([model.symbols.things[tag].name for tag in tags])
+
+
+def _teach_tagger(model: CountingModel, tree: Tree, tags: Sequence[str], weight: int) -> Lesson:
+    words = plain_words(tree.words)
+    numbers = [model.symbols(Symbol(tag, TAG)) for tag in tags]
+    leaves = model.tagger.learn(words, numbers, tree.parents(), weight)
+    return Lesson(branches(tree, words, tags), words, leaves, weight)

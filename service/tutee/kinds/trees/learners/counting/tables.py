@@ -1,0 +1,179 @@
+"""Weighted counts of outcomes in contexts, and their Witten-Bell estimates.
+
+Contexts and outcomes are 64-bit hashes in one open-addressed table. Counts are whole numbers of 1/UNIT, so taking a
+tree away undoes adding it exactly. A context's diversity is the sum of min(1, count) over its outcomes: the number of
+distinct outcomes, where one seen only in lightly weighted trees counts for less.
+
+`blend` both counts and estimates, by the table's weight. So a model states each back-off chain once.
+"""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.core.compiled import kernel
+
+# isort: split
+from numba.extending import register_jitable  # After tutee.core.compiled, which says where numba caches.
+
+F = TypeVar("F", bound=Callable[..., Any])
+K = TypeVar("K", bound=Hashable)
+Ints = NDArray[np.int64]
+Doubles = NDArray[np.float64]
+Records = NDArray[Any]
+Tallies = Counter[tuple[int, ...]]
+
+UNIT = 1024
+KEY, COUNT, DIVERSITY = range(3)
+
+
+def step(function: F) -> F:
+    """Compile into the kernels that call it. It allocates nothing, so it is spared numba's reference counting."""
+    return cast(F, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+class Table(NamedTuple):
+    cells: Ints
+    used: Ints  # One number: the cells that have a key.
+    weight: int  # What `blend` adds; at 0 it estimates instead.
+
+
+def hash_text(text: str) -> int:
+    """The same in every process, unlike `hash`."""
+    return zlib.crc32(text.encode(errors="surrogatepass")) + 1
+
+
+@step
+def mix(*parts: int) -> int:
+    key = 0
+    for part in parts:
+        key = (key + part + 0x2545F4914F6CDD1D) * 0x5851F42D4C957F2D
+        key ^= key >> 29
+    return key
+
+
+@step
+def _event(context: int, outcome: int) -> int:
+    return mix(~context, outcome)  # Unlike the key of any narrower context, which may be mixed from the same two.
+
+
+@step
+def _find(cells: Ints, key: int) -> int:
+    """The key's cell, or the empty one where it would go."""
+    mask = len(cells) - 1
+    cell = (key >> 8) & mask
+    while cells[cell, KEY] != key and cells[cell, KEY] != 0:
+        cell = (cell + 1) & mask
+    return cell
+
+
+@step
+def _claim(table: Table, key: int) -> int:
+    cell = _find(table.cells, key)
+    if table.cells[cell, KEY] == 0:
+        table.cells[cell, KEY] = key
+        table.used[0] += 1
+    return cell
+
+
+@step
+def add(table: Table, context: int, outcome: int, weight: int) -> int:
+    """Count an event, and return the change in its context's diversity."""
+    cell = _claim(table, _event(context, outcome))
+    before = table.cells[cell, COUNT]
+    table.cells[cell, COUNT] = before + weight
+    novelty: int = min(before + weight, UNIT) - min(before, UNIT)
+    cell = _claim(table, context)
+    table.cells[cell, COUNT] += weight
+    table.cells[cell, DIVERSITY] += novelty
+    return novelty
+
+
+@step
+def count(table: Table, context: int) -> float:
+    return float(table.cells[_find(table.cells, context), COUNT] / UNIT)
+
+
+@step
+def blend(table: Table, context: int, outcome: int, lower: float, caution: float) -> float:
+    """The outcome's share of the context, trusted by n / (n + caution * diversity), and `lower` for the rest."""
+    if table.weight != 0:
+        add(table, context, outcome, table.weight)
+        return lower
+    cells = table.cells
+    cell = _find(cells, context)
+    if cells[cell, COUNT] == 0:
+        return lower
+    reserve = caution * cells[cell, DIVERSITY]
+    return float(
+        (cells[_find(cells, _event(context, outcome)), COUNT] + reserve * lower) / (cells[cell, COUNT] + reserve)
+    )
+
+
+@kernel
+def _spread(rows: Ints, cells: Ints) -> None:
+    for row in range(len(rows)):
+        cell = _find(cells, rows[row, KEY])
+        for column in range(3):
+            cells[cell, column] = rows[row, column]
+
+
+class Counts:
+    """A table that grows."""
+
+    def __init__(self, cells: Ints, used: int) -> None:
+        self._cells, self._used = cells, np.array([used])
+
+    @classmethod
+    def from_rows(cls, rows: Ints, room: int = 0) -> "Counts":
+        cells = np.zeros((2 << (len(rows) + room).bit_length(), 3), np.int64)
+        _spread(np.array(rows, np.int64).reshape(-1, 3), cells)
+        return cls(cells, len(rows))
+
+    @classmethod
+    def empty(cls) -> "Counts":
+        return cls(np.zeros((2, 3), np.int64), 0)
+
+    def rows(self) -> Ints:
+        rows: Ints = self._cells[self._cells[:, COUNT] != 0]
+        return rows
+
+    def copy(self) -> "Counts":
+        return Counts(self._cells.copy(), int(self._used[0]))
+
+    def reading(self) -> Table:
+        return Table(self._cells, self._used, 0)
+
+    def adding(self, weight: int, room: int) -> Table:
+        """For counting events that make at most `room` new cells."""
+        if self._used[0] + room > 0.6 * len(self._cells):
+            grown = Counts.from_rows(self.rows(), room)
+            self._cells, self._used = grown._cells, grown._used
+        return Table(self._cells, self._used, weight)
+
+
+class Numbering(Generic[K]):
+    """Numbers for things, in the order first seen. A number is never taken back, as counts are keyed by it."""
+
+    def __init__(self, things: Iterable[K] = ()) -> None:
+        self.things = list(things)
+        self._numbers = {thing: number for number, thing in enumerate(self.things)}
+
+    def __call__(self, thing: K) -> int:
+        number = self._numbers.setdefault(thing, len(self.things))
+        if number == len(self.things):
+            self.things.append(thing)
+        return number
+
+
+def tallies_to_rows(tallies: Tallies, width: int) -> Ints:
+    """A row for each key of `width` numbers, its count last, in an order that does not depend on history."""
+    return np.array(sorted((*key, n) for key, n in tallies.items() if n), np.int64).reshape(-1, width + 1)
+
+
+def rows_to_tallies(rows: Ints) -> Tallies:
+    return Counter({tuple(row[:-1]): row[-1] for row in rows.tolist()})

@@ -1,0 +1,186 @@
+"""A trained span parser: from the probabilities of spans to a tree, its certainty and its doubts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.core.data import Document, Evidence, Prediction
+from tutee.core.learner import Encoder, Floats, Saved
+from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, best_spans, span_chances
+from tutee.kinds.trees.learners.span.inputs import Rows, rows_of
+from tutee.kinds.trees.learners.span.network import Forward, Weights, softmax, spans_where
+from tutee.kinds.trees.tokens import plain_words_of, words_of
+from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree, excerpt
+
+Chain = tuple[str, ...]
+
+_THRESHOLD = 0.45  # A bracket is worth guessing from about half of the expected F1.
+_COOLING = np.float32(1 / 1.5)  # Scales all scores: on new sentences the network is surer than it is right.
+_CANDIDATE = 0.02  # Less likely spans are not labelled.
+_BATCH_WORDS = 1000
+_DOCUMENTS_AT_ONCE = 1000
+_PAUSES = ((".", "!", "?", "。", "！", "？"), (";", ":", "；"), (",", "，", "、", "--"))
+
+
+class _Candidate(NamedTuple):
+    start: int
+    end: int
+    chain: int
+    chances: list[float]  # Of each of the chain's brackets.
+    brackets: float  # How many the span is expected to have, of any label.
+    chosen: bool
+
+
+class _Parse(NamedTuple):
+    constituents: list[Constituent]
+    evidence: list[Evidence]
+    tags: list[str]
+    certainty: float
+
+
+@dataclass(frozen=True, eq=False)
+class SpanModel:
+    weights: Weights
+    chains: tuple[Chain, ...]
+    tags: tuple[str, ...]
+    roles: tuple[str, ...]
+    root: str  # The commonest one.
+    learned: NDArray[np.uint64]  # A fingerprint of each example, by which the next fit tells what is new.
+    encoder: Encoder | None
+
+    def predict(self, documents: Sequence[Document]) -> list[Prediction[Tree]]:
+        if not self.chains:
+            return [Prediction(None, 0.0) for _ in documents]
+        return [
+            prediction
+            for start in range(0, len(documents), _DOCUMENTS_AT_ONCE)
+            for prediction in self._predict(documents[start : start + _DOCUMENTS_AT_ONCE])
+        ]
+
+    def save(self) -> Saved:
+        meta = {"chains": list(map(list, self.chains)), "tags": list(self.tags), "roles": list(self.roles)}
+        return Saved(meta | {"root": self.root}, {**self.weights, "learned": self.learned})
+
+    @classmethod
+    def load(cls, saved: Saved, encoder: Encoder | None) -> "SpanModel":
+        meta, weights = saved.meta, dict(saved.arrays)
+        learned = weights.pop("learned")
+        chains = tuple(map(tuple, meta["chains"]))
+        return cls(weights, chains, tuple(meta["tags"]), tuple(meta["roles"]), meta["root"], learned, encoder)
+
+    def _predict(self, documents: Sequence[Document]) -> Iterator[Prediction[Tree]]:
+        sentences = [plain_words_of(document) for document in documents]
+        cuts = [_cuts(words) for words in sentences]
+        pieces = [
+            (words[start:end], rows[start:end])
+            for words, rows, edges in zip(sentences, rows_of(sentences, self.encoder), cuts, strict=True)
+            for start, end in pairwise(edges)
+        ]
+        parses: dict[int, _Parse] = {}
+        for batch in _batches([len(words) for words, _ in pieces]):
+            parses.update(zip(batch, self._parse([pieces[at] for at in batch]), strict=True))
+        in_order = (parses[at] for at in range(len(pieces)))
+        for document, edges in zip(documents, cuts, strict=True):
+            parse = next(in_order) if len(edges) == 2 else self._joined([next(in_order) for _ in edges[1:]], edges)
+            tree = Tree(words_of(document), tuple(parse.constituents), tuple(parse.tags) or None)
+            yield Prediction(tree, parse.certainty, dict(zip(tree.parts(), parse.evidence, strict=True)))
+
+    def _parse(self, pieces: Sequence[tuple[Sequence[str], Rows]]) -> Iterator[_Parse]:
+        net = Forward(self.weights, [rows for _, rows in pieces])
+        tags = iter((net.words @ self.weights["tag"].T).argmax(axis=1).tolist() if self.tags else ())
+        for (words, _), candidates in zip(pieces, self._candidates(net), strict=True):
+            constituents, evidence = [], []
+            for candidate in filter(attrgetter("chosen"), candidates):
+                for label, chance in zip(self.chains[candidate.chain], candidate.chances, strict=False):
+                    constituents.append(Constituent(candidate.start, candidate.end, label))
+                    reason = self._doubt(candidate, candidates, words) if chance < DOUBTFUL else ""
+                    evidence.append(Evidence(chance, reason))
+            right, wanted = sum([one.certainty for one in evidence]), sum([one.brackets for one in candidates])
+            expected_f1 = min(2 * right / (len(evidence) + wanted), 1.0)
+            yield _Parse(constituents, evidence, [self.tags[tag] for tag in islice(tags, len(words))], expected_f1)
+
+    def _candidates(self, net: Forward) -> list[list[_Candidate]]:
+        """Each sentence's plausible spans in post-order, with those of its best tree marked."""
+        chances = span_chances(net.scores * _COOLING, net.firsts)
+        spans = spans_where(chances > _CANDIDATE)
+        spans = spans[np.lexsort((spans[:, 1], spans.sum(axis=1)))]
+        posts, lengths = spans.T
+        chain_chances = softmax(net.span_units(spans) @ self.weights["chain"].T * _COOLING)
+        columns, members = self._brackets
+        bracket_chances = (chances[posts, lengths, None] * (chain_chances @ members)).clip(0, 1)
+        chain_gains = (bracket_chances - _THRESHOLD) @ members.T + 1e-3 * chain_chances  # The last orders a chain.
+        gains, chosen = np.full_like(chances, -1), np.zeros(chances.shape, np.bool_)
+        gains[posts, lengths] = chain_gains.max(axis=1)
+        best_spans(gains, net.firsts, chosen, np.zeros(len(net.firsts) - 1))
+
+        owners = np.searchsorted(net.firsts, posts, side="right") - 1
+        starts, chains = posts - net.firsts[owners], chain_gains.argmax(axis=1)
+        label_chances = np.take_along_axis(bracket_chances, columns[chains], axis=1)
+        fields = (starts, starts + lengths, chains, label_chances, bracket_chances.sum(axis=1), chosen[posts, lengths])
+        found = map(_Candidate, *(field.tolist() for field in fields))
+        return [list(islice(found, count)) for count in np.bincount(owners).tolist()]
+
+    def _doubt(self, doubted: _Candidate, candidates: Sequence[_Candidate], words: Sequence[str]) -> str:
+        """Names the likeliest bracket that the doubted one rules out."""
+        start, end = doubted.start, doubted.end
+        rivals = [c for c in candidates if c.start < start < c.end < end or start < c.start < end < c.end]
+        if not rivals:
+            return "Unsure of its label, or whether these words are a phrase."
+        rival = max(rivals, key=lambda candidate: candidate.chances[0])
+        phrase = excerpt(words[rival.start : rival.end])
+        return f"Unsure: “{phrase}” may be one {self.chains[rival.chain][0]} instead ({rival.chances[0]:.0%})."
+
+    def _joined(self, parses: Sequence[_Parse], edges: Sequence[int]) -> _Parse:
+        """Fragments under one root, at the lowest certainty."""
+        constituents = [
+            Constituent(start + edge, end + edge, label)
+            for parse, edge in zip(parses, edges, strict=False)
+            for start, end, label, _ in parse.constituents
+        ]
+        return _Parse(
+            [*constituents, Constituent(0, edges[-1], self.root)],
+            [*(one for parse in parses for one in parse.evidence), Evidence(0.0, "Too long to parse in one piece.")],
+            [tag for parse in parses for tag in parse.tags],
+            0.0,
+        )
+
+    @cached_property
+    def _brackets(self) -> tuple[Indices, Floats]:
+        """Each chain's brackets, as padded lists and as a 0-1 matrix. An NP over an NP is a bracket of its own."""
+        numbers: dict[tuple[str, int], int] = {}
+        lists = [
+            [numbers.setdefault((label, chain[:at].count(label)), len(numbers)) for at, label in enumerate(chain)]
+            for chain in self.chains
+        ]
+        columns = np.zeros((len(lists), max(map(len, lists))), np.int64)
+        members = np.zeros((len(lists), len(numbers)), np.float32)
+        for row, brackets in enumerate(lists):
+            columns[row, : len(brackets)] = brackets
+            members[row, brackets] = 1
+        return columns, members
+
+
+def _cuts(words: Sequence[str]) -> list[int]:
+    """The edges of pieces that fit the chart, each ending at the strongest pause in its last three quarters."""
+    edges = [0]
+    while len(words) - edges[-1] > LONGEST:
+        ends = range(edges[-1] + LONGEST, edges[-1] + LONGEST // 4, -1)
+        edges.append(next((end for marks in _PAUSES for end in ends if words[end - 1] in marks), ends[0]))
+    return [*edges, len(words)]
+
+
+def _batches(sizes: Sequence[int]) -> Iterator[list[int]]:
+    """Positions, grouped by size so that little of a band is empty."""
+    batch: list[int] = []
+    for at in sorted(range(len(sizes)), key=sizes.__getitem__):
+        if batch and sizes[at] * len(batch) > _BATCH_WORDS:
+            yield batch
+            batch = []
+        batch.append(at)
+    yield batch

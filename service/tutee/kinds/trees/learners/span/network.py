@@ -1,0 +1,157 @@
+"""The network: its weights, its forward pass over a batch of sentences, and the gradient of its loss."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from tutee.core.learner import Floats
+from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, span_chances
+from tutee.kinds.trees.learners.span.inputs import Rows, input_matrix
+from tutee.kinds.trees.learners.span.kernels import score_spans, spread_spans, sum_spans
+
+Weights = dict[str, Floats]
+
+WORD_UNITS = 256
+SPAN_UNITS = 128
+CHAIN_WEIGHT, TAG_WEIGHT, ROLE_WEIGHT = 2.0, 0.5, 1.0  # In the loss, beside the bracketing's 1.
+NEGLIGIBLE = 0.003  # A span whose gradient is smaller is left out of the backward pass.
+
+# Lengths share their weights ever more widely: 1, 2, 3, 4, 5-6, 7-8, 9-11 and so on.
+_LENGTH_CLASSES = np.eye(12, dtype=np.float32)[
+    np.searchsorted([1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 40], np.arange(LONGEST + 1))
+]
+
+
+class Lesson(NamedTuple):
+    """A sentence and its tree, in numbers."""
+
+    rows: Rows
+    spans: Indices  # The start and the length of each constituent's span.
+    chains: Indices  # Its labels.
+    tags: Indices  # -1 where there is none.
+    roles: Indices  # Each word's place in the tree, learned only to shape the shared layer.
+    weight: float
+    silent: NDArray[np.bool_]  # The chains with a label that its annotator did not have yet.
+
+
+class Dropout:
+    """Masks are windows on one long random strip, since drawing each afresh would cost as much as the layer."""
+
+    def __init__(self, rate: float, random: np.random.Generator) -> None:
+        self._random = random
+        self._strip = ((random.random(1 << 16) >= rate) / (1 - rate)).astype(np.float32)
+
+    def mask(self, shape: tuple[int, ...]) -> Floats:
+        windows = sliding_window_view(self._strip, shape[1])
+        return windows[self._random.integers(len(windows), size=shape[0])]
+
+
+def new_weights(width: int, random: np.random.Generator) -> Weights:
+    """The output layers start with no classes."""
+
+    def layer(inputs: int, outputs: int, scale: float) -> Floats:
+        return random.standard_normal((inputs, outputs), np.float32) * np.float32(scale / inputs**0.5)
+
+    return {
+        "word": layer(width, WORD_UNITS, 0.1),
+        "word_bias": np.zeros(WORD_UNITS, np.float32),
+        "opens": layer(2 * WORD_UNITS, SPAN_UNITS, 0.5),
+        "closes": layer(2 * WORD_UNITS, SPAN_UNITS, 0.5),
+        "means": layer(WORD_UNITS, SPAN_UNITS, 0.5),
+        "lengths": np.zeros((_LENGTH_CLASSES.shape[1], SPAN_UNITS), np.float32),
+        "bracket": layer(SPAN_UNITS, 1, 1.0).ravel(),
+        "chain": np.zeros((0, SPAN_UNITS), np.float32),
+        "tag": np.zeros((0, WORD_UNITS), np.float32),
+        "role": np.zeros((0, WORD_UNITS), np.float32),
+    }
+
+
+class Forward:
+    """The network run on a batch, up to the score of every span. Training drops inputs and word units."""
+
+    def __init__(self, weights: Weights, sentences: Sequence[Rows], dropouts: Sequence[Dropout] = ()) -> None:
+        sizes = [len(rows) for rows in sentences]
+        self.firsts: Indices = np.cumsum([0, *(size + 1 for size in sizes)])
+        rows = np.concatenate(sentences)
+        self.inputs = input_matrix(rows, dropouts[0].mask(rows.shape) if dropouts else None)
+        self.words: Floats = np.maximum(self.inputs @ weights["word"] + weights["word_bias"], 0)
+        self.kept = dropouts[1].mask(self.words.shape) if dropouts else np.float32(1)
+        self.words *= self.kept
+        # Each fencepost has the word before it and the word after it; at a sentence's edge, zeros.
+        self.posts = np.arange(len(rows)) + np.repeat(np.arange(len(sizes)), sizes)
+        self.sides = np.zeros((self.firsts[-1], 2 * WORD_UNITS), np.float32)
+        self.sides[self.posts + 1, :WORD_UNITS] = self.sides[self.posts, WORD_UNITS:] = self.words
+        self.terms = (
+            self.sides @ weights["opens"],
+            self.sides @ weights["closes"],
+            self.sides[:, WORD_UNITS:] @ weights["means"],
+            _LENGTH_CLASSES @ weights["lengths"],
+        )
+        self.scores = np.zeros((self.firsts[-1], max(sizes) + 1), np.float32)
+        score_spans(*self.terms, weights["bracket"], self.firsts, self.scores)
+
+    def span_units(self, spans: Indices) -> Floats:
+        sums = np.empty((len(spans), SPAN_UNITS), np.float32)
+        sum_spans(*self.terms, spans, sums)
+        return np.maximum(sums, 0, out=sums)
+
+
+def softmax(scores: Floats) -> Floats:
+    powers: Floats = np.exp((scores - scores.max(axis=1, keepdims=True, initial=-np.inf)).clip(-30))
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
+
+
+def spans_where(band: NDArray[np.bool_]) -> Indices:
+    return np.column_stack(np.divmod(np.flatnonzero(band), band.shape[1]))
+
+
+def gradients(weights: Weights, lessons: Sequence[Lesson], dropouts: Sequence[Dropout]) -> Weights:
+    """Of the weighted negative log probability of the lessons' brackets, labels, tags and roles."""
+    net = Forward(weights, [lesson.rows for lesson in lessons], dropouts)
+    post_weights = np.repeat(np.array([lesson.weight for lesson in lessons], np.float32), np.diff(net.firsts))
+    gold = np.concatenate([lesson.spans for lesson in lessons])
+    gold[:, 0] += np.repeat(net.firsts[:-1], [len(lesson.spans) for lesson in lessons])
+    found: Weights = {}
+
+    def classify(name: str, units: Floats, wanted: Indices, importance: Floats, barred: ArrayLike = False) -> Floats:
+        errors = softmax(np.where(barred, -np.inf, units @ weights[name].T))
+        errors[np.flatnonzero(wanted >= 0), wanted[wanted >= 0]] -= 1
+        errors *= (importance * (wanted >= 0))[:, None]
+        found[name] = errors.T @ units
+        return errors @ weights[name]
+
+    errors = span_chances(net.scores, net.firsts)
+    errors[gold[:, 0], gold[:, 1]] -= 1
+    rivals = np.abs(errors) > NEGLIGIBLE
+    rivals[gold[:, 0], gold[:, 1]] = False
+    spans = np.concatenate([gold, spans_where(rivals)])
+    span_errors = errors[spans[:, 0], spans[:, 1]] * post_weights[spans[:, 0]]
+    units = net.span_units(spans)
+    silent = np.array([lesson.silent for lesson in lessons])[np.searchsorted(net.firsts, spans[:, 0], side="right") - 1]
+    if silent.any():  # A tree says nothing against a phrase that could not be drawn.
+        span_errors[len(gold) :] *= (softmax(units @ weights["chain"].T) * ~silent)[len(gold) :].sum(axis=1)
+    found["bracket"] = span_errors @ units
+    at_units = np.outer(span_errors, weights["bracket"])
+    chains = np.concatenate([lesson.chains for lesson in lessons])
+    importance = CHAIN_WEIGHT * post_weights[gold[:, 0]]
+    at_units[: len(gold)] += classify("chain", units[: len(gold)], chains, importance, silent[: len(gold)])
+    at_units *= units > 0
+
+    at_opens, at_closes, at_means, at_lengths = (np.zeros_like(term) for term in net.terms)
+    spread_spans(at_opens, at_closes, at_means, at_lengths, spans, at_units)
+    found["opens"], found["closes"] = net.sides.T @ at_opens, net.sides.T @ at_closes
+    found["means"], found["lengths"] = net.words.T @ at_means[net.posts], _LENGTH_CLASSES.T @ at_lengths
+    at_sides = at_opens @ weights["opens"].T + at_closes @ weights["closes"].T
+    at_words = at_sides[net.posts + 1, :WORD_UNITS] + at_sides[net.posts, WORD_UNITS:]
+    at_words += at_means[net.posts] @ weights["means"].T
+    tags = np.concatenate([lesson.tags for lesson in lessons])
+    at_words += classify("tag", net.words, tags, TAG_WEIGHT * post_weights[net.posts])
+    roles = np.concatenate([lesson.roles for lesson in lessons])
+    at_words += classify("role", net.words, roles, ROLE_WEIGHT * post_weights[net.posts])
+    at_words *= net.kept * (net.words > 0)
+    found["word"], found["word_bias"] = net.inputs.T @ at_words, at_words.sum(axis=0)
+    return found

@@ -1,0 +1,63 @@
+"""Labelled bracket scores, by the conventions of EVALB's COLLINS.prm.
+
+Tags and the wrapper are not brackets. Commas, colons, full stops and quotation marks are taken out before spans are
+compared, going by the gold tags, or by the words where the gold has none. PRT counts as ADVP. A sentence's length
+includes its punctuation. Unlike EVALB, no sentence is skipped: one without a parse loses all of its brackets.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import regex
+
+from tutee.core.data import Json, Part
+from tutee.core.scoring import Tally
+from tutee.kinds.trees.penn import WRAPPERS
+from tutee.kinds.trees.value import Tree
+
+SHORT_SENTENCE = 40
+
+_PUNCTUATION_TAGS = frozenset({",", ":", ".", "``", "''", "PU", "PUNC", "PUNCT", "PONCT", "$,", "$."})
+_PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Dash}`…]+")
+_EQUIVALENT = {"PRT": "ADVP"}
+
+
+def tally(gold: Tree, guess: Tree | None) -> Tally:
+    if gold.tags is None:
+        counted = [not _PUNCTUATION.fullmatch(word) for word in gold.words]
+    else:
+        counted = [tag not in _PUNCTUATION_TAGS for tag in gold.tags]
+    before = [0, *accumulate(map(int, counted))]
+
+    def brackets(tree: Tree) -> list[Part]:
+        return [
+            Part(_EQUIVALENT.get(label, label), (before[start], before[end]))
+            for start, end, label, _ in tree.constituents
+            if label not in WRAPPERS and before[start] < before[end]
+        ]
+
+    return Tally.of(brackets(gold), brackets(guess) if guess else ())
+
+
+def report(golds: Sequence[Tree], guesses: Sequence[Tree | None]) -> Json:
+    tallies = [tally(gold, guess) for gold, guess in zip(golds, guesses, strict=True)]
+    short = [one for one, gold in zip(tallies, golds, strict=True) if len(gold.words) <= SHORT_SENTENCE]
+    figures = _figures(tallies) | {f"up_to_{SHORT_SENTENCE}_words": _figures(short)}
+    tagged = [
+        wanted == guessed
+        for gold, guess in zip(golds, guesses, strict=True)
+        if gold.tags and guess and guess.tags
+        for wanted, guessed in zip(gold.tags, guess.tags, strict=True)
+    ]
+    if tagged:
+        figures["tagging_accuracy"] = 100 * sum(tagged) / len(tagged)
+    return figures | {"labels": Tally.total(tallies).report()["labels"]}
+
+
+def _figures(tallies: Sequence[Tally]) -> Json:
+    total = Tally.total(tallies).report()
+    exact = sum(one.guessed == one.wanted for one in tallies if one.right == one.wanted)
+    return {name: total[name] for name in ("score", "precision", "recall")} | {
+        "complete_match": 100 * exact / max(len(tallies), 1),
+        "sentences": len(tallies),
+    }

@@ -1,0 +1,100 @@
+"""A Label Studio of tutee's own, on loopback. It pins other versions of tutee's libraries, so it lives apart."""
+
+import json
+import logging
+import os
+import secrets
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from tutee.core.errors import TuteeError
+from tutee.core.home import cache_folder
+from tutee.core.settings import local_login_file
+from tutee.formats.text import write_text
+
+log = logging.getLogger(__name__)
+
+VERSION = "1.23.2"
+_PYTHONS = ">=3.11,<3.14"  # Its numpy has no wheel for 3.14.
+# Ends with its parent, even one that is killed: that closes its standard input.
+_START = """
+import os, sys, threading
+threading.Thread(target=lambda: (sys.stdin.read(), os._exit(0)), daemon=True).start()
+from label_studio.server import main
+main()
+"""
+
+
+@dataclass(frozen=True)
+class Login:
+    url: str
+    email: str
+    password: str
+    token: str
+
+
+def local_login(home: Path, port: int) -> Login:
+    """Generated once: Label Studio makes its user on the first start only."""
+    path = local_login_file(home)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    fresh = {"email": "admin@example.com", "password": secrets.token_urlsafe(12), "token": secrets.token_hex(20)}
+    known = json.loads(path.read_text(encoding="utf-8")) if path.exists() else fresh
+    login = Login(**known | {"url": f"http://127.0.0.1:{port}"})
+    write_text(path, json.dumps(asdict(login)))
+    return login
+
+
+def install() -> Path:
+    """Returns the environment's Python."""
+    folder = cache_folder() / f"label-studio-{VERSION}"
+    python, done = folder / "bin" / "python", folder / "installed"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (done.exists() and python.exists()):
+            log.warning("Installing Label Studio %s, once.", VERSION)
+            _uv("venv", "--clear", "--python", sys.executable if sys.version_info < (3, 14) else _PYTHONS, folder)
+            _uv("pip", "install", "--python", python, f"label-studio=={VERSION}")
+            done.touch()
+    return python
+
+
+def command(python: Path, login: Login) -> list[str]:
+    port = login.url.rpartition(":")[2]
+    return [str(python), "-P", "-c", _START, "start", "--no-browser", "--internal-host", "127.0.0.1", "--port", port]
+
+
+def environment(home: Path, login: Login) -> dict[str, str]:
+    """Label Studio reads names as plain as HOST and DEBUG, so it inherits next to nothing."""
+    folder = str(local_login_file(home).parent)
+    return {name: os.environ[name] for name in ("PATH", "LANG", "TMPDIR") if name in os.environ} | {
+        "HOME": folder,
+        "PYTHONUNBUFFERED": "1",
+        "LABEL_STUDIO_BASE_DATA_DIR": folder,
+        "LABEL_STUDIO_USERNAME": login.email,
+        "LABEL_STUDIO_PASSWORD": login.password,
+        "LABEL_STUDIO_USER_TOKEN": login.token,
+        "LABEL_STUDIO_ENABLE_LEGACY_API_TOKEN": "true",
+        "DISABLE_SIGNUP_WITHOUT_LINK": "true",
+        "COLLECT_ANALYTICS": "false",
+        "LATEST_VERSION_CHECK": "false",
+        "SENTRY_DSN": "",
+        "FRONTEND_SENTRY_DSN": "",
+        # Its two address guards would keep it from calling tutee on this machine.
+        "ML_BLOCK_LOCAL_IP": "false",
+        "SSRF_PROTECTION_ENABLED": "false",
+    }
+
+
+def _uv(*arguments: object) -> None:
+    words = [sys.executable, "-P", "-m", "uv", "--quiet", *map(str, arguments)]
+    finished = subprocess.run(words, capture_output=True, text=True, check=False)
+    if finished.returncode:
+        raise TuteeError(
+            f"Label Studio could not be installed: {' '.join(finished.stderr.split())[-400:]} "
+            "Check the network; UV_DEFAULT_INDEX names a mirror of the package index."
+        )

@@ -1,0 +1,1 @@
+"""Making, connecting, changing and giving back a project."""

@@ -1,0 +1,40 @@
+"""A stored project, read into the objects that work on it."""
+
+import hashlib
+import json
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from tutee.core.config import Recipe
+from tutee.core.label_config import LabelConfig
+from tutee.kinds import find_kind
+from tutee.selection.batches import batch_size
+from tutee.store.tables import Project
+from tutee.training.trainer import Trainer, make_trainer
+
+
+class Setup:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        chosen = Recipe(**project.recipe)
+        self.kind = find_kind(chosen.kind)
+        self.config = LabelConfig.parse(project.label_config)
+        self.control = self.kind.editor.controls(self.config)[0]
+        self.recipe = replace(chosen, encoder=project.encoder or chosen.encoder, labels=list(self.control.label_names))
+
+    @cached_property
+    def trainer(self) -> Trainer[Any]:
+        return make_trainer(self.recipe)
+
+    @cached_property
+    def basis(self) -> str:
+        """Equal for recipes whose models can be built on one another."""
+        return digest(replace(self.trainer.recipe, strategy="", batch=None, labels=[]).to_json())
+
+    def batch(self, labelled: int) -> int:
+        return batch_size(labelled, self.recipe.batch)
+
+
+def digest(value: object) -> str:
+    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=12).hexdigest()

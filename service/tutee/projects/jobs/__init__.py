@@ -1,0 +1,1 @@
+"""Dispatching jobs, and the jobs that run in the background."""

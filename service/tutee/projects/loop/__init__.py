@@ -1,0 +1,1 @@
+"""The round that annotators wait for: sync, train, rank, publish."""

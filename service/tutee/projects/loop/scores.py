@@ -1,0 +1,58 @@
+"""Priorities of tasks as the store keeps them, and the strategy that gives them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.projects.context import Setup
+from tutee.projects.examples import load_labels, with_extras
+from tutee.projects.models import open_model
+from tutee.selection import make_strategy
+from tutee.selection.strategy import Priorities, Situation, Strategy
+from tutee.store.database import Store
+from tutee.training.trainer import Trainer
+
+Ids = NDArray[np.int64]
+
+_SCORE = np.dtype([("id", "<i8"), ("priority", "<f8")])
+
+
+def pack(ids: Ids | Sequence[int], priorities: Priorities) -> bytes:
+    scores = np.empty(len(ids), _SCORE)
+    scores["id"], scores["priority"] = ids, priorities
+    return scores[~np.isnan(priorities)].tobytes()
+
+
+def unpack(ids: Ids, packed: Sequence[bytes]) -> Priorities:
+    """The priority of each of `ids`, the later of `packed` counting, and NaN where there is none."""
+    scores = np.frombuffer(b"".join(packed), _SCORE)[::-1]
+    _, here, there = np.intersect1d(ids, scores["id"], return_indices=True)
+    priorities = np.full(len(ids), np.nan)
+    priorities[here] = scores["priority"][there]
+    return priorities
+
+
+def serving_strategy(store: Store, setup: Setup) -> tuple[Trainer[object], Strategy] | None:
+    """The project's strategy of today, on the serving model, which may be a pinned one of another recipe."""
+    project = setup.project
+    if not project.serving:
+        return None
+    return _strategy(
+        store, project.id, project.serving, setup.recipe.strategy, (project.created_at, project.trained_revision)
+    )
+
+
+@lru_cache(maxsize=2)  # Every shard of a sweep needs the same one, and a committee has members to train.
+def _strategy(
+    store: Store, project_id: int, version: int, name: str, _labels: object
+) -> tuple[Trainer[object], Strategy]:
+    setup = Setup(store.project(project_id))
+    trainer, model = open_model(store, project_id, version)
+    trainer = replace(trainer, recipe=replace(trainer.recipe, strategy=name))
+    with store.session() as db:
+        labels = load_labels(db, setup)
+        examples = with_extras(db, setup, labels, "given")
+    return trainer, make_strategy(Situation(trainer, model, examples))

@@ -1,0 +1,1 @@
+"""What a project tells its users: status, quality figures and exports."""

@@ -1,0 +1,155 @@
+"""What is happening in a project, as `tutee status`, the API and the dashboard all give it. Reads only the store."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from tutee.core.data import Json
+from tutee.kinds import find_kind
+from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
+from tutee.projects.reports.quality import findings
+from tutee.projects.runtime import Runtime
+from tutee.store.database import count_rows
+from tutee.store.heartbeats import alive
+from tutee.store.queue import live_entries
+from tutee.store.tables import ExtraExample, ModelRecord, Project, Ranking, Task, Work
+
+_LISTED_PROBLEMS = 200
+_RECENT_LABELS, _BYPASSES = 20, 4
+_LONG_JOBS = {
+    "scan": "Reading every task",
+    "sweep": "Encoding and ranking the pool",
+    "retrain": "Retraining from cold",
+    "review": "Estimating quality",
+    "doubt": "Looking for doubtful labels",
+    "cotrain": "Co-training",
+}
+_ABSENT = {
+    ROUNDS: "No worker is running rounds, so the queue stands still. Start `tutee up`, or `tutee worker`.",
+    BACKGROUND: "No worker is running background jobs. Start `tutee up`, or `tutee worker --queue background`.",
+    "scheduler": "The scheduler is not running, so missed labels and schedules wait. Start `tutee scheduler`.",
+}
+
+
+def project_ids(runtime: Runtime) -> list[int]:
+    with runtime.store.session() as db:
+        return list(db.scalars(select(Project.id).order_by(Project.id)))
+
+
+def adoption_failures(runtime: Runtime) -> list[str]:
+    """Projects that were added on Label Studio's Model page and cannot be taken on."""
+    with runtime.store.session() as db:
+        failing = select(Work).where(Work.error.is_not(None), Work.project_id.not_in(select(Project.id)))
+        return [f"Project {work.project_id} could not be adopted. {work.error}" for work in db.scalars(failing)]
+
+
+def status(runtime: Runtime, project_id: int) -> Json:
+    runtime.store.project(project_id)
+    with runtime.store.session() as db:
+        # Work first: a job that ends meanwhile then makes the project look busy, never idle with old figures.
+        work = db.scalars(select(Work).where(Work.project_id == project_id)).all()
+        project, mine = db.get_one(Project, project_id), Task.project_id == project_id
+        counts = Counter(dict(db.execute(select(Task.state, func.count()).where(mine).group_by(Task.state)).all()))
+        ranking = db.get(Ranking, project_id)
+        serving = db.get(ModelRecord, (project_id, project.serving)) if project.serving else None
+        queue = live_entries(db, project_id)
+        unusable = db.execute(
+            select(Task.id, Task.problem)
+            .where(mine, Task.state == "unusable")
+            .order_by(Task.annotation_count.desc(), Task.id)
+            .limit(_LISTED_PROBLEMS)
+        )
+        problems = [
+            {"task": task_id, "link": runtime.settings.task_link(project_id, task_id), "cause": cause}
+            for task_id, cause in unusable
+        ]
+        kind, errors = find_kind(project.recipe["kind"]), _errors(project, work)
+        state, summary = _state(project, work, counts, errors)
+        return {
+            "project": project_id,
+            "title": project.title,
+            "link": runtime.settings.project_link(project_id),
+            "kind": kind.name,
+            "metric": kind.metric,
+            "learner": project.recipe["learner"] or next(iter(kind.learners)),
+            "strategy": project.recipe["strategy"],
+            "encoder": project.encoder,
+            "state": state,
+            "summary": summary,
+            "paused": project.paused,
+            "labelled": counts["labelled"],
+            "trained_on": serving.trained_on if serving else 0,
+            "given": count_rows(db, ExtraExample.project_id == project_id, ExtraExample.source == "given"),
+            "untrained_changes": project.revision - max(0, project.trained_revision),
+            "pool": counts["open"],
+            "ranked": max(0, counts["open"] - ranking.unranked) if ranking and ranking.model else 0,
+            "skipped": counts["skipped"],
+            "unusable": counts["unusable"],
+            "earlier_labels": count_rows(db, Task.of(project_id, "labelled"), Task.labelled_at < project.connected_at),
+            "earlier_random": project.random_before is not None,
+            "model": project.serving,
+            "pinned": project.pinned is not None,
+            "queue": [entry.task_id for entry in queue],
+            "reasons": [entry.reason for entry in queue],
+            "problems": problems,
+            "errors": errors,
+            "warnings": _warnings(db, project) if project.connected else [],
+            "background": _background(project, work),
+            "schedule": project.schedule
+            and {"cron": project.schedule, "time_zone": project.time_zone, "next": project.scheduled_at},
+            **findings(db, runtime.settings, project),
+        }
+
+
+def _errors(project: Project, work: Sequence[Work]) -> list[str]:
+    errors = {each.error: f"The {each.job} failed. {each.error}" for each in work if each.error}
+    failure = project.training_failure
+    return [*errors.values(), *([f"Training failed. {failure['error']}"] if failure else [])]
+
+
+def _state(project: Project, work: Sequence[Work], counts: Counter[str], errors: list[str]) -> tuple[str, str]:
+    round_ = next((each for each in work if each.job == "round"), None)
+    if not project.connected:
+        return "disconnected", "Disconnected. Its labels and models are kept."
+    if errors:
+        return "failing", "Something is failing. tutee keeps trying."
+    if project.paused:
+        return "paused", "Paused: the queue is kept full, but nothing is trained."
+    if round_ and (round_.owner or (round_.due_at or 0) <= time.time()):
+        return "working", "Reading labels and updating the queue."
+    if round_:
+        return "waiting", "Waiting a moment for more labels before training."
+    if not counts["open"]:
+        return "idle", "Nothing is left to label." if counts else "Waiting for tasks to be imported."
+    return "idle", "Up to date." if project.serving else "Waiting for the first labels; the queue is random until then."
+
+
+def _warnings(db: Session, project: Project) -> list[str]:
+    processes = alive(db)
+    warnings = [message for role, message in _ABSENT.items() if not processes[role]]
+    labelled = select(Task.bypassed).where(Task.of(project.id, "labelled"))
+    recent = db.scalars(labelled.order_by(Task.labelled_at.desc()).limit(_RECENT_LABELS)).all()
+    if sum(recent) >= _BYPASSES:
+        warnings.append(
+            f"{sum(recent)} of the last {len(recent)} labels bypassed the queue. They are learned, but teach less. "
+            "Press Label All Tasks, with no task selected, rather than labelling a filtered tab."
+        )
+    return warnings
+
+
+def _background(project: Project, work: Sequence[Work]) -> list[Json]:
+    """Each long job that is wanted or running, with its progress where that is known."""
+    jobs = Counter(
+        each.job for each in work if each.job in _LONG_JOBS and (each.owner or (each.due_at or 0) <= time.time())
+    )
+    del jobs["scan"]  # Its job is also wanted just in case; the project knows better.
+    jobs.update(["scan"] * (project.scan_after is not None))
+    total = project.sweep_shards
+    return [
+        {"job": job, "summary": _LONG_JOBS[job]}
+        | ({"done": max(0, total - left), "total": total} if job == "sweep" else {})
+        for job, left in jobs.items()
+    ]

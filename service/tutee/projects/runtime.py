@@ -1,0 +1,87 @@
+"""What one process needs to work on projects, and what one job needs while it runs."""
+
+import hmac
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tutee.core.settings import Settings
+from tutee.store.database import Store
+from tutee.store.tables import Project, Setting
+from tutee.store.work import Lease
+
+if TYPE_CHECKING:
+    from tutee.label_studio.client import Client
+
+DEFAULT_PORT = 9090
+
+
+class Runtime:
+    """Opens each thing on first use."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings.database_url)
+
+    @cached_property
+    def label_studio(self) -> "Client":
+        from tutee.label_studio.client import Client  # The SDK takes a second to import.
+
+        return Client(self.settings)
+
+    @cached_property
+    def secret(self) -> str:
+        return self.settings.secret or self.store.secret()
+
+    @cached_property
+    def token(self) -> str:
+        """What Label Studio is given. Annotators can read it there, so it opens the protocol's routes alone."""
+        return self.derive("label studio")
+
+    def derive(self, purpose: str) -> str:
+        return hmac.new(self.secret.encode(), purpose.encode(), "sha256").hexdigest()[:40]
+
+    @property
+    def url(self) -> str:
+        """tutee as Label Studio reaches it: TUTEE_URL, or else what the server last announced."""
+        with self.store.session() as db:
+            announced = db.get(Setting, "url")
+        return self.settings.url or (announced.value if announced else f"http://127.0.0.1:{DEFAULT_PORT}")
+
+    def announce(self, url: str) -> None:
+        with self.store.session() as db:
+            db.merge(Setting(name="url", value=self.settings.url or url))
+
+
+def open_runtime() -> Runtime:
+    return Runtime(Settings.load())
+
+
+@dataclass
+class Running:
+    runtime: Runtime
+    lease: Lease
+    stages: dict[str, float] = field(default_factory=dict)
+    error: str | None = None  # A failure that the job went on from.
+
+    @property
+    def project_id(self) -> int:
+        return self.lease.job.project_id
+
+    def project(self) -> Project:
+        """As it is now: other jobs and commands change it too."""
+        return self.runtime.store.project(self.project_id)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.stages[name] = self.stages.get(name, 0.0) + time.perf_counter() - started

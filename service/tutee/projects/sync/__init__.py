@@ -1,0 +1,1 @@
+"""Keeping the store's tasks and labels equal to Label Studio's."""

@@ -1,0 +1,21 @@
+"""The `certainty` strategy: least certain first (Thompson, Califf and Mooney 1999, Figure 1)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tutee.core.data import Document
+from tutee.selection.diversity import Batch
+from tutee.selection.strategy import Choice, Priorities, Situation, lowest_first
+
+
+class Certainty:
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+
+    def priorities(self, documents: Sequence[Document]) -> Priorities:
+        return np.array([prediction.certainty for prediction in self._situation.model.predict(documents)], np.float64)
+
+    def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
+        offers = (Choice(position, f"certainty {priorities[position]:.0%}") for position in lowest_first(priorities))
+        return Batch(self._situation, documents).filled(offers, size)

@@ -1,0 +1,48 @@
+"""Keeps near-copies out of a batch, as Thompson, Califf and Mooney (1999, section 4) do."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from tutee.core.data import Document
+from tutee.core.kind import KnowsRedundancy
+from tutee.selection.strategy import Choice, Situation
+
+
+class Batch:
+    """The texts chosen so far, and those passed over for being like one of them."""
+
+    def __init__(self, situation: Situation, documents: Sequence[Document]) -> None:
+        self._kind, self._resources = situation.trainer.kind, situation.trainer.resources
+        self._redundant = self._kind.redundant if isinstance(self._kind, KnowsRedundancy) else None
+        self._documents = documents
+        self._keys: set[Hashable] = set()
+        self._passed_over: list[Choice] = []
+        self.choices: list[Choice] = []
+
+    def avoid(self, documents: Iterable[Document]) -> None:
+        """Treat near-copies of these as near-copies of a chosen text."""
+        self._keys.update(self._kind.near_key(document, self._resources) for document in documents)
+
+    def lacks(self, position: int) -> bool:
+        """Whether the batch has no near-copy of this text."""
+        return self._kind.near_key(self._documents[position], self._resources) not in self._keys
+
+    def _offer(self, choice: Choice) -> None:
+        document = self._documents[choice.position]
+        if self.lacks(choice.position) and not self._adds_nothing(document):
+            self.avoid([document])
+            self.choices.append(choice)
+        else:
+            self._passed_over.append(Choice(choice.position, f"{choice.reason}; like an earlier text"))
+
+    def _adds_nothing(self, document: Document) -> bool:
+        chosen = (self._documents[choice.position] for choice in self.choices)
+        redundant = self._redundant
+        return redundant is not None and any(redundant(document, other, self._resources) for other in chosen)
+
+    def filled(self, offers: Iterable[Choice], size: int) -> list[Choice]:
+        """Takes offers up to `size`. Near-copies come last, and only if nothing else is left."""
+        for choice in offers:
+            if len(self.choices) >= size:
+                break
+            self._offer(choice)
+        return [*self.choices, *self._passed_over][:size]

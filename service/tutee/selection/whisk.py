@@ -1,0 +1,39 @@
+"""The `whisk` strategy (Soderland 1999), for rule learners.
+
+The pool falls into texts that a rule covers, near misses of a rule, and texts that no rule covers. A batch takes a
+random text of each class in turn. A text that is both covered and a near miss (of another rule) counts as a near miss.
+"""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import cast
+
+from tutee.core.data import Document
+from tutee.core.learner import RuleModel
+from tutee.selection.diversity import Batch
+from tutee.selection.random_sampling import lots
+from tutee.selection.strategy import Choice, Priorities, Situation, lowest_first
+
+_NEAR_MISS, _UNCOVERED, _COVERED = "a near miss of a rule", "covered by no rule", "covered by a rule"
+_SORTED_INTO_CLASSES = 300
+
+
+class Whisk:
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+
+    def priorities(self, documents: Sequence[Document]) -> Priorities:
+        return lots(documents, f"{self._situation.trainer.resources.seed} {len(self._situation.examples)}")
+
+    def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
+        model, kind = self._situation.model, self._situation.trainer.kind
+        positions = lowest_first(priorities)[: max(size, _SORTED_INTO_CLASSES)]
+        sample = [documents[position] for position in positions]
+        classes: dict[str, list[Choice]] = {_NEAR_MISS: [], _UNCOVERED: [], _COVERED: []}
+        near_misses = cast(RuleModel, model).near_misses(sample)
+        for position, guess, near in zip(positions, model.predict(sample), near_misses, strict=True):
+            covered = guess.value is not None and kind.parts(documents[position], guess.value)
+            reason = _NEAR_MISS if near else _COVERED if covered else _UNCOVERED
+            classes[reason].append(Choice(position, reason))
+        in_turn = (choice for turn in zip_longest(*classes.values()) for choice in turn if choice)
+        return Batch(self._situation, documents).filled(in_turn, size)

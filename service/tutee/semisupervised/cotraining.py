@@ -1,0 +1,105 @@
+"""Co-training (Blum and Mitchell 1998; for parsers, Steedman et al. 2003), over the learner interface.
+
+Both learners start from people's labels. Each round draws a cache of unlabelled texts, both models label and score it,
+a selection method picks what each teaches the other, and both retrain, building on their last models. A learner without
+a partner teaches itself. Once the pool has been gone through it is drawn again, and a text's new label, or the lack
+of one, replaces the old.
+
+A student gains only where its teacher is right and it is not: little from a partner that makes the same mistakes, and
+less than nothing from a much weaker one.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+import numpy as np
+
+from tutee.core.data import A, Document, Example, Prediction
+from tutee.core.kind import Kind
+from tutee.core.learner import Model
+from tutee.core.scoring import Tally
+from tutee.semisupervised.methods import METHODS, check_method, select
+from tutee.semisupervised.plan import Plan
+from tutee.training.predicting import predict_each
+from tutee.training.trainer import Trainer
+
+Guesses = Sequence[Sequence[Prediction[A]]]  # For each learner, for each text.
+
+
+@dataclass(frozen=True)
+class State(Generic[A]):
+    """After so many rounds: each learner's model, and the machine labels that it has been taught."""
+
+    round: int
+    models: Sequence[Model[A]]
+    taught: Sequence[Mapping[Document, A]]
+
+
+@dataclass(frozen=True)
+class Cotraining(Generic[A]):
+    trainers: Sequence[Trainer[A]]  # One or two. The first is the one whose model is wanted.
+    labelled: Sequence[Example[A]]
+    plan: Plan
+
+    def __post_init__(self) -> None:
+        check_method(self.plan.select, len(self.trainers))
+
+    @property
+    def kind(self) -> Kind[A]:
+        return self.trainers[0].kind
+
+    def start(self) -> State[A]:
+        return State(0, [trainer.fit(self.labelled) for trainer in self.trainers], [{} for _ in self.trainers])
+
+    def run_round(self, state: State[A], pool: Sequence[Document]) -> State[A]:
+        cache = [pool[at] for at in drawn(len(pool), self.plan.cache, state.round)]
+        method = METHODS[self.plan.select]
+        if self.plan.one_way and len(state.models) > 1 and not (method.compares or method.by_the_surer):
+            unasked: list[Prediction[A]] = [Prediction(None, 0.0)] * len(cache)
+            return self.teach(state, cache, [unasked, guess(self.kind, state.models[1], cache)])
+        return self.teach(state, cache, [guess(self.kind, model, cache) for model in state.models])
+
+    def teach(self, state: State[A], cache: Sequence[Document], guesses: Guesses[A]) -> State[A]:
+        """The rest of a round, once the cache is labelled."""
+        models, taught, redrawn = list(state.models), list(state.taught), set(cache)
+        agreed = np.array(agreements(self.kind, cache, guesses))
+        certainties = np.array([[one.certainty for one in own] for own in guesses], np.float64)
+        last = state.round + 1 == self.plan.rounds  # The partner would have nobody left to teach.
+        for student, trainer in enumerate(self.trainers[: 1 if last or self.plan.one_way else None]):
+            kept = {document: value for document, value in taught[student].items() if document not in redrawn}
+            taught[student] = kept | {
+                cache[at]: value
+                for at, teacher in select(self.plan, student, certainties, agreed).items()
+                if (value := guesses[teacher][at].value) is not None
+            }
+            if taught[student] != state.taught[student]:
+                models[student] = trainer.fit([*self.examples(taught[student]), *self.labelled], models[student])
+        return State(state.round + 1, models, taught)
+
+    def examples(self, taught: Mapping[Document, A]) -> list[Example[A]]:
+        return [Example(document, value, self.plan.weight) for document, value in taught.items()]
+
+
+def drawn(pool: int, cache: int, rounds_done: int) -> list[int]:
+    """The positions in the pool of the next round's cache."""
+    size = min(cache, pool)
+    return [(rounds_done * size + offset) % pool for offset in range(size)]
+
+
+def guess(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> list[Prediction[A]]:
+    outcomes = predict_each(kind, model, documents)
+    return [one if isinstance(one, Prediction) and one.value is not None else Prediction(None, 0.0) for one in outcomes]
+
+
+def agreements(kind: Kind[A], documents: Sequence[Document], guesses: Guesses[A]) -> list[float]:
+    """For each text, the F1 in 0-1 between the learners' labels. Two empty labels agree; two missing ones do not."""
+
+    def between(document: Document, one: A | None, other: A | None) -> float:
+        if one is None or other is None:
+            return 0.0
+        right, guessed, wanted = Tally.of(kind.parts(document, one), kind.parts(document, other)).counts
+        return 2 * right / (guessed + wanted) if guessed + wanted else 1.0
+
+    rows = zip(documents, guesses[0], guesses[-1], strict=True)
+    return [between(document, one.value, other.value) for document, one, other in rows]

@@ -1,0 +1,114 @@
+"""What the trials say: mean curves with 95% intervals, their areas, the savings against a baseline, paired t-tests."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from tutee.core.data import Json
+from tutee.simulation.experiment import Point
+
+Numbers = NDArray[np.float64]
+
+COSTS = ("examples", "words", "parts")
+_RESAMPLES = 1000
+
+
+class Saving(NamedTuple):
+    """What a strategy and the baseline each spend to reach one score."""
+
+    cost: float
+    baseline_cost: float
+    interval: tuple[float, float] | None  # Of the share saved. A resample that misses the score counts as -inf.
+
+    @property
+    def share(self) -> float:
+        return 1 - self.cost / self.baseline_cost
+
+
+class Curve:
+    """Each field of `Point` as an array of trials by rounds."""
+
+    def __init__(self, trials: Sequence[Sequence[Point]]) -> None:
+        self.fields: dict[str, Numbers] = dict(
+            zip(Point._fields, np.moveaxis(np.array(trials, np.float64), 2, 0), strict=True)
+        )
+        self.scores = self.fields["score"]
+
+    def mean(self, field: str) -> Numbers:
+        means: Numbers = self.fields[field].mean(axis=0)
+        return means
+
+    def areas(self) -> Numbers:
+        """Each trial's area under its curve, over the range of examples: a mean score."""
+        examples = self.mean("examples")
+        if len(examples) == 1:
+            return self.scores[:, 0]
+        return np.asarray(np.trapezoid(self.scores, examples, axis=1) / (examples[-1] - examples[0]))
+
+    def rows(self, strategy: str) -> list[Json]:
+        means = {field: self.mean(field).tolist() for field in self.fields}
+        return [
+            {
+                "strategy": strategy,
+                "examples": round(means["examples"][n]),
+                "words": round(means["words"][n]),
+                "parts": round(means["parts"][n]),
+                "score": round(score, 2),
+                "low": None if reach is None else round(max(score - reach, 0.0), 2),
+                "high": None if reach is None else round(min(score + reach, 100.0), 2),
+                "round_cpu_s": round(means["round_cpu_s"][n], 3),
+            }
+            for n, (score, reach) in enumerate(zip(means["score"], map(margin, self.scores.T), strict=True))
+        ]
+
+
+def margin(values: Numbers) -> float | None:
+    """Half the width of the 95% t interval of their mean; None for a single value."""
+    if len(values) < 2:
+        return None
+    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
+
+
+def paired_p_value(values: Numbers, baseline: Numbers) -> float | None:
+    """Two-tailed. None where the test is undefined: with one trial, or the same difference in all."""
+    differences = values - baseline
+    if np.ptp(differences) < 1e-9:
+        return None
+    statistic = differences.mean() / differences.std(ddof=1) * np.sqrt(len(differences))
+    return float(2 * stdtr(len(differences) - 1, -abs(statistic)))
+
+
+def cost_to_reach(costs: Numbers, scores: Numbers, target: float) -> float | None:
+    """Where a curve first gets to `target`, by straight lines between its rounds."""
+    reached = np.flatnonzero(scores >= target - 1e-9)
+    if not len(reached):
+        return None
+    around = slice(max(reached[0] - 1, 0), reached[0] + 1)
+    return float(np.interp(target, scores[around], costs[around]))
+
+
+def saving(curve: Curve, baseline: Curve, cost: str, level: float = 1.0) -> Saving | None:
+    """To reach `level` times the baseline's final score, on the mean curves. None if the strategy never does.
+
+    The baseline is charged only up to where it first gets there. The interval is a bootstrap over paired trials.
+    """
+
+    def spent(trials: NDArray[np.int64]) -> tuple[float, float] | None:
+        target = level * float(baseline.scores[trials, -1].mean())
+        ours, theirs = (
+            cost_to_reach(one.fields[cost][trials].mean(axis=0), one.scores[trials].mean(axis=0), target)
+            for one in (curve, baseline)
+        )
+        return (ours, theirs) if ours is not None and theirs else None
+
+    count = len(curve.scores)
+    if not (costs := spent(np.arange(count))):
+        return None
+    if count < 2:
+        return Saving(*costs, None)
+    resampled = map(spent, np.random.default_rng(0).integers(count, size=(_RESAMPLES, count)))
+    shares = sorted(1 - pair[0] / pair[1] if pair else -np.inf for pair in resampled)
+    return Saving(*costs, (shares[_RESAMPLES // 40], shares[-_RESAMPLES // 40]))

@@ -1,0 +1,92 @@
+"""A simulation's results for people: tables and a plot."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from rich.table import Column, Table
+from rich.text import Text
+
+from tutee.simulation.curves import COSTS, Curve, Numbers, Saving, margin, paired_p_value, saving
+
+BASELINE = "random"
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_NEARLY = 0.95  # Thompson, Califf and Mooney count the examples that come within 5% of the final accuracy.
+
+
+def _table(title: str, *headings: str) -> Table:
+    columns = (Column(Text(heading), justify="right" if n else "left") for n, heading in enumerate(headings))
+    return Table(*columns, title=title, title_justify="left", box=None, pad_edge=False)
+
+
+def _with_margin(values: Numbers) -> str:
+    reach = margin(values)
+    return f"{values.mean():.1f}" + ("" if reach is None else f" ± {reach:.1f}")
+
+
+def curve_table(curves: Mapping[str, Curve], metric: str) -> Table:
+    table = _table(f"{metric} by examples", "examples", *(heading for name in curves for heading in (name, "words")))
+    for n, examples in enumerate(next(iter(curves.values())).mean("examples")):
+        cells = ((_with_margin(one.scores[:, n]), f"{one.mean('words')[n]:,.0f}") for one in curves.values())
+        table.add_row(f"{examples:.0f}", *(cell for pair in cells for cell in pair))
+    return table
+
+
+def summary_table(curves: Mapping[str, Curve]) -> Table:
+    table = _table("Means, 95% intervals, paired t-tests", "strategy", "final", "p", "area", "p", "CPU s a round")
+    baseline = curves.get(BASELINE)
+    for name, curve in curves.items():
+        final, area = curve.scores[:, -1], curve.areas()
+        tests = (
+            [paired_p_value(final, baseline.scores[:, -1]), paired_p_value(area, baseline.areas())]
+            if baseline
+            else [None, None]
+        )
+        p_final, p_area = ("" if p is None else f"{p:.2g}" for p in tests)
+        seconds = curve.mean("round_cpu_s").mean()
+        table.add_row(name, _with_margin(final), p_final, _with_margin(area), p_area, f"{seconds:.2f}")
+    return table
+
+
+def savings_table(curves: Mapping[str, Curve]) -> Table:
+    baseline = curves[BASELINE]
+    title = f"Cost to reach {BASELINE}'s final score, and {_NEARLY:.0%} of it"
+    table = _table(title, "strategy", "score", "cost in", "needs", BASELINE, "saved", "95% interval")
+    for name, curve in curves.items():
+        for level in (1.0, _NEARLY) if name != BASELINE else ():
+            for cost in COSTS:
+                target = f"{level * baseline.mean('score')[-1]:.1f}"
+                table.add_row(name, target, cost, *_saving_cells(saving(curve, baseline, cost, level)))
+    return table
+
+
+def _saving_cells(saved: Saving | None) -> list[str]:
+    if saved is None:
+        return ["not reached"]
+    ends = (f"{end:.0%}" if end > float("-inf") else "not reached" for end in saved.interval or ())
+    return [f"{saved.cost:,.0f}", f"{saved.baseline_cost:,.0f}", f"{saved.share:.0%}", " to ".join(ends)]
+
+
+def tables(curves: Mapping[str, Curve], metric: str) -> list[Table]:
+    compared = BASELINE in curves and len(curves) > 1
+    return [curve_table(curves, metric), summary_table(curves), *([savings_table(curves)] if compared else [])]
+
+
+def plot(curves: Mapping[str, Curve], metric: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(13, 4.2), layout="constrained")
+    panels = figure.subplots(1, len(COSTS), sharey=True)
+    for panel, cost in zip(panels, COSTS, strict=True):
+        for name, curve in curves.items():
+            rows = curve.rows(name)
+            style = {"color": "grey", "linestyle": "--"} if name == BASELINE else {}
+            (line,) = panel.plot(curve.mean(cost), curve.mean("score"), label=name, marker=".", **style)
+            if rows[0]["low"] is not None:
+                low, high = ([row[end] for row in rows] for end in ("low", "high"))
+                panel.fill_between(curve.mean(cost), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+        panel.set_xlabel(f"{cost} labelled")
+        panel.grid(alpha=0.3)
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel(metric)
+    panels[0].legend(frameon=False, loc="lower right")
+    figure.savefig(path, dpi=130)

@@ -1,0 +1,171 @@
+"""Opening the store, and its transactions."""
+
+import json
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+    update,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.orm import Session, sessionmaker
+
+from tutee.core.errors import TuteeError
+from tutee.store.tables import Base, Project, Setting
+
+FORMAT = "1"  # The newest migration.
+_MIGRATION_LOCK = 0x7475746565
+
+T = TypeVar("T")
+
+
+class StoreError(TuteeError):
+    """The database is out of reach, full or locked."""
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self.engine = _engine(url)
+        self._sessions = sessionmaker(self.engine, expire_on_commit=False)
+        with _explained():
+            self._migrate()
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """A transaction, committed at the end of the block."""
+        with _explained(), self._sessions.begin() as session:
+            yield session
+
+    @contextmanager
+    def changing(self, project_id: int) -> Iterator[Session]:
+        """A transaction that has a project to itself. One lock, taken first, leaves no order of others to get wrong."""
+        with self.session() as db:
+            if self.engine.name == "sqlite":
+                db.execute(text("BEGIN IMMEDIATE"))
+            else:  # The timeout keeps a frozen process from holding the lock for ever.
+                limit = "set_config('idle_in_transaction_session_timeout', '40s', true)"
+                db.execute(text(f"SELECT pg_advisory_xact_lock(:key), {limit}"), {"key": project_id})
+            yield db
+
+    def project(self, project_id: int) -> Project:
+        with self.session() as db:
+            project = db.get(Project, project_id)
+        if project is None:
+            raise UnknownProject(f"tutee does not know project {project_id}. Run `tutee connect {project_id}`.")
+        return project
+
+    def secret(self) -> str:
+        """Generated once, by whichever process asks first."""
+        with self.session() as db:
+            if not db.get(Setting, "secret"):
+                fresh = insert(db, Setting).values(name="secret", value=secrets.token_urlsafe(24))
+                db.execute(fresh.on_conflict_do_nothing())
+            return db.get_one(Setting, "secret").value
+
+    def _migrate(self) -> None:
+        if self.engine.name == "sqlite":
+            lock: AbstractContextManager[Any] = FileLock(f"{self.engine.url.database}.lock")
+            with lock, self.engine.begin() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                if _format_of(connection) != FORMAT:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver would commit each table by itself.
+                    _upgrade(connection)
+        else:
+            with self.engine.begin() as connection:
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+                if _format_of(connection) != FORMAT:
+                    _upgrade(connection)
+
+
+class UnknownProject(TuteeError):
+    pass
+
+
+def insert(db: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can say what to do on a conflict."""
+    return sqlite.insert(table) if db.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def change_project(db: Session, project_id: int, **values: Any) -> None:
+    db.execute(update(Project).where(Project.id == project_id).values(**values))
+
+
+def count_rows(db: Session, *conditions: ColumnElement[bool]) -> int:
+    return db.scalars(select(func.count()).where(*conditions)).one()
+
+
+def in_chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+    """Databases limit the parameters of one statement."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = None
+    if url and url.get_backend_name() in ("postgresql", "postgres"):
+        url = url.set(drivername="postgresql+psycopg")
+        arguments: dict[str, Any] = {"connect_timeout": 5}
+    elif url and url.get_backend_name() == "sqlite" and url.database:
+        Path(url.database).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not Path(url.database).exists():
+            Path(url.database).touch(mode=0o600)  # It holds the secret and people's texts.
+        arguments = {"timeout": 30}
+    else:
+        raise TuteeError("TUTEE_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path.")
+    engine = create_engine(
+        url, connect_args=arguments, pool_pre_ping=True, hide_parameters=True, json_serializer=json.dumps
+    )
+    if engine.name == "sqlite":
+        pragmas = "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864;"
+        event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
+    return engine
+
+
+def _format_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config, util
+
+    migrations = config.Config(attributes={"connection": connection})
+    migrations.set_main_option("script_location", "tutee.store:migrations")
+    try:
+        command.upgrade(migrations, "head")
+    except util.CommandError as error:
+        raise TuteeError("The store was written by a newer tutee. Upgrade tutee, or restore a backup.") from error
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        cause = str(error.orig).strip().splitlines()[0]
+        raise StoreError(
+            f"The store failed: {cause}. Check that its disk has room, and that TUTEE_DATABASE_URL's server is up."
+        ) from error
+
+
+def storable(message: str) -> str:
+    """A message that quotes a user's text, less the two things that databases refuse in a string."""
+    return message.replace("\0", " ").encode(errors="replace").decode()

@@ -1,0 +1,65 @@
+"""Each process shows that it lives by a row that it keeps fresh."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from tutee.store.database import Store, StoreError
+from tutee.store.tables import Heartbeat
+
+log = logging.getLogger(__name__)
+
+_SECONDS = 5.0
+
+
+def process_name() -> str:
+    return f"tutee-{os.getpid()}@{socket.gethostname()}"
+
+
+def alive(db: Session, on_this_host: bool = False) -> Counter[str]:
+    """How many processes of each role have been heard from lately."""
+    recent = select(Heartbeat.role).where(Heartbeat.seen_at > time.time() - 4 * _SECONDS)
+    if on_this_host:
+        recent = recent.where(Heartbeat.name.endswith(f"@{socket.gethostname()}", autoescape=True))
+    return Counter(db.scalars(recent))
+
+
+def wait_until_alive(store: Store, role: str, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with store.session() as db:
+            if alive(db)[role]:
+                return
+        time.sleep(0.2)
+
+
+@contextmanager
+def beating(store: Store, roles: Sequence[str]) -> Iterator[None]:
+    stopped = threading.Event()
+
+    def keep_beating() -> None:
+        while not stopped.is_set():
+            try:
+                with store.session() as db:
+                    for role in roles:
+                        db.merge(Heartbeat(name=process_name(), role=role, seen_at=time.time()))
+            except StoreError as error:
+                log.warning("%s", error)
+            stopped.wait(_SECONDS)
+
+    threading.Thread(target=keep_beating, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        with suppress(StoreError), store.session() as db:
+            forgotten = Heartbeat.seen_at < time.time() - 3600
+            db.execute(delete(Heartbeat).where((Heartbeat.name == process_name()) | forgotten))

@@ -1,0 +1,85 @@
+"""A model as one file: a zip of `model.json` and an `.npy` for each array. Nothing in it is run when it is loaded.
+
+The JSON holds the format's number, the recipe (facts and word lists included, so that the file works on another
+machine) and what the model says of itself. Arrays are stored uncompressed, since a project saves a model every round.
+"""
+
+import io
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+
+from tutee.core.config import Recipe
+from tutee.core.data import A
+from tutee.core.errors import BadModel, TuteeError
+from tutee.core.learner import Model, Saved
+from tutee.encoders.pretrained import check_probe, preload_encoder, probe
+from tutee.formats.text import replacing
+from tutee.training.trainer import Trainer, make_trainer
+
+FORMAT = 1
+
+_MANIFEST = "model.json"
+_PROBE = "probe.npy"
+_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError)
+
+
+def dump_model(trainer: Trainer[A], model: Model[A]) -> bytes:
+    """The same model always gives the same bytes."""
+    saved = model.save()
+    manifest = {"format": FORMAT, "recipe": trainer.recipe.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
+    arrays = {f"arrays/{number}.npy": array for number, array in enumerate(saved.arrays.values())}
+    if trainer.resources.encoder:
+        arrays[_PROBE] = probe(trainer.resources.encoder)
+    data = io.BytesIO()
+    with ZipFile(data, "w") as archive:
+        archive.writestr(ZipInfo(_MANIFEST), json.dumps(manifest), ZIP_DEFLATED, compresslevel=1)
+        for name, array in arrays.items():
+            with archive.open(ZipInfo(name), "w") as member:
+                np.save(member, array, allow_pickle=False)
+    return data.getvalue()
+
+
+def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[Any]]:
+    """With `preload` the encoder loads while the learner does, for a command that is about to predict."""
+    try:
+        with ZipFile(io.BytesIO(data)) as archive:
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format"] > FORMAT:
+                raise TuteeError(
+                    f"The model is in format {manifest['format']}, and this tutee reads up to {FORMAT}. Upgrade tutee."
+                )
+            recipe = Recipe(**manifest["recipe"])
+            if preload:
+                preload_encoder(recipe.encoder)
+            trainer = make_trainer(recipe)
+            arrays = {name: _array(archive, f"arrays/{number}.npy") for number, name in enumerate(manifest["arrays"])}
+            recorded = _array(archive, _PROBE) if trainer.resources.encoder else None
+        model = trainer.learner.load(Saved(manifest["model"], arrays), trainer.resources)
+    except _DAMAGE as error:
+        raise BadModel(
+            f"This is not a tutee model, or it is damaged ({error}). Copy it again, or make one with `tutee train`."
+        ) from error
+    if trainer.resources.encoder and recorded is not None:
+        check_probe(trainer.resources.encoder, recorded)
+    return trainer, model
+
+
+def write_model(path: Path, trainer: Trainer[A], model: Model[A]) -> None:
+    with replacing(path) as stream:
+        stream.write(dump_model(trainer, model))
+
+
+def read_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:
+    try:
+        return load_model(path.read_bytes(), preload=True)
+    except TuteeError as error:
+        raise TuteeError(f"{path}: {error}") from error
+
+
+def _array(archive: ZipFile, name: str) -> Any:
+    return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)  # Read whole, so that its checksum is checked.

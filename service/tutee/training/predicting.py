@@ -1,0 +1,43 @@
+"""A model run over many texts, of which any may be unusable."""
+
+from collections.abc import Iterator, Sequence
+
+from tutee.core.data import A, Document, Json, Prediction
+from tutee.core.errors import Unusable
+from tutee.core.kind import Kind
+from tutee.core.learner import Model
+from tutee.formats.labelled import check_text
+from tutee.text.batches import batches
+
+_CHARACTERS_AT_ONCE = 100_000  # Bounds the word vectors in memory.
+
+
+def predict_each(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> Iterator[Prediction[A] | Unusable]:
+    """For each text in turn, its prediction or why it has none."""
+    for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
+        faults = [fault_of(kind, document) for document in documents[batch]]
+        usable = [document for document, fault in zip(documents[batch], faults, strict=True) if not fault]
+        predictions = iter(model.predict(usable) if usable else ())
+        yield from (fault or next(predictions) for fault in faults)
+
+
+def fault_of(kind: Kind[A], document: Document) -> Unusable | None:
+    try:
+        check_text(kind, document)
+    except Unusable as error:
+        return error
+    return None
+
+
+def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Unusable) -> Json:
+    row = {"id": document.id, "text": document.text}
+    if isinstance(outcome, Unusable):
+        return row | {"certainty": 0.0} | kind.to_row(document, None) | {"error": str(outcome)}
+    return row | {"certainty": float(outcome.certainty)} | kind.to_row(document, outcome.value)
+
+
+def explained_parts(kind: Kind[A], document: Document, prediction: Prediction[A]) -> list[Json]:
+    return [
+        {"label": part.label, "text": kind.describe(document, part), "certainty": float(certainty), "reason": reason}
+        for part, (certainty, reason) in prediction.parts.items()
+    ]

@@ -1,0 +1,74 @@
+"""A recipe made ready to run. The live loop, the simulator and the file commands all train through it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Protocol, runtime_checkable
+
+from tutee.core.config import Recipe
+from tutee.core.data import A, Document, Example, Problem
+from tutee.core.kind import Kind
+from tutee.core.learner import Learner, Model, Progress, Resources
+from tutee.encoders.pretrained import choose_encoder, open_encoder
+from tutee.kinds import find_kind, find_learner
+from tutee.text.batches import batches
+
+_CHARACTERS_AT_ONCE = 40_000
+
+
+@runtime_checkable
+class HasLimits(Protocol):
+    """A learner that cannot learn from every part of a valid example."""
+
+    def passed_over(self, example: Example[Any]) -> list[str]:
+        """A remark for each such part."""
+
+
+@dataclass(frozen=True)
+class Trainer(Generic[A]):
+    recipe: Recipe  # With the learner and the encoder settled.
+    kind: Kind[A]
+    learner: Learner[A]
+    resources: Resources
+
+    def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:
+        return self.learner.fit(examples, previous, self.resources)
+
+    def passed_over(self, examples: Sequence[Example[A]]) -> list[Problem]:
+        """The labels that `fit` will not learn, each under its text's id."""
+        if not isinstance(self.learner, HasLimits):
+            return []
+        return [Problem(one.document.id, remark) for one in examples for remark in self.learner.passed_over(one)]
+
+    def encode(self, documents: Sequence[Document], progress: Progress | None = None) -> None:
+        """Fill the cache ahead of need."""
+        if self.resources.encoder:
+            for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
+                self.resources.encoder.encode([self.kind.words(document) for document in documents[batch]])
+                if progress:
+                    progress(batch.stop, len(documents))
+
+    def encoded(self, documents: Sequence[Document]) -> list[bool]:
+        """Which texts can be predicted without waiting for the encoder."""
+        if not self.resources.encoder:
+            return [True] * len(documents)
+        return self.resources.encoder.cached([self.kind.words(document) for document in documents])
+
+
+def make_trainer(recipe: Recipe, sample: Sequence[Document] = ()) -> Trainer[Any]:
+    """`sample` is the text by which the encoder `auto` is settled."""
+    kind = find_kind(recipe.kind)
+    learner_name = recipe.learner or next(iter(kind.learners))
+    learner = find_learner(kind, learner_name)
+    encoder = recipe.encoder if learner.uses_encoder else "none"
+    if encoder == "auto":
+        encoder = choose_encoder([document.text for document in sample])
+    resources = Resources(
+        encoder=open_encoder(encoder),
+        labels=tuple(recipe.labels),
+        facts=recipe.facts,
+        word_lists=recipe.word_lists,
+        head_rules=recipe.head_rules,
+        use_tags=recipe.use_tags,
+        seed=recipe.seed,
+    )
+    return Trainer(replace(recipe, learner=learner_name, encoder=encoder), kind, learner, resources)
