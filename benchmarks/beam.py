@@ -9,7 +9,7 @@ import click
 
 from benchmarks import geography
 from benchmarks.chill import BATCH, BOOTSTRAP, splits
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.kinds.forms.checking import check_form
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.forms.printing import show
@@ -34,7 +34,7 @@ def accuracy(trials: int, encoder: str) -> None:
         documents, results = [example.document for example in test], []
         for seed in range(trials):
             facts = geography.facts() if corpus == "geo880" else ""
-            trainer = make_trainer(Recipe("forms", "beam", encoder=encoder, seed=seed, facts=facts))
+            trainer = make_trainer(TrainingConfig("forms", "beam", encoder=encoder, seed=seed, facts=facts))
             trainer.encode([example.document for example in (*pool, *test)])
             trainer.fit(pool[:1]).predict(documents[:1])  # Loads the compiled code.
             started = time.process_time()
@@ -63,9 +63,9 @@ def savings(trials: int, jobs: int, strategy: str) -> None:
     [split] = splits("geo880")
 
     def curve(name: str, batch: int, budget: int) -> Curve:
-        recipe = Recipe("forms", "beam", encoder="english", batch=batch, facts=geography.facts())
+        config = TrainingConfig("forms", "beam", encoder="english", batch=batch, facts=geography.facts())
         plan = Plan(budget, BOOTSTRAP["geo880"], checks=False)
-        runs = [Trial(replace(recipe, seed=seed), split, plan) for seed in range(trials)]
+        runs = [Trial(replace(config, seed=seed), split, plan) for seed in range(trials)]
         found = Curve(compare([name], runs, jobs)[name])
         click.echo(f"{name}: " + ", ".join(f"{row['examples']}: {row['score']:.1f}" for row in found.rows(name)))
         return found

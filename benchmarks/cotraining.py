@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.corpora import CORPORA
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.core.kind import Reading
 from tutee.kinds import find_kind
@@ -77,7 +77,9 @@ def trial(row: Row, seed: int, most: int | None) -> list[float]:
         labelled += shuffled(examples("trees/masc/written.mrg"), seed)[: row.masc] if row.masc else []
         texts += newswire()
         test = [example for example in test if len(example.value.words) <= SHORT_SENTENCE]
-    trainers = [make_trainer(Recipe(kind, name, encoder="english", seed=seed)) for name in row.learners.split(",")]
+    trainers = [
+        make_trainer(TrainingConfig(kind, name, encoder="english", seed=seed)) for name in row.learners.split(",")
+    ]
     known = [example.document for example in labelled]
     plan = make_plan(trainers, len(texts[:most]), known, **row.plan)
     pool = teachable(trainers[0], texts, known, held_out, plan.texts)

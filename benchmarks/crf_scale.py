@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from itertools import cycle
 
 from benchmarks.slots import read_split
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.kinds.slots.value import Slots, Span
 from tutee.training.trainer import make_trainer
@@ -27,7 +27,7 @@ def timed(what: str) -> Iterator[None]:
 
 def sentences() -> None:
     """The pool repeats the corpus under new ids, which spares the encoder but not the learner."""
-    trainer, examples = make_trainer(Recipe("slots", encoder="english")), read_split("restaurant").pool
+    trainer, examples = make_trainer(TrainingConfig("slots", encoder="english")), read_split("restaurant").pool
     pool = [examples[n % len(examples)].document._replace(id=str(n)) for n in range(10_000)]
     model = trainer.fit(examples[:190])
     model.predict(pool)
@@ -38,7 +38,7 @@ def sentences() -> None:
 
 
 def labels() -> None:
-    trainer = make_trainer(Recipe("slots", encoder="english"))
+    trainer = make_trainer(TrainingConfig("slots", encoder="english"))
     examples = [example for name in ("restaurant", "music") for part in read_split(name) for example in part]
     trainer.encode([example.document for example in examples])
     with timed(f"fit {len(examples) - 30:,} sentences from cold"):
@@ -48,7 +48,7 @@ def labels() -> None:
 
 
 def megabyte() -> None:
-    trainer, examples = make_trainer(Recipe("slots", encoder="none")), read_split("seminars").pool
+    trainer, examples = make_trainer(TrainingConfig("slots", encoder="none")), read_split("seminars").pool
     model, text, spans = trainer.fit(examples[:20]), "", list[Span]()
     endless = cycle(examples)
     while len(text) < 1_000_000:

@@ -17,7 +17,7 @@ from tutee.core.learner import Resources
 from tutee.core.scoring import Tally
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.slots.value import Slots, Span
-from tutee.selection.random_sampling import lots
+from tutee.selection.random_sampling import random_keys
 from tutee.selection.strategy import lowest_first
 from tutee.simulation.experiment import Point, Split
 
@@ -89,7 +89,9 @@ def _train(examples: Sequence[Example[Slots]], path: str) -> Any:
 
 def run_trial(split: Split, batch: int, budget: int, seed: int) -> list[Point]:
     """Starts from the same random batch as tutee's trial with this seed."""
-    pool = [split.pool[place] for place in lowest_first(lots([example.document for example in split.pool], seed))]
+    pool = [
+        split.pool[place] for place in lowest_first(random_keys([example.document for example in split.pool], seed))
+    ]
     for example in pool:
         _features(example.document), _tags(example)
     labelled: list[Example[Slots]] = []

@@ -20,12 +20,12 @@ import httpx
 
 from benchmarks.corpora import CORPORA
 from tests.live.harness import Stack, any_label_studio
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Example, Json, Prediction
 from tutee.core.home import cache_folder
 from tutee.core.kind import Kind, Reading
 from tutee.kinds import find_kind
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.reports.details import runs
 from tutee.projects.sync.labels import read_document
 from tutee.training.trainer import make_trainer
@@ -65,7 +65,7 @@ def _commands(stack: Any, kind: str, learner: str) -> Json:
 def _live(stack: Any, kind: Kind[Any], learner: str, pool: Sequence[Example[Any]]) -> Json:
     project = stack.new(kind.name, "pool.jsonl", "--learner", learner, "--labelled", "usual.jsonl", "--batch", 5)
     stack.wait(project, lambda report: report["state"] == "idle" and not report["background"])
-    setup, answers = Setup(stack.runtime.store.project(project)), {e.document.text: e.value for e in pool}
+    setup, answers = ProjectContext(stack.runtime.store.project(project)), {e.document.text: e.value for e in pool}
     for _ in range(5):
         task = stack.studio.next_task(project)
         document = read_document(setup, task["id"], task["data"])
@@ -94,7 +94,9 @@ def _measure(stack: Any, kind: Kind[Any], learners: Sequence[str]) -> None:
     pool = examples[_SIZES["usual"] :][:_POOL]
     for name, chosen in {"pool": pool, **{name: examples[:size] for name, size in _SIZES.items()}}.items():
         kind.write_labelled(stack.folder / f"{name}.jsonl", chosen)
-    make_trainer(Recipe(kind.name, encoder="english")).encode([each.document for each in examples[: _SIZES["large"]]])
+    make_trainer(TrainingConfig(kind.name, encoder="english")).encode(
+        [each.document for each in examples[: _SIZES["large"]]]
+    )
     for learner in learners:
         figures = _commands(stack, kind.name, learner) | _live(stack, kind, learner, pool)
         print(json.dumps({"learner": learner} | figures), flush=True)

@@ -32,7 +32,7 @@ from tutee.core.home import cache_folder
 from tutee.encoders.pretrained import fetch_encoder
 from tutee.label_studio.predictions import timestamp
 from tutee.projects.admin.connect import connect
-from tutee.projects.admin.update import Wishes
+from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.reports.details import runs
 from tutee.store.database import in_chunks
 from tutee.store.tables import Ranking, Total
@@ -71,7 +71,7 @@ class Bench:
         ):
             self.studio.add_tasks(self.project, chunk)
         started = time.monotonic()
-        connect(self.stack.runtime, self.project, Wishes(recipe={"batch": 5} if labels else {}))
+        connect(self.stack.runtime, self.project, ProjectUpdate(config={"batch": 5} if labels else {}))
         conditions: dict[str, Callable[[Json], object]] = {
             "first_useful_queue_s": lambda report: report["queue"] and self.runs("round"),
             "queue_from_every_label_s": lambda report: (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.corpora import CORPORA
 from benchmarks.geography import facts
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Example, Json
 from tutee.core.kind import Reading
 from tutee.core.learner import Model
@@ -21,7 +21,7 @@ from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_term
 from tutee.kinds.slots.value import Slots, Span
 from tutee.kinds.trees.value import Tree
-from tutee.selection.random_sampling import lots
+from tutee.selection.random_sampling import random_keys
 from tutee.selection.strategy import lowest_first
 from tutee.simulation.replay import Plan, replay
 from tutee.training.trainer import Trainer, make_trainer
@@ -57,18 +57,18 @@ class Trial:
             corpus = corpus._replace(cross_fitted=corpus.cross_fitted[2::4], careless_from=None)
         self.corpus = corpus
         kind, known = corpus.folder.split("/")[0], facts() if name == "geo880" else ""
-        recipe = Recipe(kind, corpus.learner, batch=corpus.batch, encoder="english", seed=seed, facts=known)
-        self.trainer: Trainer[Any] = make_trainer(recipe)
+        config = TrainingConfig(kind, corpus.learner, batch=corpus.batch, encoder="english", seed=seed, facts=known)
+        self.trainer: Trainer[Any] = make_trainer(config)
         self.random = Random(seed)
         self.pool, self.test = self._read("train"), self._read("test")
         documents = [example.document for example in self.pool]
-        self._at_random = [documents[place] for place in lowest_first(lots(documents, seed))]
+        self._at_random = [documents[place] for place in lowest_first(random_keys(documents, seed))]
 
     def record(self) -> Json:
         """A clean run; and a branch of it in which the same texts are labelled carelessly for some rounds."""
         corpus, clean, models = self.corpus, [], {}
         for round_ in replay(self.trainer, self.pool, Plan(corpus.budget, shortlist=6 * corpus.batch + 200)):
-            labels, models[len(round_.labelled)] = round_.labelled, round_.situation.model
+            labels, models[len(round_.labelled)] = round_.labelled, round_.context.model
             clean.append(self._review(models[len(labels)], labels, round_.checks, len(labels) in corpus.cross_fitted))
         careless = []
         if start := corpus.careless_from:

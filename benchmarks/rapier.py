@@ -8,7 +8,7 @@ import click
 from rich.console import Console
 
 from benchmarks.corpora import CORPORA
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Example
 from tutee.core.kind import Reading
 from tutee.kinds.slots.kind import SLOTS
@@ -28,7 +28,7 @@ def read(corpus: str, part: str) -> Sequence[Example[Slots]]:
 
 @click.group()
 def main() -> None:
-    make_trainer(Recipe("slots", "rapier")).fit(read("music", "train")[:10])  # Compile before any clock starts.
+    make_trainer(TrainingConfig("slots", "rapier")).fit(read("music", "train")[:10])  # Compile before any clock starts.
 
 
 @main.command()
@@ -36,7 +36,7 @@ def main() -> None:
 @click.option("--seed", default=0)
 def whole(corpora: Sequence[str], seed: int) -> None:
     """Train on the whole training file and score the test file; then time each of the 101st to 130th examples."""
-    trainer = make_trainer(Recipe("slots", "rapier", seed=seed))
+    trainer = make_trainer(TrainingConfig("slots", "rapier", seed=seed))
     for corpus in corpora or ALL:
         train, test = read(corpus, "train"), read(corpus, "test")
         started = time.process_time()
@@ -66,7 +66,7 @@ def paper(corpora: Sequence[str], folds: int, strategies: Sequence[str], jobs: i
     """Ten examples at random, then one at a time up to 270, in ten folds of the training file."""
     for corpus in corpora or ALL[:2]:
         trials = [
-            Trial(Recipe("slots", "rapier", batch=1, seed=fold), split, Plan(270, checks=False), score_every=10)
+            Trial(TrainingConfig("slots", "rapier", batch=1, seed=fold), split, Plan(270, checks=False), score_every=10)
             for fold, split in enumerate(make_folds(read(corpus, "train"), 10, seed=0)[:folds])
         ]
         curves = {name: Curve(points) for name, points in compare([*strategies, "random"], trials, jobs).items()}

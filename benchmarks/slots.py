@@ -12,7 +12,7 @@ from rich.console import Console
 from benchmarks import crfsuite_loop
 from benchmarks.corpora import CORPORA
 from benchmarks.pools import write_pool
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.kind import Reading
 from tutee.kinds.slots.kind import SLOTS
 from tutee.simulation import report
@@ -67,8 +67,10 @@ def main() -> None:
         if arguments.pool:
             split = with_larger_pool(split, arguments.pool)
         plan = Plan(budget, BATCH, shortlist=arguments.shortlist)
-        recipes = [Recipe("slots", batch=BATCH, encoder="english", seed=seed) for seed in range(arguments.trials)]
-        if trials := [Trial(recipe, split, plan) for recipe in recipes]:
+        configs = [
+            TrainingConfig("slots", batch=BATCH, encoder="english", seed=seed) for seed in range(arguments.trials)
+        ]
+        if trials := [Trial(config, split, plan) for config in configs]:
             results = compare(arguments.strategy.split(","), trials, arguments.jobs)
             show(f"{corpus}, {len(trials)} trials", {name: Curve(points) for name, points in results.items()})
         if peer := [crfsuite_loop.run_trial(split, BATCH, peer_budget, seed) for seed in range(arguments.peer_trials)]:

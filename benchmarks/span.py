@@ -14,20 +14,20 @@ from unittest.mock import patch
 
 from benchmarks.corpora import CORPORA
 from benchmarks.grammars import Examples, predict, score
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Example
 from tutee.core.kind import Reading
 from tutee.encoders.pretrained import fetch_encoder
 from tutee.kinds.trees.kind import TREES
 from tutee.kinds.trees.metric import SHORT_SENTENCE
 from tutee.selection import make_strategy
-from tutee.selection.strategy import Situation
+from tutee.selection.strategy import QueryContext
 from tutee.simulation.curves import COSTS, Curve, saving
 from tutee.simulation.experiment import Split, Trial, run_trial
 from tutee.simulation.replay import Plan
 from tutee.training.trainer import make_trainer
 
-RECIPE = Recipe("trees", encoder="english")
+RECIPE = TrainingConfig("trees", encoder="english")
 TRIALS = int(os.environ.get("TRIALS", 3))  # Of `selection`.
 
 
@@ -71,7 +71,7 @@ def one_round(train: Examples, test: Examples) -> None:
     trainer.encode([example.document for example in train])
     previous = trainer.fit(train[:180])
     began = time.process_time()
-    strategy = make_strategy(Situation(trainer, trainer.fit(train[:200], previous), train[:200]))
+    strategy = make_strategy(QueryContext(trainer, trainer.fit(train[:200], previous), train[:200]))
     trained = time.process_time()
     strategy.choose(pool, strategy.priorities(pool), 20)
     print(f"refitting {trained - began:.1f} s, ranking all 10,000 {time.process_time() - trained:.1f} s")
@@ -81,8 +81,8 @@ def selection(train: Examples, test: Examples) -> None:
     """As a live project selects, one task in ten at random, but in batches of 50."""
     curves = {}
     for strategy, budget in (("random", 500), ("auto", 450)):
-        recipes = [Recipe("trees", None, strategy, 50, "english", seed) for seed in range(TRIALS)]
-        curves[strategy] = Curve([run_trial(Trial(recipe, Split(train, test), Plan(budget, 50))) for recipe in recipes])
+        configs = [TrainingConfig("trees", None, strategy, 50, "english", seed) for seed in range(TRIALS)]
+        curves[strategy] = Curve([run_trial(Trial(config, Split(train, test), Plan(budget, 50))) for config in configs])
         for row in curves[strategy].rows(strategy):
             print(row)
     for cost in COSTS:

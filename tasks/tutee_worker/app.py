@@ -13,7 +13,7 @@ from kombu.transport import TRANSPORT_ALIASES
 from sqlalchemy.exc import SQLAlchemyError
 
 from tutee.core.errors import TuteeError
-from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ROUNDS, run_job, take_due_jobs, want_what_time_brings
+from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ROUNDS, enqueue_periodic_jobs, run_job, take_due_jobs
 from tutee.projects.runtime import Runtime
 from tutee.store.database import StoreError
 from tutee.store.work import Job
@@ -58,7 +58,7 @@ class Jobs:
             self.dispatch()
 
         def tick() -> None:
-            want_what_time_brings(runtime.store)
+            enqueue_periodic_jobs(runtime.store)
             self.dispatch()
             self._drop_spent_messages()
 

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks import geography
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.kind import Reading
 from tutee.kinds.forms.kind import FORMS
 from tutee.training.trainer import make_trainer
@@ -22,6 +22,8 @@ def test_beam_on_the_public_corpora(corpus, corpora):
         FORMS.read_labelled(corpora / "forms" / corpus / f"{name}.jsonl", Reading()).examples
         for name in ("train", "test")
     )
-    trainer = make_trainer(Recipe("forms", encoder="english", facts=geography.facts(corpora) * (corpus == "geo880")))
+    trainer = make_trainer(
+        TrainingConfig("forms", encoder="english", facts=geography.facts(corpora) * (corpus == "geo880"))
+    )
     guesses = trainer.fit(train).predict([example.document for example in test])
     assert FORMS.report(test, [guess.value for guess in guesses], trainer.resources)["equivalent"] >= 83

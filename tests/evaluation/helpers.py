@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.core.kind import Reading
 from tutee.evaluation.snapshots import Snapshot
@@ -10,7 +10,7 @@ from tutee.training.trainer import make_trainer
 
 
 def slots_trainer():
-    return make_trainer(Recipe("slots", encoder="none"))
+    return make_trainer(TrainingConfig("slots", encoder="none"))
 
 
 def postings(count):

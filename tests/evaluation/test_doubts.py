@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from tests.evaluation.helpers import labelled, postings, slots_trainer
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example, Prediction
 from tutee.evaluation.contradictions import Examiner, examine
-from tutee.evaluation.label_issues import Doubt, disagreement, near_copies, passed_over, worst_first
+from tutee.evaluation.label_issues import LabelIssue, disagreement, near_copies, passed_over, worst_first
 from tutee.kinds.forms.reading import read_term
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.slots.value import Slots, Span
@@ -71,7 +71,7 @@ def test_a_copy_labelled_before_a_label_was_added_is_no_doubt():
     ],
 )
 def test_forms_may_differ_in_their_names_only(text, form, doubted):
-    trainer = make_trainer(Recipe("forms", encoder="none", facts="city(oslo). city(lima). country(peru)."))
+    trainer = make_trainer(TrainingConfig("forms", encoder="none", facts="city(oslo). city(lima). country(peru)."))
     first = Example(Document("1", "How big is Oslo?"), read_term("answer(A,(size(B,A),const(B,city(oslo))))"))
     assert bool(near_copies(trainer, [first, Example(Document("2", text), read_term(form))])) == doubted
 
@@ -81,7 +81,7 @@ def test_trees_of_near_copies_are_compared_bracket_by_bracket():
     (S (NP (NNS Shares)) (VP (VBD rose) (NP (CD 40))))
     (S (NP (NNS Shares) (VBD rose)) (NP (CD 5)))"""
     labels = [Example(document_of(str(n), tree.words), tree) for n, (_, tree) in enumerate(read_treebank(source), 1)]
-    assert [doubt.name for doubt in near_copies(make_trainer(Recipe("trees", encoder="none")), labels)] == ["3"]
+    assert [doubt.name for doubt in near_copies(make_trainer(TrainingConfig("trees", encoder="none")), labels)] == ["3"]
 
 
 def test_a_disagreement_is_worse_when_the_label_that_counts_is_outvoted():
@@ -93,14 +93,14 @@ def test_a_disagreement_is_worse_when_the_label_that_counts_is_outvoted():
 
 
 def test_causes_add_up():
-    contradicted = [Doubt("1", 0.6, "contradicted", "One."), Doubt("2", 0.5, "contradicted", "Two.")]
-    doubts = worst_first(contradicted, [Doubt("2", 0.4, "near-copy", "More.", "7")])
-    assert doubts == [Doubt("2", 0.7, "contradicted", "Two. More.", "7"), contradicted[0]]
+    contradicted = [LabelIssue("1", 0.6, "contradicted", "One."), LabelIssue("2", 0.5, "contradicted", "Two.")]
+    doubts = worst_first(contradicted, [LabelIssue("2", 0.4, "near-copy", "More.", "7")])
+    assert doubts == [LabelIssue("2", 0.7, "contradicted", "Two. More.", "7"), contradicted[0]]
 
 
 def test_a_span_that_the_learner_passes_over_is_listed():
     text = "word " * 100
     label = Example(Document("7", text), Slots((Span(0, len(text) - 1, "title"),)))
-    [doubt] = passed_over(make_trainer(Recipe("slots", "rapier")), [label])
+    [doubt] = passed_over(make_trainer(TrainingConfig("slots", "rapier")), [label])
     assert (doubt.name, doubt.cause) == ("7", "passed-over")
     assert "rapier does not learn the 'title' span" in doubt.reason

@@ -4,7 +4,7 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 from tests.evaluation.helpers import postings, slots_trainer, snapshot
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example, Prediction
 from tutee.evaluation.crossfit import make_folds, predict_folds
 from tutee.evaluation.gate import judge
@@ -93,7 +93,7 @@ def test_a_real_model_is_stopped_after_empty_submits_and_passed_after_good_label
 
 
 def test_churn_is_counted_in_whole_forms_as_the_score_is():
-    trainer = make_trainer(Recipe("forms", encoder="none"))
+    trainer = make_trainer(TrainingConfig("forms", encoder="none"))
     form = read_term("answer(A,(book(A),long(A)))")
     model = SimpleNamespace(predict=lambda documents: [Prediction(form, 0.75), Prediction(None, 0.0)])
     probe = take_snapshot(trainer, 1, model, [], {}, [Document("1", "Long books?"), Document("2", "Eh?")]).probe

@@ -4,10 +4,10 @@ import pytest
 from sqlalchemy import delete, select, update
 
 from tests.projects.team import EMPTY, GOOD, TEXTS, Team
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.errors import TuteeError
 from tutee.projects.admin.actions import dismiss
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_extras
 from tutee.projects.jobs import slices
 from tutee.projects.jobs.evaluate import check_predictions
@@ -35,7 +35,9 @@ def test_only_peoples_labels_of_check_tasks_are_counted(database_url, tmp_path):
 
     team.save([45], GOOD, role="check")
     found = team.finish()
-    assert found["estimate"]["checks"] == len(check_predictions(team.store, Setup(team.store.project(1)))) == 20
+    assert (
+        found["estimate"]["checks"] == len(check_predictions(team.store, ProjectContext(team.store.project(1)))) == 20
+    )
     assert found["estimate"]["labels"]["city"]["support"] == 20
     assert [(point["model"], point["labels"]) for point in found["curve"]] == [(2, 46)]
 
@@ -106,7 +108,7 @@ def test_a_cotrained_model_that_learned_nonsense_is_held_back_and_named(team):
         for text in TEXTS[12:100]:
             machine = {"source": "machine", "weight": 1.0, "known_labels": [], "row": {"spans": []}}
             db.add(ExtraExample(project_id=1, document=[text, None, None], **machine))
-        setup = Setup(db.get_one(Project, 1))
+        setup = ProjectContext(db.get_one(Project, 1))
         version = add_model(db, setup, setup.trainer.fit(load_extras(db, setup, [])), "cotrain", 12)
         change_project(db, 1, candidate=version)
     gate = team.finish()["gate"]
@@ -116,7 +118,9 @@ def test_a_cotrained_model_that_learned_nonsense_is_held_back_and_named(team):
 
 def test_a_change_of_recipe_is_not_held_back(tripped):
     with tripped.store.session() as db:
-        change_project(db, 1, recipe=Recipe("slots", encoder="none", seed=5).to_json(), revision=Project.revision + 1)
+        change_project(
+            db, 1, config=TrainingConfig("slots", encoder="none", seed=5).to_json(), revision=Project.revision + 1
+        )
     assert (tripped.finish()["gate"]["verdict"], tripped.store.project(1).serving) == ("skipped", 3)
 
 

@@ -23,7 +23,7 @@ from tests.faults.rig import Rig
 from tests.live.annotator import Annotator
 from tests.live.harness import answers, until
 from tutee.projects.admin.connect import connect
-from tutee.projects.admin.update import Wishes
+from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.reports.details import runs
 from tutee.store.tables import ModelRecord, Work
 
@@ -53,7 +53,7 @@ def connected(rig):
     project, _ = rig.studio.make_project(
         ANNOTATOR.config(), ANNOTATOR.tasks(0, 3, labelled=True) + ANNOTATOR.tasks(3, 150)
     )
-    connect(rig.runtime, project, Wishes(recipe={"batch": 2}))
+    connect(rig.runtime, project, ProjectUpdate(config={"batch": 2}))
     rig.settled(project, trained_on=3)
     try:
         yield project
@@ -131,7 +131,7 @@ def test_a_worker_killed_in_the_background(rig, project, team):
 def test_a_worker_killed_in_a_sweep(rig):
     (rig.folder / "SIGKILL-background-sweep").touch()
     project, _ = rig.studio.make_project(ANNOTATOR.config(), ANNOTATOR.tasks(0, 30))
-    connect(rig.runtime, project, Wishes())
+    connect(rig.runtime, project, ProjectUpdate())
     assert rig.processes["background"].wait(180) == -signal.SIGKILL
     rig.launch("background")
     until(lambda: "encoded 30 tasks" in [run["outcome"] for run in runs(rig.runtime, project)])

@@ -21,7 +21,7 @@ if sys.argv[1] == "quick":
 from tutee.label_studio.predictions import Publisher
 from tutee.projects.jobs import dispatch as jobs
 from tutee.projects.loop import training
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.training.trainer import Trainer
 from tutee_server.cli.main import main
 
@@ -37,7 +37,7 @@ def obey(moment):
 
 
 @contextmanager
-def stage(self, name, real=Running.stage):
+def stage(self, name, real=JobContext.stage):
     with real(self, name):
         yield
         obey(name)
@@ -57,5 +57,5 @@ def fit(self, *arguments, real=Trainer.fit):
     return real(self, *arguments)
 
 
-Running.stage, Publisher.put, Trainer.fit = stage, put, fit
+JobContext.stage, Publisher.put, Trainer.fit = stage, put, fit
 main(sys.argv[2:])

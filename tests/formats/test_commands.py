@@ -116,7 +116,7 @@ def test_only_the_options_given_become_changes(tmp_path, monkeypatch):
     (tmp_path / "lists" / "desktop.ini").write_text("[.ShellClassInfo]")
     (tmp_path / "more.json").write_text('{"city": ["Oslo", "Lima"], "day": ["Monday"]}')
     (tmp_path / "facts.pl").write_text("city(oslo).")
-    command = click.command()(options.recipe_options(lambda changes: changes))
+    command = click.command()(options.config_options(lambda changes: changes))
     assert command([], standalone_mode=False) == {}
     given = ["--seed=0", "--labels=a, b,", "--facts=facts.pl", "--word-lists=lists", "--word-lists=more.json"]
     assert command([*given, "--no-use-tags"], standalone_mode=False) == {

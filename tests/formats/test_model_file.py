@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from tests.slots.helpers import postings
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.errors import TuteeError
 from tutee.training.model_file import dump_model, load_model
 from tutee.training.trainer import make_trainer
 
 
 def trained(**options):
-    trainer = make_trainer(Recipe("slots", **options))
+    trainer = make_trainer(TrainingConfig("slots", **options))
     return trainer, trainer.fit(postings()[:6])
 
 
@@ -40,7 +40,7 @@ def test_a_loaded_model_has_its_recipe_and_predicts_the_same(learner):
     trainer, model = trained(learner=learner, encoder="none", word_lists={"city": ["Leeds", "São Paulo"]}, seed=3)
     loaded_trainer, loaded = load_model(dump_model(trainer, model))
     documents = [example.document for example in postings()[:12]]
-    assert loaded_trainer.recipe == trainer.recipe
+    assert loaded_trainer.config == trainer.config
     assert loaded.predict(documents) == model.predict(documents)
 
 

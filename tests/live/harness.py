@@ -14,7 +14,7 @@ from sqlalchemy import update
 
 from tutee.core.settings import Settings
 from tutee.label_studio import local
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.reports.status import status
 from tutee.projects.runtime import Runtime
@@ -205,7 +205,7 @@ class Stack:
     def training_examples(self, project):
         """What the next model would be trained on; once the project has settled, what the last one was."""
         with self.runtime.store.session() as db:
-            return load_labels(db, Setup(db.get_one(Project, project)))
+            return load_labels(db, ProjectContext(db.get_one(Project, project)))
 
     def forget_projects(self):
         with self.runtime.store.session() as db:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, free_port, until
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_extras
 
 CHOICES = (
@@ -211,7 +211,7 @@ def test_a_head_start_is_silent_about_slots_that_it_never_uses(stack, annotator,
     project = json.loads(finished.stdout)["project"]
     assert stack.settled(project, pool=2, given=1)["model"] == 1
     with stack.runtime.store.session() as db:
-        [example] = load_extras(db, Setup(stack.runtime.store.project(project)), [])
+        [example] = load_extras(db, ProjectContext(stack.runtime.store.project(project)), [])
     assert example.known_labels == {"title", "town"}
 
 

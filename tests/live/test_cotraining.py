@@ -7,12 +7,12 @@ from sqlalchemy import select
 from tests.live.annotator import Annotator
 from tests.live.harness import until
 from tutee.kinds.slots.value import Span
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.loop.ranking import held_for_checks
 from tutee.projects.reports.details import runs
 from tutee.store.database import change_project
 from tutee.store.tables import ExtraExample, ModelRecord, Project
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 LABELLED = 15
 
@@ -49,14 +49,14 @@ def machine_labels(stack, project):
 def change(stack, project, **columns):
     with stack.runtime.store.session() as db:
         change_project(db, project, **columns)
-        want(db, Job(project, "round"))
+        enqueue(db, Job(project, "round"))
 
 
 def test_agreed_tasks_teach_and_disputed_ones_go_to_people(stack, studio, annotator, project):
     assert "Co-trained crf and rapier" in stack.tutee("retrain", project, "--cotrain", "--wait")
     report, taught = stack.settled(project, labelled=LABELLED), machine_labels(stack, project)
     with stack.runtime.store.session() as db:
-        held = held_for_checks(db, Setup(db.get_one(Project, project)))
+        held = held_for_checks(db, ProjectContext(db.get_one(Project, project)))
         assert db.get_one(ModelRecord, (project, report["model"])).cause == "cotrain"
     disputed = [task for task, reason in zip(report["queue"], report["reasons"], strict=True) if "disagree" in reason]
     assert disputed and set(disputed) <= set(studio.queue(project)[:8])

@@ -6,19 +6,19 @@ from random import Random
 
 from sqlalchemy import select
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.settings import Settings
 from tutee.kinds.slots.kind import SLOTS
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.jobs import slices
 from tutee.projects.jobs.dispatch import run_job
 from tutee.projects.loop.training import train_if_due
 from tutee.projects.reports.quality import findings
-from tutee.projects.runtime import Running, Runtime
+from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.labels import interpret
 from tutee.store.database import change_project
 from tutee.store.tables import Project, Run, Task, Work
-from tutee.store.work import Job, holding, want
+from tutee.store.work import Job, enqueue, holding
 
 CITIES = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Suva", "Apia", "Rome"]
 ERRANDS = ["Fly to", "Send it to", "We drove to", "A train to", "Go back to", "Ship these to", "Walk to", "Sail to"]
@@ -30,14 +30,14 @@ class Team:
     def __init__(self, url, home):
         self.runtime = Runtime(Settings(home, url, "", label_studio_public_url="http://studio"))
         self.store = self.runtime.store
-        recipe, config = Recipe("slots", encoder="none").to_json(), SLOTS.editor.config(["city"])
+        config, config = TrainingConfig("slots", encoder="none").to_json(), SLOTS.editor.config(["city"])
         with self.store.session() as db:
-            db.add(Project(id=1, created_at="", title="", recipe=recipe, encoder="none", label_config=config))
+            db.add(Project(id=1, created_at="", title="", config=config, encoder="none", label_config=config))
         self.save(range(100, 160))
 
     def save(self, ids, *answers, **columns):
         """Each answer is an annotator, and whether they marked the city."""
-        setup = Setup(self.store.project(1))
+        setup = ProjectContext(self.store.project(1))
         with self.store.session() as db:
             for at in ids:
                 data, end = {"text": TEXTS[at]}, TEXTS[at].rindex(" ")
@@ -51,18 +51,18 @@ class Team:
                     for turn, (who, marked) in enumerate(answers)
                 ]
                 row = interpret(setup, at + 1, data, annotations) | columns
-                row |= {"lot": at / 1000, "shard": 0, "updated_at": 0, "stored_at": 0}
+                row |= {"random_key": at / 1000, "shard": 0, "updated_at": 0, "stored_at": 0}
                 db.merge(Task(project_id=1, id=at + 1, data=data, annotations=annotations, **row))
             change_project(db, 1, revision=Project.revision + len(ids), revised_at=0)
 
     def train(self):
         with holding(self.store, Job(1, "round")) as lease:
-            train_if_due(Running(self.runtime, lease))
+            train_if_due(JobContext(self.runtime, lease))
 
     def run(self, job):
         """One slice; returns the seconds until the job is due again, or None."""
         with self.store.session() as db:
-            want(db, Job(1, job))
+            enqueue(db, Job(1, job))
         run_job(self.runtime, Job(1, job))
         with self.store.session() as db:
             assert db.scalars(select(Run.error).where(Run.error.is_not(None))).all() == []

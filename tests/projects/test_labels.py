@@ -2,8 +2,8 @@
 
 import pytest
 
-from tutee.core.config import Recipe
-from tutee.projects.context import Setup
+from tutee.core.config import TrainingConfig
+from tutee.projects.context import ProjectContext
 from tutee.projects.sync.labels import interpret
 from tutee.store.tables import Project
 
@@ -13,8 +13,10 @@ TEXT = {"text": "Ada wrote it"}
 
 
 def setup(key="text", since=None):
-    return Setup(
-        Project(id=1, recipe=Recipe("slots").to_json(), label_config=CONFIG.format(key), labels_since=since or {})
+    return ProjectContext(
+        Project(
+            id=1, config=TrainingConfig("slots").to_json(), label_config=CONFIG.format(key), labels_since=since or {}
+        )
     )
 
 

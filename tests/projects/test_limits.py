@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from tests.conftest import ROOT
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.kinds import find_kind
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.sync.labels import interpret
 from tutee.store.tables import Project
 
@@ -39,7 +39,7 @@ CASES = {  # A kind, a text, its annotation's result, and words of the refusal.
 
 def problem_of(kind, text, result):
     config = find_kind(kind).editor.config(["X"])
-    setup = Setup(Project(id=1, recipe=Recipe(kind).to_json(), label_config=config, labels_since={}))
+    setup = ProjectContext(Project(id=1, config=TrainingConfig(kind).to_json(), label_config=config, labels_since={}))
     saved = dict.fromkeys(("created_at", "updated_at"), "2027-01-01T00:00:00Z")
     by_hand = {"id": 1, "completed_by": 1, "lead_time": 3.0, "parent_prediction": None, "was_cancelled": False}
     return interpret(setup, 1, {"text": text}, [saved | by_hand | {"result": result}] if result else [])["problem"]

@@ -4,13 +4,13 @@ import pytest
 from sqlalchemy import select
 
 from tests.projects.team import GOOD, Team
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.jobs import sweep
 from tutee.projects.jobs.dispatch import run_job, take_due_jobs
 from tutee.projects.jobs.sweep import start_sweep_if_due
 from tutee.projects.loop import ranking, training
 from tutee.projects.loop.window import CHECK_REASON, fill_window
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.store.database import change_project
 from tutee.store.queue import live_entries
 from tutee.store.tables import ModelRecord
@@ -25,13 +25,13 @@ def team(tmp_path):
 
 def rank(team, size):
     with holding(team.store, Job(1, "round")) as lease:
-        return ranking.rank(Running(team.runtime, lease), Setup(team.store.project(1)), size)
+        return ranking.rank(JobContext(team.runtime, lease), ProjectContext(team.store.project(1)), size)
 
 
 def window(team, ranked, size):
     """Whether it could be filled, and its tasks with their reasons."""
     with team.store.session() as db:
-        filled = fill_window(db, Setup(team.store.project(1)), ranked, size)
+        filled = fill_window(db, ProjectContext(team.store.project(1)), ranked, size)
         return filled, {entry.task_id: entry.reason for entry in live_entries(db, 1)}
 
 
@@ -71,7 +71,7 @@ def test_a_round_encodes_only_what_it_needs_to_choose_from(team, monkeypatch):
 def sweep_if_due(team, ranked):
     """Whether one was."""
     with team.store.session() as db:
-        start_sweep_if_due(db, Setup(team.store.project(1)), ranked)
+        start_sweep_if_due(db, ProjectContext(team.store.project(1)), ranked)
     shards = [job for job in take_due_jobs(team.store) if job.name == "sweep"]
     for shard in shards:
         run_job(team.runtime, shard)

@@ -20,7 +20,7 @@ def firings(url, schedule, start, ticks):
     """The local times at which a retrain was asked for. Each tick opens the store anew, as after a restart."""
     with Store(url).session() as db:
         settings = {"schedule": schedule, "time_zone": ZONE.key, "scheduled_at": next_time(schedule, ZONE.key, start)}
-        db.add(Project(id=1, created_at="", title="", recipe={}, label_config="", **settings))
+        db.add(Project(id=1, created_at="", title="", config={}, label_config="", **settings))
     fired = []
     for now in ticks:
         store = Store(url)

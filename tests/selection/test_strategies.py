@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from tests.slots.helpers import postings
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Evidence, Example, Part, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
 from tutee.kinds.slots.value import Slots, Span
 from tutee.selection import check_strategy, make_strategy
 from tutee.selection.committee import disagreement
-from tutee.selection.strategy import Situation
+from tutee.selection.strategy import QueryContext
 from tutee.training.trainer import make_trainer
 
 CASES = [(name, "crf") for name in ("auto", "certainty", "committee", "committee:crf+rapier", "random")]
@@ -27,22 +27,22 @@ def pool():
 
 
 def trainer_for(strategy, learner=None, kind="slots"):
-    return make_trainer(Recipe(kind, learner, strategy, encoder="none"))
+    return make_trainer(TrainingConfig(kind, learner, strategy, encoder="none"))
 
 
 @cache
 def situation_for(strategy, learner="crf", count=8):
     trainer, examples = trainer_for(strategy, learner), postings()[:count]
-    return Situation(trainer, trainer.fit(examples), examples)
+    return QueryContext(trainer, trainer.fit(examples), examples)
 
 
-def choices(situation, documents, size):
-    strategy = make_strategy(situation)
+def choices(context, documents, size):
+    strategy = make_strategy(context)
     return strategy.choose(documents, strategy.priorities(documents), size)
 
 
-def chosen(situation, documents, size):
-    return [documents[choice.position] for choice in choices(situation, documents, size)]
+def chosen(context, documents, size):
+    return [documents[choice.position] for choice in choices(context, documents, size)]
 
 
 class Told:
@@ -57,13 +57,13 @@ class Told:
 
 
 def told(strategy, examples=()):
-    return Situation(trainer_for(strategy), Told(), examples)
+    return QueryContext(trainer_for(strategy), Told(), examples)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_shards_and_hosts_agree_and_the_batch_is_full(case):
-    situation, documents = situation_for(*case), pool()
-    whole, other_host = make_strategy(situation).priorities(documents), make_strategy(situation)
+    context, documents = situation_for(*case), pool()
+    whole, other_host = make_strategy(context).priorities(documents), make_strategy(context)
     assert [*other_host.priorities(documents[:7]), *other_host.priorities(documents[7:])] == pytest.approx(whole)
     batch = other_host.choose(documents, whole, 10)
     assert len({choice.position for choice in batch}) == 10 and all(choice.reason for choice in batch)
@@ -88,8 +88,8 @@ def test_a_question_whose_words_are_a_chosen_ones_waits():
             return [Prediction(None, float(document.id)) for document in documents]
 
     texts = {"0.1": "which big rivers run north", "0.2": "which rivers run north", "0.3": "name the lakes"}
-    situation = Situation(trainer_for("certainty", kind="forms"), Doubtful(), [])
-    assert [one.id for one in chosen(situation, [Document(*pair) for pair in texts.items()], 3)] == [
+    context = QueryContext(trainer_for("certainty", kind="forms"), Doubtful(), [])
+    assert [one.id for one in chosen(context, [Document(*pair) for pair in texts.items()], 3)] == [
         "0.1",
         "0.3",
         "0.2",
@@ -100,15 +100,15 @@ def test_a_question_whose_words_are_a_chosen_ones_waits():
 def test_auto_serves_the_other_kinds(kind, learner):
     trainer = trainer_for("auto", learner, kind)
     examples = trainer.kind.read_labelled(trainer.kind.sample.labelled, Reading()).examples
-    situation = Situation(trainer, trainer.fit(examples[:4]), examples[:4])
-    batch = chosen(situation, [example.document for example in examples[:20]], 6)
+    context = QueryContext(trainer, trainer.fit(examples[:4]), examples[:4])
+    batch = chosen(context, [example.document for example in examples[:20]], 6)
     assert len(set(batch)) == 6 and not {*batch} & {example.document for example in examples[:4]}
 
 
 def test_random_follows_the_seed_alone():
-    situation = situation_for("random")
-    reseeded = replace(situation, trainer=make_trainer(replace(situation.trainer.recipe, seed=1)))
-    assert chosen(situation, pool(), 10) == chosen(situation, pool()[::-1], 10) != chosen(reseeded, pool(), 10)
+    context = situation_for("random")
+    reseeded = replace(context, trainer=make_trainer(replace(context.trainer.config, seed=1)))
+    assert chosen(context, pool(), 10) == chosen(context, pool()[::-1], 10) != chosen(reseeded, pool(), 10)
 
 
 def test_whisk_takes_each_class_in_turn():
@@ -120,7 +120,7 @@ def test_whisk_takes_each_class_in_turn():
             return [int(one.id) % 10 == 1 for one in documents]
 
     documents = [Document(str(n), one.text) for n, one in enumerate(pool())]
-    batch = chosen(Situation(trainer_for("whisk", "rapier"), Rules(), []), documents, 9)
+    batch = chosen(QueryContext(trainer_for("whisk", "rapier"), Rules(), []), documents, 9)
     assert Counter(min(int(one.id) % 10, 2) for one in batch) == {0: 3, 1: 3, 2: 3}
 
 

@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example, Prediction
 from tutee.core.errors import TuteeError
 from tutee.kinds.slots.kind import SLOTS
@@ -43,7 +43,7 @@ def texts(*lines):
 
 
 def views(*words):
-    trainer = make_trainer(Recipe("slots", "rapier"))
+    trainer = make_trainer(TrainingConfig("slots", "rapier"))
     return [replace(trainer, learner=View(word)) for word in words]
 
 
@@ -135,7 +135,7 @@ def test_caches_are_fresh_until_the_pool_is_used_up():
 
 
 def test_the_pool_has_no_labelled_repeated_or_held_out_text():
-    trainer = make_trainer(Recipe("trees", "pcfg"))
+    trainer = make_trainer(TrainingConfig("trees", "pcfg"))
     labelled, held_out = document_of("1", ["It", "rains", "."]), document_of("2", ["-LRB-", "Up", "5", "-RRB-"])
     candidates = texts("It rains.", "(up 7)", " ", "It snows.", "It  snows .", "It hails.", "It thaws.")
     assert teachable(trainer, candidates, [labelled], [held_out], 2) == texts("It snows.", "It hails.")
@@ -151,7 +151,7 @@ def test_the_default_effort_depends_on_the_texts_not_on_the_rounds():
 
 
 def test_the_best_learner_teaches_but_is_not_taught_by_default():
-    best, other = (make_trainer(Recipe("slots", name, encoder="none")) for name in ("crf", "rapier"))
+    best, other = (make_trainer(TrainingConfig("slots", name, encoder="none")) for name in ("crf", "rapier"))
     assert make_plan([other, best], 100, CHAINS).one_way
     assert make_plan([best, other], 100, CHAINS).select == "agreement"
     assert make_plan([best], 100, CHAINS).select == "surer"

@@ -33,7 +33,7 @@ def test_the_model_written_is_the_first_learners_of_the_best_round(trees, tmp_pa
     assert "30 of 64 unlabelled" in result.stderr
     (kept,) = [point for point in curve if point["kept"]]
     assert kept["score"] == max(point["score"] for point in curve)
-    assert read_model(tmp_path / "model")[0].recipe.learner == "collins"
+    assert read_model(tmp_path / "model")[0].config.learner == "collins"
     evaluated = json.loads(tutee("evaluate", tmp_path / "model", tmp_path / "dev.mrg", "--json").stdout)
     assert evaluated["score"] == kept["score"]
     assert not (tmp_path / "model.checkpoint").exists()

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 from click.testing import CliRunner
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.kind import Reading
 from tutee.kinds import find_kind
 from tutee.kinds.slots.kind import SLOTS
@@ -32,7 +32,9 @@ def rows_of(result):
 
 def rounds(strategy, pool, plan, head_start=()):
     return list(
-        replay(make_trainer(Recipe("slots", strategy=strategy, batch=10, encoder="none")), pool, plan, head_start)
+        replay(
+            make_trainer(TrainingConfig("slots", strategy=strategy, batch=10, encoder="none")), pool, plan, head_start
+        )
     )
 
 
@@ -48,7 +50,7 @@ def test_strategies_share_their_check_tasks_and_differ_in_the_rest(postings):
 def test_a_small_pool_is_labelled_to_its_end(postings, shortlist):
     trial = rounds("auto", postings[:22], Plan(100, 5, shortlist=shortlist), head_start=postings[50:53])
     assert [len(one.labelled) for one in trial] == [5, 15, 22]
-    assert set(trial[-1].situation.examples) == {*postings[:22], *postings[50:53]}
+    assert set(trial[-1].context.examples) == {*postings[:22], *postings[50:53]}
     assert all(later.labelled[: len(one.labelled)] == one.labelled for one, later in pairwise(trial))
 
 

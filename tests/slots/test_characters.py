@@ -3,7 +3,7 @@
 import pytest
 
 from tests.slots.helpers import control_of, quoted, region
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.core.kind import Reading
 from tutee.kinds.slots.kind import SLOTS
@@ -35,7 +35,7 @@ def test_the_same_characters_are_learned_predicted_and_exported(tmp_path, learne
     example = Example(document, value)
     assert quoted(example) == wanted
 
-    trainer = make_trainer(Recipe("slots", learner, encoder="none"))
+    trainer = make_trainer(TrainingConfig("slots", learner, encoder="none"))
     (prediction,) = trainer.fit([Example(document._replace(id=str(n)), value) for n in range(5)]).predict([document])
     (suggested,) = SLOTS.editor.to_result(control, document, prediction, trainer.resources)
     assert document.text[suggested["value"]["start"] : suggested["value"]["end"]] == marked.strip()
@@ -49,5 +49,7 @@ def test_the_same_characters_are_learned_predicted_and_exported(tmp_path, learne
 def test_a_span_that_ends_inside_a_word_is_never_widened(learner):
     text, value = "Asun nyt Oulussa taas", Slots((Span(9, 13, "city"),))
     examples = [Example(Document(str(n), text), value) for n in range(5)]
-    (prediction,) = make_trainer(Recipe("slots", learner, encoder="none")).fit(examples).predict([Document("", text)])
+    (prediction,) = (
+        make_trainer(TrainingConfig("slots", learner, encoder="none")).fit(examples).predict([Document("", text)])
+    )
     assert prediction.value in ([value] if learner == "crf" else [value, Slots()])

@@ -10,7 +10,7 @@ from tutee.core.errors import TuteeError
 from tutee.projects.jobs.dispatch import take_due_jobs
 from tutee.store.database import FORMAT, Store
 from tutee.store.tables import Base, Setting, Work
-from tutee.store.work import Job, LeaseLost, claim, holding, want
+from tutee.store.work import Job, LeaseLost, claim, enqueue, holding
 
 ROUND = Job(1, "round")
 
@@ -22,7 +22,7 @@ def store(database_url):
 
 def ask(store, job=ROUND, delay=0):
     with store.session() as db:
-        want(db, job, delay)
+        enqueue(db, job, delay)
 
 
 def let_time_pass(store):

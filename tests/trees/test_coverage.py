@@ -2,10 +2,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.selection.coverage import auto_for
-from tutee.selection.strategy import Situation
+from tutee.selection.strategy import QueryContext
 from tutee.training.trainer import make_trainer
 
 # Each sentence's doubtful phrase, by its words' positions, and its certainty.
@@ -28,7 +28,7 @@ class Doubter:
 
 
 def chosen(encoder, doubts, size):
-    strategy = auto_for(Situation(make_trainer(Recipe("trees", encoder=encoder)), Doubter(doubts), []))
+    strategy = auto_for(QueryContext(make_trainer(TrainingConfig("trees", encoder=encoder)), Doubter(doubts), []))
     documents = [Document(text, text) for text in doubts]
     return [choice.position for choice in strategy.choose(documents, strategy.priorities(documents), size)]
 

@@ -127,7 +127,7 @@ def test_the_first_pass_gives_each_word_one_tag_in_all():
     words = SAMPLE[0].value.words
     leaves = model.tagger.candidates(words)
     coarse = pruning.estimate(model.grammar.arrays()["events"], len(model.symbols.things))
-    outlook = pruning.survey(coarse, leaves, len(words), 0.0)
+    outlook = pruning.dry_run_report(coarse, leaves, len(words), 0.0)
     spans = pruning.span_of(leaves["position"], leaves["position"] + 1)
     assert np.bincount(leaves["position"], (outlook.inside * outlook.outside)[spans, leaves["tag"]]) == pytest.approx(1)
 

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from tutee.projects.admin import actions as steering
+from tutee.projects.admin import actions
 from tutee.projects.runtime import open_runtime
 from tutee_server.cli import options
 
@@ -29,14 +29,14 @@ def retrain(project: int, cotrain: bool | None, wait: bool, timeout: float | Non
     store, job = open_runtime().store, "cotrain" if cotrain else "retrain"
     asked_at = time.time()
     if cotrain is False:
-        click.echo(steering.undo_cotraining(store, project))
-    asked = steering.request(store, project, job)
+        click.echo(actions.undo_cotraining(store, project))
+    asked = actions.request(store, project, job)
     if not wait:
         click.echo(asked)
         return
     try:
-        outcome, held_back = steering.wait_for(store, project, job, asked_at, timeout)
-    except steering.NotFinished as error:
+        outcome, held_back = actions.wait_for(store, project, job, asked_at, timeout)
+    except actions.NotFinished as error:
         click.echo(error)
         raise SystemExit(NOT_FINISHED) from None
     click.echo(f"{outcome.capitalize()}.")
@@ -49,14 +49,14 @@ def retrain(project: int, cotrain: bool | None, wait: bool, timeout: float | Non
 @options.project_argument
 def pause(project: int) -> None:
     """Stop training. Labels are still read, and the queue is kept full from the serving model."""
-    click.echo(steering.set_paused(open_runtime().store, project, True))
+    click.echo(actions.set_paused(open_runtime().store, project, True))
 
 
 @click.command()
 @options.project_argument
 def resume(project: int) -> None:
     """Take a paused project up again."""
-    click.echo(steering.set_paused(open_runtime().store, project, False))
+    click.echo(actions.set_paused(open_runtime().store, project, False))
 
 
 @click.command()
@@ -66,7 +66,7 @@ def resume(project: int) -> None:
 def rollback(project: int, version: int | None, release: bool) -> None:
     """Pin model VERSION, by default the one before the serving one, until it is released. Training goes on."""
     store = open_runtime().store
-    click.echo(steering.release(store, project) if release else steering.pin(store, project, version))
+    click.echo(actions.release(store, project) if release else actions.pin(store, project, version))
 
 
 @click.command()
@@ -81,6 +81,6 @@ def audit(project: int, count: int | None, earlier_random: bool | None) -> None:
     """Put N more check tasks, drawn at random, at the front of the queue."""
     store = open_runtime().store
     if earlier_random is not None:
-        click.echo(steering.declare_earlier_random(store, project, earlier_random))
+        click.echo(actions.declare_earlier_random(store, project, earlier_random))
     if count is not None or earlier_random is None:
-        click.echo(steering.audit(store, project, count or 0))
+        click.echo(actions.audit(store, project, count or 0))

@@ -15,8 +15,8 @@ from tutee.projects.admin import connect as connecting
 from tutee.projects.admin import create as creating
 from tutee.projects.admin import disconnect as disconnecting
 from tutee.projects.admin.doctor import examine
-from tutee.projects.admin.dry_run import survey
-from tutee.projects.admin.update import Wishes, draft
+from tutee.projects.admin.dry_run import dry_run_report
+from tutee.projects.admin.update import ProjectUpdate, draft
 from tutee.projects.jobs.schedule import split_schedule
 from tutee.projects.runtime import Runtime, open_runtime
 from tutee_server.cli import options
@@ -68,7 +68,7 @@ def project_options(command: options.Command) -> options.Command:
 @click.option("--dry-run", is_flag=True, help="Only show how the file is read.")
 @options.json_option
 @options.labelled_option
-@options.recipe_options
+@options.config_options
 @options.reading_options
 @project_options
 def new(
@@ -84,12 +84,12 @@ def new(
 ) -> None:
     """Make a Label Studio project from the texts in FILE, and connect it."""
     plan = creating.plan_project(
-        title or file.stem, file, reading, read_wishes(kind, labelled, changes, reading, settings)
+        title or file.stem, file, reading, read_update(kind, labelled, changes, reading, settings)
     )
     note(f"Read {len(plan.pool):,} texts. The first, split into words:")
     for line in plan.preview(_PREVIEWED):
         note(f"  {line}")
-    for remark in plan.wishes.remarks(plan.labels):
+    for remark in plan.changes.remarks(plan.labels):
         note(remark)
     if dry_run:
         return
@@ -107,7 +107,7 @@ def new(
 @click.option("--kind", type=options.KIND, help="By default slots, unless tutee made the config.")
 @click.option("--dry-run", is_flag=True, help="Only list what would change.")
 @options.labelled_option
-@options.recipe_options_except("labels")
+@options.config_options_except("labels")
 @options.reading_options
 @project_options
 def connect(
@@ -122,15 +122,15 @@ def connect(
     """Adopt the Label Studio project with the id PROJECT, or change its settings. Options left out stay as they are."""
     runtime = open_runtime()
     remote = runtime.label_studio.project(project)
-    drafted = draft(runtime, remote, Wishes(kind, changes, settings))
-    wishes = read_wishes(drafted.recipe["kind"], labelled, changes, reading, settings)
-    for title, lines in survey(runtime, remote, drafted, wishes)._asdict().items():
+    drafted = draft(runtime, remote, ProjectUpdate(kind, changes, settings))
+    update = read_update(drafted.config["kind"], labelled, changes, reading, settings)
+    for title, lines in dry_run_report(runtime, remote, drafted, update)._asdict().items():
         if lines:
             click.echo(printable("\n  ".join([f"{title.capitalize()}:", *lines])))
     if dry_run:
         click.echo("Nothing was changed.")
         return
-    connecting.connect(runtime, project, wishes)
+    connecting.connect(runtime, project, update)
     click.echo(f"Connected. `tutee status {project}` follows it.")
 
 
@@ -163,9 +163,9 @@ def doctor(project: int | None) -> None:
         raise TuteeError(f"{faults} of the checks failed.")
 
 
-def read_wishes(kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: Json) -> Wishes:
+def read_update(kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: Json) -> ProjectUpdate:
     examples = read_examples(find_kind(kind), labelled, reading) if labelled else None
-    return Wishes(kind, changes, settings, examples)
+    return ProjectUpdate(kind, changes, settings, examples)
 
 
 def make_project(runtime: Runtime, plan: creating.Plan, imported: Callable[[int], None] = lambda _: None) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
@@ -57,7 +57,7 @@ _POINTS = 10
 @click.option("--weight", type=_SHARE, help="Of a machine's label, where a person's has 1.")
 @click.option("--one-way/--both-ways", default=None, help="Whether only A is taught.")
 @options.json_option
-@options.recipe_options_except("learner", "strategy", "batch")
+@options.config_options_except("learner", "strategy", "batch")
 @options.reading_options
 def cotrain(
     kind: str,
@@ -85,11 +85,11 @@ def cotrain(
     texts, *excluded = ([item.document for item in found.read_pool(path, reading)] for path in (unlabelled, *exclude))
     barred = [*(example.document for example in held_out), *chain.from_iterable(excluded)]
     known = [example.document for example in examples]
-    trainers = [make_trainer(Recipe(kind, name, **changes), known) for name in names]
+    trainers = [make_trainer(TrainingConfig(kind, name, **changes), known) for name in names]
 
     plan = make_plan(trainers, len(texts), known, **given)
     _check_selection(plan.select, given, len(names))
-    pool = teachable(trainers[0], shuffled(texts, trainers[0].recipe.seed), known, barred, plan.texts)
+    pool = teachable(trainers[0], shuffled(texts, trainers[0].config.seed), known, barred, plan.texts)
     if not pool:
         raise TuteeError(f"{unlabelled} has no usable text that is neither labelled nor held out. Give other texts.")
     plan = make_plan(trainers, len(pool), known, **given)

@@ -13,7 +13,7 @@ from tutee.projects.admin.create import plan_project
 from tutee.projects.admin.demo import recall_demo, remember_demo, wait_for_queue
 from tutee.projects.runtime import DEFAULT_PORT
 from tutee_server.cli import options
-from tutee_server.cli.connecting import make_project, project_options, read_wishes
+from tutee_server.cli.connecting import make_project, project_options, read_update
 from tutee_server.cli.output import note
 from tutee_server.cli.running import (
     LOOPBACK,
@@ -33,7 +33,7 @@ from tutee_server.supervisor import Supervisor
 @click.option("--port", type=PORT, help=f"tutee's port; by default the first free one from {DEFAULT_PORT}.")
 @label_studio_port_option
 @options.labelled_option
-@options.recipe_options
+@options.config_options
 @options.reading_options
 @project_options
 def demo(
@@ -54,8 +54,8 @@ def demo(
     if data is None:
         labelled = labelled or sample.labelled
         changes = {"labels": list(sample.labels), "facts": read_text(sample.facts) if sample.facts else ""} | changes
-    wishes = read_wishes(kind, labelled, changes, reading, settings)
-    plan = plan_project(data.stem if data else sample.title, data or sample.pool, reading, wishes)
+    update = read_update(kind, labelled, changes, reading, settings)
+    plan = plan_project(data.stem if data else sample.title, data or sample.pool, reading, update)
     port = port or free_port(DEFAULT_PORT, label_studio_port)
     with Supervisor() as supervisor:
         login = start_label_studio(supervisor, label_studio_port, besides=port)
@@ -64,7 +64,7 @@ def demo(
         runtime = start_tutee(supervisor, LOOPBACK, port)
         if project_id := recall_demo(runtime, plan):
             note(f"Resuming project {project_id}.")
-            connect(runtime, project_id, wishes)
+            connect(runtime, project_id, update)
         else:
             project_id = make_project(runtime, plan, lambda made: remember_demo(runtime, plan, made))
         wait_for_queue(runtime, project_id)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import A, Document, Example, Json, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Kind, Reading
@@ -30,23 +30,23 @@ _explain_option = click.option("--explain", is_flag=True, help="Add each part's 
 @_file_argument
 @click.option("--out", required=True, type=options.OUTPUT, metavar="MODEL", help="Where to write the model.")
 @options.labelled_option
-@options.recipe_options_except("strategy", "batch")
+@options.config_options_except("strategy", "batch")
 @options.reading_options
 def train(kind: str, file: Path, out: Path, labelled: Path | None, changes: Json, reading: Reading) -> None:
     """Train a model on a labelled FILE. Labels that cannot be used are listed, and training goes on."""
     refuse_overwriting(out, file, labelled)
     examples = [each for path in (labelled, file) if path for each in read_examples(find_kind(kind), path, reading)]
     documents = [example.document for example in examples]
-    recipe = Recipe(kind, **changes)
-    trainer = make_trainer(recipe, documents)
-    if recipe.encoder == "auto" and trainer.learner.uses_encoder:
-        note(f"Chose the {trainer.recipe.encoder} encoder for these texts; --encoder names another.")
+    config = TrainingConfig(kind, **changes)
+    trainer = make_trainer(config, documents)
+    if config.encoder == "auto" and trainer.learner.uses_encoder:
+        note(f"Chose the {trainer.config.encoder} encoder for these texts; --encoder names another.")
     print_passed_over(trainer, examples)
     with progress_bar("Encoding") as progress:
         trainer.encode(documents, progress)
     with progress_bar("Training"):
         write_model(out, trainer, trainer.fit(examples))
-    note(f"Trained {trainer.recipe.learner} on {len(examples):,} examples, and wrote {out}.")
+    note(f"Trained {trainer.config.learner} on {len(examples):,} examples, and wrote {out}.")
 
 
 @click.command()
@@ -104,7 +104,7 @@ def rules(model_path: Path) -> None:
     trainer, model = read_model(model_path)
     if not isinstance(model, RuleModel):
         raise TuteeError(
-            f"A {trainer.recipe.learner} model has no rules. Train with --learner rapier (slots) or chill (forms)."
+            f"A {trainer.config.learner} model has no rules. Train with --learner rapier (slots) or chill (forms)."
         )
     for rule in model.rules():
         click.echo(printable(rule))

@@ -28,7 +28,7 @@ optional_project_argument = click.argument("project", type=ID, required=False)
 labelled_option = click.option("--labelled", type=INPUT, metavar="FILE", help="Labelled examples to start from.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
-_RECIPE_OPTIONS = {
+_CONFIG_OPTIONS = {
     "learner": click.option(
         "--learner",
         metavar="NAME",
@@ -63,9 +63,9 @@ _CONTENTS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def recipe_options_except(*left_out: str) -> Callable[[Command], Command]:
-    """Hands a command `changes`: the fields of a Recipe that the user gave, with files read into their contents."""
-    options = {field: option for field, option in _RECIPE_OPTIONS.items() if field not in left_out}
+def config_options_except(*left_out: str) -> Callable[[Command], Command]:
+    """Hands a command `changes`: the fields of a TrainingConfig that the user gave, with files read in."""
+    options = {field: option for field, option in _CONFIG_OPTIONS.items() if field not in left_out}
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -81,7 +81,7 @@ def recipe_options_except(*left_out: str) -> Callable[[Command], Command]:
     return decorate
 
 
-recipe_options = recipe_options_except()
+config_options = config_options_except()
 
 
 def reading_options(command: Command) -> Command:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from rich.console import Console
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Json
 from tutee.core.environment import threads
 from tutee.core.errors import TuteeError
@@ -50,7 +50,7 @@ _DEFAULT_TRIALS = 5
 @click.option("--plot", type=options.OUTPUT, help="Draw the curves: .png, .svg or .pdf.")
 @options.json_option
 @options.labelled_option
-@options.recipe_options_except("strategy")
+@options.config_options_except("strategy")
 @options.reading_options
 def simulate(
     kind: str,
@@ -80,18 +80,18 @@ def simulate(
     pool, held_out, head_start = (
         read_examples(find_kind(kind), path, reading) if path else [] for path in (train, test, labelled)
     )
-    trainer = make_trainer(Recipe(kind, **changes), [example.document for example in pool])
-    recipe = trainer.recipe
+    trainer = make_trainer(TrainingConfig(kind, **changes), [example.document for example in pool])
+    config = trainer.config
     asked = [name.strip() for names in strategies for name in names.split(",")]
     names = list(dict.fromkeys([*asked, report.BASELINE] if baseline else asked))
     for name in names:
-        check_strategy(replace(trainer, recipe=replace(recipe, strategy=name)))
+        check_strategy(replace(trainer, config=replace(config, strategy=name)))
     print_passed_over(trainer, [*head_start, *pool])
 
-    splits = [Split(pool, held_out)] if test else make_folds(pool, folds or _DEFAULT_TRIALS, recipe.seed)
+    splits = [Split(pool, held_out)] if test else make_folds(pool, folds or _DEFAULT_TRIALS, config.seed)
     plan = Plan(min(budget, *(len(split.pool) for split in splits)), bootstrap, checks, shortlist)
     runs = [
-        Trial(replace(recipe, seed=(recipe.seed + n) % 2**32), splits[n % len(splits)], plan, head_start, score_every)
+        Trial(replace(config, seed=(config.seed + n) % 2**32), splits[n % len(splits)], plan, head_start, score_every)
         for n in range(trials or folds or _DEFAULT_TRIALS)
     ]
 
@@ -99,7 +99,7 @@ def simulate(
     with progress_bar("Encoding") as progress:
         trainer.encode([example.document for example in (*pool, *held_out, *head_start)], progress)
     note(
-        f"Learner {recipe.learner}, encoder {recipe.encoder}; trials: {len(runs)}, labels: up to {plan.budget:,}. "
+        f"Learner {config.learner}, encoder {config.encoder}; trials: {len(runs)}, labels: up to {plan.budget:,}. "
         f"Encoding took {time.process_time() - started:.1f} CPU s, which no round includes."
     )
     with progress_bar("Simulating") as progress:

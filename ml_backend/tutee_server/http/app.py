@@ -11,8 +11,7 @@ from werkzeug.exceptions import HTTPException
 from tutee.core.errors import TuteeError
 from tutee.projects.runtime import Runtime
 from tutee.store.database import StoreError, UnknownProject, storable
-from tutee_server.http import access, api, login, pages, protocol
-from tutee_server.http import health as watching
+from tutee_server.http import access, api, health, login, pages, protocol
 from tutee_server.http.context import Context
 
 LARGEST_REQUEST = 128 << 20  # Label Studio sends every selected task in one call.
@@ -38,7 +37,7 @@ def create_app(runtime: Runtime) -> Flask:
     app.extensions["tutee"] = Context(runtime)
     app.before_request(access.guard)
     app.after_request(_add_headers)
-    for module in (protocol, watching, login, pages, api):
+    for module in (protocol, health, login, pages, api):
         app.register_blueprint(module.routes)
     for error in (TuteeError, HTTPException):
         app.register_error_handler(error, _refuse)

@@ -11,7 +11,7 @@ from flask import abort, current_app, request
 from tutee.core.data import Json
 from tutee.projects.runtime import Runtime
 from tutee.store.database import StoreError
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 from tutee_worker.app import Jobs
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Context:
             try:
                 for job in jobs:
                     with self.runtime.store.session() as db:
-                        want(db, job)
+                        enqueue(db, job)
                 self.jobs.dispatch()
             except StoreError as error:  # The tick would make up for a round, but not for Start Training.
                 log.warning("%s Trying again.", error)

@@ -6,7 +6,7 @@ from tutee.core.data import Json
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingConfig:
     kind: str
     learner: str | None = None  # None is the kind's default.
     strategy: str = "auto"

@@ -11,32 +11,32 @@ from tutee.core.data import Json, Part
 class Tally:
     """Counts by label. Where a text has one part, right or wrong, F1 is the accuracy."""
 
-    right: Counter[str] = field(default_factory=Counter)
-    guessed: Counter[str] = field(default_factory=Counter)
-    wanted: Counter[str] = field(default_factory=Counter)
+    true_positives: Counter[str] = field(default_factory=Counter)
+    predicted: Counter[str] = field(default_factory=Counter)
+    gold: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, wanted: Iterable[Part], guessed: Iterable[Part]) -> "Tally":
-        gold, guess = Counter(wanted), Counter(guessed)
-        return cls(*(Counter(part.label for part in parts.elements()) for parts in (gold & guess, guess, gold)))
+    def of(cls, gold: Iterable[Part], predicted: Iterable[Part]) -> "Tally":
+        gold, predicted = Counter(gold), Counter(predicted)
+        return cls(*(Counter(part.label for part in parts.elements()) for parts in (gold & predicted, predicted, gold)))
 
     @classmethod
     def total(cls, tallies: Iterable["Tally"]) -> "Tally":
         total = cls()
         for tally in tallies:
-            total.right.update(tally.right)
-            total.guessed.update(tally.guessed)
-            total.wanted.update(tally.wanted)
+            total.true_positives.update(tally.true_positives)
+            total.predicted.update(tally.predicted)
+            total.gold.update(tally.gold)
         return total
 
     def among(self, labels: Container[str] | None) -> "Tally":
         """Without the labels that the annotator could not choose. None keeps all."""
-        sides = (self.right, self.guessed, self.wanted)
+        sides = (self.true_positives, self.predicted, self.gold)
         return self if labels is None else Tally(*(Counter({k: n for k, n in s.items() if k in labels}) for s in sides))
 
     @property
     def counts(self) -> tuple[int, int, int]:
-        return self.right.total(), self.guessed.total(), self.wanted.total()
+        return self.true_positives.total(), self.predicted.total(), self.gold.total()
 
     @property
     def score(self) -> float:
@@ -45,16 +45,16 @@ class Tally:
 
     def report(self) -> Json:
         labels = {
-            label: _figures(self.right[label], self.guessed[label], self.wanted[label])
-            | {"support": self.wanted[label]}
-            for label in sorted({*self.wanted, *self.guessed})
+            label: _figures(self.true_positives[label], self.predicted[label], self.gold[label])
+            | {"support": self.gold[label]}
+            for label in sorted({*self.gold, *self.predicted})
         }
         return {**_figures(*self.counts), "labels": labels}
 
 
-def _figures(right: int, guessed: int, wanted: int) -> dict[str, float]:
+def _figures(true_positives: int, predicted: int, gold: int) -> dict[str, float]:
     return {
-        "score": 200 * right / (guessed + wanted) if right else 0.0,
-        "precision": 100 * right / guessed if right else 0.0,
-        "recall": 100 * right / wanted if right else 0.0,
+        "score": 200 * true_positives / (predicted + gold) if true_positives else 0.0,
+        "precision": 100 * true_positives / predicted if true_positives else 0.0,
+        "recall": 100 * true_positives / gold if true_positives else 0.0,
     }

@@ -20,7 +20,7 @@ from typing import Any
 
 from tutee.core.data import Document, Example, Part, Prediction
 from tutee.evaluation.crossfit import Fold, make_folds, predict_folds
-from tutee.evaluation.label_issues import Doubt, contrast, known_parts, words_in
+from tutee.evaluation.label_issues import LabelIssue, contrast, known_parts, words_in
 from tutee.evaluation.snapshots import certainties
 from tutee.training.trainer import Trainer
 
@@ -91,17 +91,19 @@ class Examiner:
         return -log(min(shares, default=0.5))
 
 
-def contradictions(first: Opinions, second: Opinions) -> list[Doubt]:
+def contradictions(first: Opinions, second: Opinions) -> list[LabelIssue]:
     """Both models have to contradict a label."""
     weighed = ((name, (first[name][0] + weight) / 2, reason) for name, (weight, reason) in second.items() if reason)
     return [
-        Doubt(name, 1 / (1 + exp(_EVEN_ODDS - weight)), "contradicted", reason)
+        LabelIssue(name, 1 / (1 + exp(_EVEN_ODDS - weight)), "contradicted", reason)
         for name, weight, reason in weighed
         if weight >= _LISTED_FROM
     ]
 
 
-def examine(trainer: Trainer[Any], examples: Sequence[Example[Any]], labels: Sequence[Example[Any]]) -> list[Doubt]:
+def examine(
+    trainer: Trainer[Any], examples: Sequence[Example[Any]], labels: Sequence[Example[Any]]
+) -> list[LabelIssue]:
     """Both stages at one go."""
     examiner = Examiner(trainer, examples, labels)
 

@@ -15,7 +15,7 @@ _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _QUOTED_PARTS, _QUOTED_CHARACTERS = 3, 50
 
 
-class Doubt(NamedTuple):
+class LabelIssue(NamedTuple):
     name: str  # The document's id.
     chance: float  # Roughly, that the label is wrong.
     cause: str
@@ -23,7 +23,7 @@ class Doubt(NamedTuple):
     other: str | None = None  # The near-copy.
 
 
-def worst_first(*sources: Iterable[Doubt]) -> list[Doubt]:
+def worst_first(*sources: Iterable[LabelIssue]) -> list[LabelIssue]:
     """One doubt for each text. Several causes make it worse, and their reasons are joined."""
     by_name = defaultdict(list)
     for doubt in sorted((doubt for source in sources for doubt in source), key=_gravity):
@@ -39,7 +39,7 @@ def worst_first(*sources: Iterable[Doubt]) -> list[Doubt]:
     return sorted(joined, key=_gravity)
 
 
-def disagreement(kind: Kind[Any], chosen: Example[Any], others: Sequence[Example[Any]]) -> Doubt | None:
+def disagreement(kind: Kind[Any], chosen: Example[Any], others: Sequence[Example[Any]]) -> LabelIssue | None:
     """`others` are other people's labels of the same text. Worse as more of them differ, and differ more."""
     rivals = [(other, sides) for other in others if any(sides := _differences(kind, chosen, other))]
     if not rivals:
@@ -48,10 +48,10 @@ def disagreement(kind: Kind[Any], chosen: Example[Any], others: Sequence[Example
     size = len(kind.parts(chosen.document, chosen.value)) + len(kind.parts(rival.document, rival.value))
     chance = len(rivals) / (len(others) + 1) + 0.3 * (len(mine) + len(theirs)) / size / len(others)
     difference = contrast(kind, chosen.document, mine, "another has", rival.document, theirs)
-    return Doubt(chosen.document.id, chance, "disagreement", f"Its annotators disagree: {difference}.")
+    return LabelIssue(chosen.document.id, chance, "disagreement", f"Its annotators disagree: {difference}.")
 
 
-def near_copies(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[Doubt]:
+def near_copies(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[LabelIssue]:
     """Labels that differ from the commonest among their near-copies; on a tie, both sides."""
     groups: dict[Hashable, list[Example[Any]]] = defaultdict(list)
     for label in labels:
@@ -59,9 +59,9 @@ def near_copies(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[D
     return [doubt for group in groups.values() if len(group) > 1 for doubt in _odd_ones(trainer.kind, group)]
 
 
-def passed_over(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[Doubt]:
+def passed_over(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[LabelIssue]:
     """Labels with a part that is beyond the learner's limits, which is as often as not a slip of the mouse."""
-    return [Doubt(name, 0.5, "passed-over", remark) for name, remark in trainer.passed_over(labels)]
+    return [LabelIssue(name, 0.5, "passed-over", remark) for name, remark in trainer.passed_over(labels)]
 
 
 def contrast(
@@ -88,7 +88,7 @@ def known_parts(kind: Kind[Any], document: Document, value: Any, *labels: Exampl
     return Counter(part for part in kind.parts(document, value) if all(part.label in known for known in choices))
 
 
-def _gravity(doubt: Doubt) -> float:
+def _gravity(doubt: LabelIssue) -> float:
     return -doubt.chance
 
 
@@ -97,7 +97,7 @@ def _differences(kind: Kind[Any], one: Example[Any], other: Example[Any]) -> tup
     return list(mine - theirs), list(theirs - mine)
 
 
-def _odd_ones(kind: Kind[Any], group: Sequence[Example[Any]]) -> list[Doubt]:
+def _odd_ones(kind: Kind[Any], group: Sequence[Example[Any]]) -> list[LabelIssue]:
     """Unless the texts are identical, parts are compared by label and letters. Those on words in which the texts differ
     may rightly differ too, as a city does from a state, so they are only counted."""
     identical = len({label.document.text for label in group}) == 1
@@ -128,7 +128,7 @@ def _odd_ones(kind: Kind[Any], group: Sequence[Example[Any]]) -> list[Doubt]:
             difference = contrast(kind, label.document, only_mine, "that has", rival.document, only_theirs)
             reason = f"{'The same' if identical else 'A near-identical'} text is labelled differently: {difference}."
             chance = len(rivals) / (len(rivals) + len(camp)) * (1 if identical else 0.6)
-            doubts.append(Doubt(label.document.id, chance, "near-copy", reason, rival.document.id))
+            doubts.append(LabelIssue(label.document.id, chance, "near-copy", reason, rival.document.id))
     return doubts
 
 

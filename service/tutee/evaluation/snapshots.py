@@ -60,7 +60,7 @@ def _probe(trainer: Trainer[Any], model: Model[Any], documents: Sequence[Documen
         if isinstance(guess, Prediction):
             parts = certainties(kind, document, guess)
             if unknown := {part.label for part in parts} - counted.keys():
-                scored = kind.tally(Example(document, guess.value), guess.value, trainer.resources).wanted
+                scored = kind.tally(Example(document, guess.value), guess.value, trainer.resources).gold
                 counted |= {label: label in scored for label in unknown}
             probe[document.id] = {_short(repr(p)): round(sure, 3) for p, sure in parts.items() if counted[p.label]}
     return probe

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.label_config import LabelConfig
 from tutee.kinds import find_kind
 from tutee.selection.batches import batch_size
@@ -14,26 +14,26 @@ from tutee.store.tables import Project
 from tutee.training.trainer import Trainer, make_trainer
 
 
-class Setup:
+class ProjectContext:
     def __init__(self, project: Project) -> None:
         self.project = project
-        chosen = Recipe(**project.recipe)
+        chosen = TrainingConfig(**project.config)
         self.kind = find_kind(chosen.kind)
-        self.config = LabelConfig.parse(project.label_config)
-        self.control = self.kind.editor.controls(self.config)[0]
-        self.recipe = replace(chosen, encoder=project.encoder or chosen.encoder, labels=list(self.control.label_names))
+        self.label_config = LabelConfig.parse(project.label_config)
+        self.control = self.kind.editor.controls(self.label_config)[0]
+        self.config = replace(chosen, encoder=project.encoder or chosen.encoder, labels=list(self.control.label_names))
 
     @cached_property
     def trainer(self) -> Trainer[Any]:
-        return make_trainer(self.recipe)
+        return make_trainer(self.config)
 
     @cached_property
-    def basis(self) -> str:
-        """Equal for recipes whose models can be built on one another."""
-        return digest(replace(self.trainer.recipe, strategy="", batch=None, labels=[]).to_json())
+    def config_hash(self) -> str:
+        """Equal for configs whose models can be built on one another."""
+        return digest(replace(self.trainer.config, strategy="", batch=None, labels=[]).to_json())
 
     def batch(self, labelled: int) -> int:
-        return batch_size(labelled, self.recipe.batch)
+        return batch_size(labelled, self.config.batch)
 
 
 def digest(value: object) -> str:

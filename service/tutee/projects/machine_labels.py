@@ -7,14 +7,14 @@ from sqlalchemy import ColumnElement, delete, exists
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Example
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import extra_example
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.projects.sync.tasks import revise
 from tutee.store.database import count_rows
 from tutee.store.notes import read_note, write_note
 from tutee.store.tables import ExtraExample, Note, Project, Task
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 JOB = "cotrain"
 RUN_NOTES = "cotrain "  # How the names begin of the notes of a run under way.
@@ -23,13 +23,13 @@ _OUTGROWN = 2  # Once people's labels have grown by this factor, the machine's a
 
 
 def replace_machine_labels(
-    db: Session, setup: Setup, examples: Sequence[Example[Any]], disputes: Mapping[int, str], version: int
+    db: Session, context: ProjectContext, examples: Sequence[Example[Any]], disputes: Mapping[int, str], version: int
 ) -> None:
-    """`version` is the first model to have learned them, at the setup's revision."""
-    project = setup.project
+    """`version` is the first model to have learned them, at the context's revision."""
+    project = context.project
     db.execute(delete(ExtraExample).where(*_machine_made(project.id)))
-    db.add_all(extra_example(setup, example, "machine", int(example.document.id)) for example in examples)
-    made = {"model": version, "basis": setup.basis, "labelled": count_rows(db, Task.of(project.id, "labelled"))}
+    db.add_all(extra_example(context, example, "machine", int(example.document.id)) for example in examples)
+    made = {"model": version, "basis": context.config_hash, "labelled": count_rows(db, Task.of(project.id, "labelled"))}
     write_note(db, project.id, _NOTE, made | {"from": _sources(project), "disputes": list(disputes.items())})
 
 
@@ -49,7 +49,7 @@ def withdraw_machine_labels(db: Session, project: Project) -> int:
     gone = db.scalars(delete(ExtraExample).where(*_machine_made(project.id)).returning(ExtraExample.id)).all()
     if gone:
         revise(project, len(gone))
-        want(db, Job(project.id, "retrain"))
+        enqueue(db, Job(project.id, "retrain"))
     return len(gone)
 
 
@@ -57,22 +57,22 @@ def abandon_run(db: Session, project_id: int) -> None:
     db.execute(delete(Note).where(Note.project_id == project_id, Note.name.startswith(RUN_NOTES)))
 
 
-def tend_machine_labels(running: Running) -> str | None:
+def tend_machine_labels(job: JobContext) -> str | None:
     """The round's part, before it trains."""
-    with running.lease.session() as db:
-        project = db.get_one(Project, running.project_id)
+    with job.lease.session() as db:
+        project = db.get_one(Project, job.project_id)
         if not (made := read_note(db, project.id, _NOTE)):
             return None
         if project.fallback and project.fallback < made["model"] <= (project.latest or 0):
             return f"withdrew {withdraw_machine_labels(db, project)} machine labels, as the gate has tripped"
-        if made["basis"] != Setup(project).basis:
+        if made["basis"] != ProjectContext(project).config_hash:
             return f"withdrew {withdraw_machine_labels(db, project)} machine labels, as the learner has changed"
         its_task = (Task.project_id == project.id, Task.id == ExtraExample.task_id)
         teachable = exists().where(*its_task, Task.state == "open", Task.role.is_distinct_from("check"))
         db.execute(delete(ExtraExample).where(*_machine_made(project.id), ~teachable))
         if (labelled := count_rows(db, Task.of(project.id, "labelled"))) >= _OUTGROWN * max(made["labelled"], 10):
             write_note(db, project.id, _NOTE, made | {"labelled": labelled})
-            want(db, Job(project.id, JOB))
+            enqueue(db, Job(project.id, JOB))
     return None
 
 

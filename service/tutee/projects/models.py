@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 
 from tutee.core.errors import BadModel
 from tutee.core.learner import Model
-from tutee.projects.context import Setup
-from tutee.projects.runtime import Running
+from tutee.projects.context import ProjectContext
+from tutee.projects.runtime import JobContext
 from tutee.store.database import Store, change_project
 from tutee.store.tables import UNTRAINED, ModelRecord, Project
 from tutee.training.model_file import dump_model, load_model
@@ -27,24 +27,24 @@ _memory: LRUCache[tuple[int, int, float], Loaded] = LRUCache(6)
 _lock = threading.Lock()
 
 
-def add_model(db: Session, setup: Setup, model: Model[Any], cause: str, trained_on: int) -> int:
-    """Store a model trained at the setup's revision, and return its version."""
-    project_id, data = setup.project.id, dump_model(setup.trainer, model)
+def add_model(db: Session, context: ProjectContext, model: Model[Any], cause: str, trained_on: int) -> int:
+    """Store a model trained at the context's revision, and return its version."""
+    project_id, data = context.project.id, dump_model(context.trainer, model)
     last = db.scalar(select(func.max(ModelRecord.version)).where(ModelRecord.project_id == project_id))
     record = ModelRecord(
         project_id=project_id,
         version=(last or 0) + 1,
         created_at=time.time(),
         cause=cause,
-        basis=setup.basis,
-        revision=setup.project.revision,
+        config_hash=context.config_hash,
+        revision=context.project.revision,
         trained_on=trained_on,
         size=len(data),
         data=data,
     )
     db.add(record)
     with _lock:
-        _memory[_key(record)] = setup.trainer, model
+        _memory[_key(record)] = context.trainer, model
     return record.version
 
 
@@ -72,13 +72,13 @@ def open_serving(store: Store, project: Project) -> Loaded | None:
     return open_model(store, project.id, project.serving) if project.serving else None
 
 
-def drop_unloadable_models(running: Running) -> None:
+def drop_unloadable_models(job: JobContext) -> None:
     """A damaged model loses its role, and the labels, which are the truth, make a new one."""
-    project = running.project()
+    project = job.project()
     for version in {project.serving, project.latest, project.candidate}:
         try:
             if version:
-                open_model(running.runtime.store, project.id, version)
+                open_model(job.runtime.store, project.id, version)
         except BadModel as error:
             log.warning("Model %d cannot be used, and a new one is being trained. %s", version, error)
             roles = [
@@ -86,7 +86,7 @@ def drop_unloadable_models(running: Running) -> None:
                 for role in ("latest", "candidate", "fallback", "pinned", "best")
                 if getattr(project, role) == version
             ]
-            with running.lease.session() as db:
+            with job.lease.session() as db:
                 change_project(db, project.id, trained_revision=UNTRAINED, **dict.fromkeys(roles))
 
 

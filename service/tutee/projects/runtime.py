@@ -64,7 +64,7 @@ def open_runtime() -> Runtime:
 
 
 @dataclass
-class Running:
+class JobContext:
     runtime: Runtime
     lease: Lease
     stages: dict[str, float] = field(default_factory=dict)

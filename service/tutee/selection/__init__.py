@@ -9,39 +9,39 @@ from tutee.core.learner import RuleModel
 from tutee.selection.certainty import Certainty
 from tutee.selection.committee import Committee, member_trainers
 from tutee.selection.coverage import auto_for
-from tutee.selection.random_sampling import Chance
-from tutee.selection.strategy import Situation, Strategy
+from tutee.selection.random_sampling import RandomSampling
+from tutee.selection.strategy import QueryContext, Strategy
 from tutee.selection.whisk import Whisk
 from tutee.training.trainer import Trainer
 
-STRATEGIES: dict[str, Callable[[Situation], Strategy]] = {
+STRATEGIES: dict[str, Callable[[QueryContext], Strategy]] = {
     "auto": auto_for,
     "certainty": Certainty,
     "committee": Committee,
     "whisk": Whisk,
-    "random": Chance,
+    "random": RandomSampling,
 }
 
 
-def make_strategy(situation: Situation) -> Strategy:
-    return _find(situation.trainer.recipe.strategy)(situation)
+def make_strategy(context: QueryContext) -> Strategy:
+    return _find(context.trainer.config.strategy)(context)
 
 
 def check_strategy(trainer: Trainer[Any]) -> None:
-    """Raises TuteeError unless the recipe's strategy exists and suits its learner."""
-    strategy = _find(trainer.recipe.strategy)
+    """Raises TuteeError unless the config's strategy exists and suits its learner."""
+    strategy = _find(trainer.config.strategy)
     if strategy is Committee:
         member_trainers(trainer)
     if strategy is Whisk:
         untaught = trainer.learner.fit([], None, replace(trainer.resources, encoder=None))
         if not isinstance(untaught, RuleModel):
             raise TuteeError(
-                f"The strategy whisk needs rules, and the learner {trainer.recipe.learner} makes none. "
+                f"The strategy whisk needs rules, and the learner {trainer.config.learner} makes none. "
                 "Choose another --strategy, or a rule learner: rapier for slots, chill for forms."
             )
 
 
-def _find(name: str) -> Callable[[Situation], Strategy]:
+def _find(name: str) -> Callable[[QueryContext], Strategy]:
     if name.startswith("committee:"):
         return Committee
     if name not in STRATEGIES:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tutee.core.data import Document, Part, Prediction
 from tutee.core.learner import RuleModel
-from tutee.selection.strategy import Situation
+from tutee.selection.strategy import QueryContext
 
 _RARE = 0.1  # A label is rare below this share of a usual label's examples.
 _MOST_RARITY = 3.0
@@ -24,14 +24,14 @@ _STRANGE = 0.4  # Of the typical text's share of familiar words.
 class Worth:
     """Measures a text against the labelled ones, so that no setting depends on the language or the corpus."""
 
-    def __init__(self, situation: Situation) -> None:
-        kind = self._kind = situation.trainer.kind
-        parts = [kind.parts(example.document, example.value) for example in situation.examples]
-        texts = [kind.words(example.document) for example in situation.examples]
+    def __init__(self, context: QueryContext) -> None:
+        kind = self._kind = context.trainer.kind
+        parts = [kind.parts(example.document, example.value) for example in context.examples]
+        texts = [kind.words(example.document) for example in context.examples]
         self._least_parts = max(_FREE_PARTS, _SHORT * median([*map(len, parts)] or [0]))
         typical_words = median([*map(len, texts)] or [0])
         self._least_words, self._long = (max(_FREE_WORDS, share * typical_words) for share in (_SHORT, _LONG))
-        self._order_only = isinstance(situation.model, RuleModel)
+        self._order_only = isinstance(context.model, RuleModel)
 
         labels = Counter(part.label for some in parts for part in some)
         usual = sum(count * count for count in labels.values()) / max(1, labels.total())

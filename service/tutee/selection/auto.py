@@ -19,8 +19,8 @@ import numpy as np
 from tutee.core.data import Document, Part
 from tutee.selection.acquisition import Worth
 from tutee.selection.diversity import Batch
-from tutee.selection.random_sampling import lots
-from tutee.selection.strategy import Choice, Priorities, Situation, lowest_first
+from tutee.selection.random_sampling import random_keys
+from tutee.selection.strategy import Choice, Priorities, QueryContext, lowest_first
 from tutee.text.tokens import split
 
 Profile = dict[tuple[str, str], float]  # Where a text's doubt falls, as a unit vector over labels and words.
@@ -34,23 +34,23 @@ _TIE_BREAK = 1e-9
 
 
 class Auto:
-    def __init__(self, situation: Situation) -> None:
-        self._situation = situation
+    def __init__(self, context: QueryContext) -> None:
+        self._context = context
 
     @cached_property
     def _worth(self) -> Worth:
-        return Worth(self._situation)
+        return Worth(self._context)
 
     def priorities(self, documents: Sequence[Document]) -> Priorities:
         worths: list[float] = []
         for start in range(0, len(documents), _AT_ONCE):
             some = documents[start : start + _AT_ONCE]
-            worths += map(self._worth.of, some, self._situation.model.predict(some))
-        return -np.array(worths, np.float64) - _TIE_BREAK * lots(documents, self._situation.trainer.resources.seed)
+            worths += map(self._worth.of, some, self._context.model.predict(some))
+        return -np.array(worths, np.float64) - _TIE_BREAK * random_keys(documents, self._context.trainer.resources.seed)
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
-        batch = Batch(self._situation, documents)
-        batch.avoid(example.document for example in self._situation.examples)
+        batch = Batch(self._context, documents)
+        batch.avoid(example.document for example in self._context.examples)
         return batch.filled(self._offers(batch, documents, priorities, size), size)
 
     def _offers(
@@ -59,7 +59,7 @@ class Auto:
         """Each is offered in the light of what `batch` has taken."""
         order = lowest_first(priorities)
         candidates = list(islice(filter(batch.lacks, order), _CANDIDATES * size))
-        guesses = self._situation.model.predict([documents[position] for position in candidates])
+        guesses = self._context.model.predict([documents[position] for position in candidates])
         doubts = dict(zip(candidates, map(self._worth.doubts, guesses), strict=True))
         profiles = {position: self._profile(documents[position], doubts[position]) for position in candidates}
         worths = {position: -float(priorities[position]) for position in candidates}
@@ -77,7 +77,7 @@ class Auto:
         weights: defaultdict[tuple[str, str], float] = defaultdict(float)
         for part in nlargest(_PARTS_PROFILED, doubts, key=doubts.__getitem__):
             weights["label", part.label] += _LABEL_WEIGHT * doubts[part]
-            text = self._situation.trainer.kind.describe(document, part).lower()
+            text = self._context.trainer.kind.describe(document, part).lower()
             words = {text[start:end] for start, end in split(text)}
             for word in words:
                 weights["word", word] += doubts[part] / len(words) ** 0.5
@@ -88,5 +88,5 @@ class Auto:
         worst = max(doubts, key=doubts.__getitem__, default=None)
         if worst is None or doubts[worst] < 0.05:
             return "the guess may lack something"
-        words = " ".join(self._situation.trainer.kind.describe(document, worst).split())
+        words = " ".join(self._context.trainer.kind.describe(document, worst).split())
         return f"most in doubt: {worst.label} “{words if len(words) <= 60 else words[:59] + '…'}”"

@@ -6,16 +6,16 @@ import numpy as np
 
 from tutee.core.data import Document
 from tutee.selection.diversity import Batch
-from tutee.selection.strategy import Choice, Priorities, Situation, lowest_first
+from tutee.selection.strategy import Choice, Priorities, QueryContext, lowest_first
 
 
 class Certainty:
-    def __init__(self, situation: Situation) -> None:
-        self._situation = situation
+    def __init__(self, context: QueryContext) -> None:
+        self._context = context
 
     def priorities(self, documents: Sequence[Document]) -> Priorities:
-        return np.array([prediction.certainty for prediction in self._situation.model.predict(documents)], np.float64)
+        return np.array([prediction.certainty for prediction in self._context.model.predict(documents)], np.float64)
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
         offers = (Choice(position, f"certainty {priorities[position]:.0%}") for position in lowest_first(priorities))
-        return Batch(self._situation, documents).filled(offers, size)
+        return Batch(self._context, documents).filled(offers, size)

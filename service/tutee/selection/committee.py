@@ -19,8 +19,8 @@ from tutee.core.data import Document, Part
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Model
 from tutee.selection.diversity import Batch
-from tutee.selection.random_sampling import lots
-from tutee.selection.strategy import Choice, Priorities, Situation, lowest_first
+from tutee.selection.random_sampling import random_keys
+from tutee.selection.strategy import Choice, Priorities, QueryContext, lowest_first
 from tutee.training.trainer import Trainer, make_trainer
 
 _RESAMPLED_MEMBERS = 4
@@ -29,13 +29,13 @@ _TIE_BREAK = 1e-6
 
 def member_trainers(trainer: Trainer[Any]) -> list[Trainer[Any]]:
     """A trainer for each learner that the strategy's name lists; none for a committee by resampling."""
-    _, colon, listed = trainer.recipe.strategy.partition(":")
+    _, colon, listed = trainer.config.strategy.partition(":")
     names = list(dict.fromkeys(listed.split("+"))) if colon else []
     if len(names) == 1:
         raise TuteeError(
             f"A committee of learners needs two or more, as in committee:{'+'.join(trainer.kind.learners)}."
         )
-    return [make_trainer(replace(trainer.recipe, learner=name)) for name in names]
+    return [make_trainer(replace(trainer.config, learner=name)) for name in names]
 
 
 def disagreement(guesses: Sequence[Sequence[Part]]) -> float:
@@ -46,14 +46,14 @@ def disagreement(guesses: Sequence[Sequence[Part]]) -> float:
 
 
 class Committee:
-    def __init__(self, situation: Situation) -> None:
-        self._situation = situation
+    def __init__(self, context: QueryContext) -> None:
+        self._context = context
 
     @cached_property
     def _members(self) -> list[Model[Any]]:
-        trainer, examples = self._situation.trainer, self._situation.examples
+        trainer, examples = self._context.trainer, self._context.examples
         if others := member_trainers(trainer):
-            serving = self._situation.model
+            serving = self._context.model
             return [serving if one.learner is trainer.learner else one.fit(examples) for one in others]
         rng = np.random.default_rng([trainer.resources.seed % 2**32, len(examples)])
         members = []
@@ -65,7 +65,7 @@ class Committee:
         return members
 
     def priorities(self, documents: Sequence[Document]) -> Priorities:
-        trainer = self._situation.trainer
+        trainer = self._context.trainer
         ballots = [
             [
                 # No parse is no agreement, even among members that all have none.
@@ -75,11 +75,11 @@ class Committee:
             for number, member in enumerate(self._members)
         ]
         split = np.array([disagreement(guesses) for guesses in zip(*ballots, strict=True)], np.float64)
-        return 1 - split - _TIE_BREAK * lots(documents, trainer.resources.seed)
+        return 1 - split - _TIE_BREAK * random_keys(documents, trainer.resources.seed)
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
         offers = (
             Choice(position, f"disagreement {1 - priorities[position]:.0%} in the committee")
             for position in lowest_first(priorities)
         )
-        return Batch(self._situation, documents).filled(offers, size)
+        return Batch(self._context, documents).filled(offers, size)

@@ -16,7 +16,7 @@ from tutee.core.data import Document, Prediction
 from tutee.core.learner import Floats
 from tutee.selection.auto import Auto
 from tutee.selection.diversity import Batch
-from tutee.selection.strategy import Choice, Priorities, Situation, Strategy, lowest_first
+from tutee.selection.strategy import Choice, Priorities, QueryContext, Strategy, lowest_first
 
 _AT_ONCE = 1000  # Guesses held in memory.
 _TASK_COST = 2  # In words.
@@ -33,8 +33,8 @@ class AnnotatesEveryWord(Protocol):
         """For each of the kind's words, the expected errors that it decides."""
 
 
-def auto_for(situation: Situation) -> Strategy:
-    return (Coverage if isinstance(situation.trainer.kind, AnnotatesEveryWord) else Auto)(situation)
+def auto_for(context: QueryContext) -> Strategy:
+    return (Coverage if isinstance(context.trainer.kind, AnnotatesEveryWord) else Auto)(context)
 
 
 class Coverage(Auto):
@@ -42,8 +42,8 @@ class Coverage(Auto):
         worths = []
         for start in range(0, len(documents), _AT_ONCE):
             some = documents[start : start + _AT_ONCE]
-            for document, guess in zip(some, self._situation.model.predict(some), strict=True):
-                words = self._situation.trainer.kind.words(document)
+            for document, guess in zip(some, self._context.model.predict(some), strict=True):
+                words = self._context.trainer.kind.words(document)
                 errors = 1 - guess.certainty + sum([1 - part.certainty for part in guess.parts.values()])
                 worths.append(errors / (len(words) + _TASK_COST) * self._worth.plausibility(words))
         return -np.array(worths, np.float64)
@@ -51,10 +51,10 @@ class Coverage(Auto):
     def _offers(
         self, batch: Batch, documents: Sequence[Document], priorities: Priorities, size: int
     ) -> Iterator[Choice]:
-        order, kind = lowest_first(priorities), self._situation.trainer.kind
+        order, kind = lowest_first(priorities), self._context.trainer.kind
         positions = list(islice(filter(batch.lacks, order), min(_CANDIDATES * size, _MOST_CANDIDATES)))
         texts = [documents[position] for position in positions]
-        guesses = self._situation.model.predict(texts)
+        guesses = self._context.model.predict(texts)
         likeness = self._likeness(texts, guesses)
         prices = np.array([self._worth.plausibility(w) / (len(w) + _TASK_COST) for w in map(kind.words, texts)])
         covered, waiting = np.zeros(likeness.shape[1], np.float32), np.ones(len(texts), np.bool_)
@@ -69,7 +69,7 @@ class Coverage(Auto):
 
     def _likeness(self, texts: Sequence[Document], guesses: Sequence[Prediction[Any]]) -> Floats:
         """Texts by targets: how like the target the text's nearest doubtful word is, times that word's doubt."""
-        kind, resources = self._situation.trainer.kind, self._situation.trainer.resources
+        kind, resources = self._context.trainer.kind, self._context.trainer.resources
         assert isinstance(kind, AnnotatesEveryWord)
         doubts = [kind.word_doubts(*pair) for pair in zip(texts, guesses, strict=True)]
         if not resources.encoder or not any(some.any() for some in doubts):

@@ -4,14 +4,14 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from tutee.core.data import Document
 from tutee.core.kind import KnowsRedundancy
-from tutee.selection.strategy import Choice, Situation
+from tutee.selection.strategy import Choice, QueryContext
 
 
 class Batch:
     """The texts chosen so far, and those passed over for being like one of them."""
 
-    def __init__(self, situation: Situation, documents: Sequence[Document]) -> None:
-        self._kind, self._resources = situation.trainer.kind, situation.trainer.resources
+    def __init__(self, context: QueryContext, documents: Sequence[Document]) -> None:
+        self._kind, self._resources = context.trainer.kind, context.trainer.resources
         self._redundant = self._kind.redundant if isinstance(self._kind, KnowsRedundancy) else None
         self._documents = documents
         self._keys: set[Hashable] = set()

@@ -13,6 +13,6 @@ def shortlist(last_priorities: Priorities, size: int, rng: np.random.Generator) 
     """
     unscored = np.isnan(last_priorities)
     best = np.argsort(last_priorities, kind="stable")[: min(size // 2, np.count_nonzero(~unscored))]
-    lots = rng.random(len(last_priorities)) - unscored
-    lots[best] = -2
-    return np.sort(np.argsort(lots)[:size])
+    random_keys = rng.random(len(last_priorities)) - unscored
+    random_keys[best] = -2
+    return np.sort(np.argsort(random_keys)[:size])

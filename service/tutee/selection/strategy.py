@@ -15,7 +15,7 @@ Priorities = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Situation:
+class QueryContext:
     trainer: Trainer[Any]
     model: Model[Any]
     examples: Sequence[Example[Any]]  # What the model was trained on.

@@ -11,22 +11,22 @@ from typing import cast
 from tutee.core.data import Document
 from tutee.core.learner import RuleModel
 from tutee.selection.diversity import Batch
-from tutee.selection.random_sampling import lots
-from tutee.selection.strategy import Choice, Priorities, Situation, lowest_first
+from tutee.selection.random_sampling import random_keys
+from tutee.selection.strategy import Choice, Priorities, QueryContext, lowest_first
 
 _NEAR_MISS, _UNCOVERED, _COVERED = "a near miss of a rule", "covered by no rule", "covered by a rule"
 _SORTED_INTO_CLASSES = 300
 
 
 class Whisk:
-    def __init__(self, situation: Situation) -> None:
-        self._situation = situation
+    def __init__(self, context: QueryContext) -> None:
+        self._context = context
 
     def priorities(self, documents: Sequence[Document]) -> Priorities:
-        return lots(documents, f"{self._situation.trainer.resources.seed} {len(self._situation.examples)}")
+        return random_keys(documents, f"{self._context.trainer.resources.seed} {len(self._context.examples)}")
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
-        model, kind = self._situation.model, self._situation.trainer.kind
+        model, kind = self._context.model, self._context.trainer.kind
         positions = lowest_first(priorities)[: max(size, _SORTED_INTO_CLASSES)]
         sample = [documents[position] for position in positions]
         classes: dict[str, list[Choice]] = {_NEAR_MISS: [], _UNCOVERED: [], _COVERED: []}
@@ -36,4 +36,4 @@ class Whisk:
             reason = _NEAR_MISS if near else _COVERED if covered else _UNCOVERED
             classes[reason].append(Choice(position, reason))
         in_turn = (choice for turn in zip_longest(*classes.values()) for choice in turn if choice)
-        return Batch(self._situation, documents).filled(in_turn, size)
+        return Batch(self._context, documents).filled(in_turn, size)

@@ -39,7 +39,7 @@ _FOR_THE_BEST = replace(_BEST_ALONE, select="agreement")
 
 
 def usual_plan(trainers: Sequence[Trainer[Any]]) -> Plan:
-    best, names = next(iter(trainers[0].kind.learners)), [trainer.recipe.learner for trainer in trainers]
+    best, names = next(iter(trainers[0].kind.learners)), [trainer.config.learner for trainer in trainers]
     if names[0] == best:
         return _FOR_THE_BEST if len(names) > 1 else _BEST_ALONE
     return _FROM_THE_BEST if best in names else _EQUALS

@@ -88,7 +88,7 @@ class Run(Generic[A]):
     @cached_property
     def _identity(self) -> str:
         cotraining = self._cotraining
-        settings = [asdict(cotraining.plan), self._score_every, [one.recipe.to_json() for one in cotraining.trainers]]
+        settings = [asdict(cotraining.plan), self._score_every, [one.config.to_json() for one in cotraining.trainers]]
         labels = [
             [(one.document, cotraining.kind.to_row(one.document, one.value)) for one in examples]
             for examples in (cotraining.labelled, self._dev)

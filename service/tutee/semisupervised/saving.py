@@ -22,7 +22,7 @@ def dump_state(cotraining: Cotraining[A], pool: Sequence[Document], state: State
     with ZipFile(data, "w") as archive:
         archive.writestr(_MANIFEST, json.dumps({"round": state.round, "taught": taught}))
         for trainer, model in zip(cotraining.trainers, state.models, strict=True):
-            archive.writestr(f"{trainer.recipe.learner}.model", dump_model(trainer, model))
+            archive.writestr(f"{trainer.config.learner}.model", dump_model(trainer, model))
     return data.getvalue()
 
 

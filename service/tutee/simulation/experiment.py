@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Example
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
@@ -35,7 +35,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    recipe: Recipe  # With its encoder settled.
+    config: TrainingConfig  # With its encoder settled.
     split: Split
     plan: Plan
     head_start: Examples = ()
@@ -43,7 +43,7 @@ class Trial:
 
     @property
     def rounds(self) -> int:
-        return len(label_counts(self.plan, self.recipe.batch, len(self.split.pool)))
+        return len(label_counts(self.plan, self.config.batch, len(self.split.pool)))
 
 
 def make_folds(examples: Examples, folds: int, seed: int) -> list[Split]:
@@ -57,8 +57,8 @@ def make_folds(examples: Examples, folds: int, seed: int) -> list[Split]:
 
 
 def measure(round_: Round, test: Examples) -> Point:
-    trainer, labelled = round_.situation.trainer, round_.labelled
-    guesses = round_.situation.model.predict([example.document for example in test])
+    trainer, labelled = round_.context.trainer, round_.labelled
+    guesses = round_.context.model.predict([example.document for example in test])
     tallies = (
         trainer.kind.tally(example, guess.value, trainer.resources)
         for example, guess in zip(test, guesses, strict=True)
@@ -73,7 +73,7 @@ def measure(round_: Round, test: Examples) -> Point:
 
 
 def run_trial(trial: Trial, on_round: Callable[[], None] = lambda: None) -> list[Point]:
-    trainer, rounds, points = make_trainer(trial.recipe), trial.rounds, []
+    trainer, rounds, points = make_trainer(trial.config), trial.rounds, []
     trainer.encode([example.document for example in trial.split.pool])  # So that no round pays for reading the cache.
     for number, round_ in enumerate(replay(trainer, trial.split.pool, trial.plan, trial.head_start)):
         if number % trial.score_every == 0 or number == rounds - 1:
@@ -86,7 +86,7 @@ def compare(
     strategies: Sequence[str], trials: Sequence[Trial], jobs: int = 1, progress: Progress = lambda done, total: None
 ) -> dict[str, list[list[Point]]]:
     """For each strategy, each trial's curve. The result does not depend on `jobs`, times aside."""
-    runs = [replace(trial, recipe=replace(trial.recipe, strategy=name)) for name in strategies for trial in trials]
+    runs = [replace(trial, config=replace(trial.config, strategy=name)) for name in strategies for trial in trials]
     total = sum(run.rounds for run in runs)
     if min(jobs, len(runs)) > 1:
         curves = _run_in_processes(runs, jobs, lambda done: progress(done, total))

@@ -12,9 +12,9 @@ from tutee.core.data import Example
 from tutee.selection import make_strategy
 from tutee.selection.batches import batch_size
 from tutee.selection.checks import checks_due
-from tutee.selection.random_sampling import lots
+from tutee.selection.random_sampling import random_keys
 from tutee.selection.shortlist import shortlist
-from tutee.selection.strategy import Situation, lowest_first
+from tutee.selection.strategy import QueryContext, lowest_first
 from tutee.training.trainer import Trainer
 
 
@@ -28,7 +28,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Round:
-    situation: Situation  # Its examples are the head start, then `labelled`.
+    context: QueryContext  # Its examples are the head start, then `labelled`.
     labelled: Sequence[Example[Any]]  # In the order of labelling.
     checks: Sequence[bool]  # Which of those were drawn at random.
     cpu_seconds: float  # To retrain, rank and choose.
@@ -49,9 +49,9 @@ def replay(
     """The strategy, batch and seed are the trainer's. With one seed, all strategies share their random draws."""
     documents = [example.document for example in pool]
     rng = np.random.default_rng(trainer.resources.seed % 2**32)
-    at_random = lowest_first(lots(documents, trainer.resources.seed))
+    at_random = lowest_first(random_keys(documents, trainer.resources.seed))
     priorities = np.full(len(pool), np.nan)
-    counts = label_counts(plan, trainer.recipe.batch, len(pool))
+    counts = label_counts(plan, trainer.config.batch, len(pool))
     taken = dict.fromkeys(at_random[: counts[0]], True)  # By place in the pool: whether it was a check task.
     # Were the strategy free to take hard texts from the front of the random order, checks would flatter the model.
     held = checks_due(len(pool), counts[0]) if plan.checks else 0
@@ -61,7 +61,7 @@ def replay(
         labelled, checks = [pool[place] for place in taken], list(taken.values())
         examples = [*head_start, *labelled]
         model = trainer.fit(examples, model)
-        situation = Situation(trainer, model, examples)
+        context = QueryContext(trainer, model, examples)
 
         due = checks_due(next_count, counts[0]) - sum(checks) if plan.checks else 0
         taken |= dict.fromkeys(islice((place for place in at_random if place not in taken), due), True)
@@ -69,10 +69,10 @@ def replay(
         ranked = np.array([place for place in at_random[held:] if place not in taken], np.intp)
         if plan.shortlist:
             ranked = ranked[shortlist(priorities[ranked], max(plan.shortlist, next_count - count), rng)]
-        strategy, offered = make_strategy(situation), [documents[place] for place in ranked]
+        strategy, offered = make_strategy(context), [documents[place] for place in ranked]
         priorities[ranked] = strategy.priorities(offered)
         for choice in strategy.choose(offered, priorities[ranked], max(0, next_count - len(taken))):
             taken[int(ranked[choice.position])] = False
         left_over = (place for place in reversed(at_random) if place not in taken)
         taken |= dict.fromkeys(islice(left_over, max(0, next_count - len(taken))), False)
-        yield Round(situation, labelled, checks, time.process_time() - started)
+        yield Round(context, labelled, checks, time.process_time() - started)

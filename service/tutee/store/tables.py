@@ -58,7 +58,7 @@ class Project(Base):
     paused: Mapped[bool] = mapped_column(default=False)
 
     # What the user chose.
-    recipe: Mapped[Json]
+    config: Mapped[Json] = mapped_column("recipe")
     encoder: Mapped[str | None]  # What `auto` settled on.
     poll_only: Mapped[bool] = mapped_column(default=False)
     prefill_checks: Mapped[bool] = mapped_column(default=False)
@@ -83,7 +83,7 @@ class Project(Base):
     scanned_counts: Mapped[list[int] | None] = mapped_column(_JSON)  # Tasks and annotations, as that scan began.
     characters: Mapped[int] = mapped_column(BigInteger, default=0)  # Of all texts ever added; it numbers the shards.
 
-    # Learning. `revision` counts the changes to labels and to the recipe.
+    # Learning. `revision` counts the changes to labels and to the config.
     revision: Mapped[int] = mapped_column(default=0)
     revised_at: Mapped[float] = mapped_column(default=0.0)
     trained_revision: Mapped[int] = mapped_column(default=UNTRAINED)
@@ -116,7 +116,7 @@ class Task(Base):
     )
     project_id: Mapped[int] = _project_key()
     id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
-    lot: Mapped[float]  # Its place in the pool's one random order, in 0-1.
+    random_key: Mapped[float] = mapped_column("lot")  # Its place in the pool's one random order, in 0-1.
     shard: Mapped[int]
     updated_at: Mapped[float]  # By Label Studio's clock.
     stored_at: Mapped[float]
@@ -173,7 +173,7 @@ class ModelRecord(Base):
     version: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     created_at: Mapped[float]
     cause: Mapped[str]  # round, retrain or cotrain.
-    basis: Mapped[str]  # A digest of the recipe; a model is built on only by one of the same.
+    config_hash: Mapped[str] = mapped_column("basis")  # A model is built on only by one of the same.
     revision: Mapped[int]
     trained_on: Mapped[int]  # Tasks labelled in Label Studio.
     review: Mapped[Json | None]  # The estimate and the gate's verdict, small enough to list.

@@ -40,7 +40,7 @@ class LeaseLost(TuteeError):
         super().__init__("This job's lease ran out, and another worker may have taken over.")
 
 
-def want(db: Session, job: Job, delay: float = 0.0) -> None:
+def enqueue(db: Session, job: Job, delay: float = 0.0) -> None:
     """Have the job run after this moment, at the latest in `delay` seconds."""
     due = time.time() + delay
     row = insert(db, Work).values(project_id=job.project_id, job=job.name, part=job.part, due_at=due)
@@ -118,7 +118,7 @@ def holding(store: Store, job: Job) -> Iterator[Lease]:
     """Wait for a running job to end, and keep it from running during the block. It runs afterwards."""
     while True:
         with store.session() as db:
-            want(db, job)
+            enqueue(db, job)
         if lease := _take(store, job, or_(Work.owner.is_(None), Work.busy_until <= time.time())):
             break
         time.sleep(0.1)
@@ -126,7 +126,7 @@ def holding(store: Store, job: Job) -> Iterator[Lease]:
         yield lease
     finally:
         with store.session() as db:
-            want(db, job)
+            enqueue(db, job)
         lease.release()
 
 

@@ -1,6 +1,6 @@
 """A model as one file: a zip of `model.json` and an `.npy` for each array. Nothing in it is run when it is loaded.
 
-The JSON holds the format's number, the recipe (facts and word lists included, so that the file works on another
+The JSON holds the format's number, the config (facts and word lists included, so that the file works on another
 machine) and what the model says of itself. Arrays are stored uncompressed, since a project saves a model every round.
 """
 
@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import A
 from tutee.core.errors import BadModel, TuteeError
 from tutee.core.learner import Model, Saved
@@ -31,7 +31,7 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError,
 def dump_model(trainer: Trainer[A], model: Model[A]) -> bytes:
     """The same model always gives the same bytes."""
     saved = model.save()
-    manifest = {"format": FORMAT, "recipe": trainer.recipe.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
+    manifest = {"format": FORMAT, "recipe": trainer.config.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
     arrays = {f"arrays/{number}.npy": array for number, array in enumerate(saved.arrays.values())}
     if trainer.resources.encoder:
         arrays[_PROBE] = probe(trainer.resources.encoder)
@@ -53,10 +53,10 @@ def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[
                 raise TuteeError(
                     f"The model is in format {manifest['format']}, and this tutee reads up to {FORMAT}. Upgrade tutee."
                 )
-            recipe = Recipe(**manifest["recipe"])
+            config = TrainingConfig(**manifest["recipe"])
             if preload:
-                preload_encoder(recipe.encoder)
-            trainer = make_trainer(recipe)
+                preload_encoder(config.encoder)
+            trainer = make_trainer(config)
             arrays = {name: _array(archive, f"arrays/{number}.npy") for number, name in enumerate(manifest["arrays"])}
             recorded = _array(archive, _PROBE) if trainer.resources.encoder else None
         model = trainer.learner.load(Saved(manifest["model"], arrays), trainer.resources)

@@ -1,10 +1,10 @@
-"""A recipe made ready to run. The live loop, the simulator and the file commands all train through it."""
+"""A config made ready to run. The live loop, the simulator and the file commands all train through it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, runtime_checkable
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import A, Document, Example, Problem
 from tutee.core.kind import Kind
 from tutee.core.learner import Learner, Model, Progress, Resources
@@ -25,7 +25,7 @@ class HasLimits(Protocol):
 
 @dataclass(frozen=True)
 class Trainer(Generic[A]):
-    recipe: Recipe  # With the learner and the encoder settled.
+    config: TrainingConfig  # With the learner and the encoder settled.
     kind: Kind[A]
     learner: Learner[A]
     resources: Resources
@@ -54,21 +54,21 @@ class Trainer(Generic[A]):
         return self.resources.encoder.cached([self.kind.words(document) for document in documents])
 
 
-def make_trainer(recipe: Recipe, sample: Sequence[Document] = ()) -> Trainer[Any]:
+def make_trainer(config: TrainingConfig, sample: Sequence[Document] = ()) -> Trainer[Any]:
     """`sample` is the text by which the encoder `auto` is settled."""
-    kind = find_kind(recipe.kind)
-    learner_name = recipe.learner or next(iter(kind.learners))
+    kind = find_kind(config.kind)
+    learner_name = config.learner or next(iter(kind.learners))
     learner = find_learner(kind, learner_name)
-    encoder = recipe.encoder if learner.uses_encoder else "none"
+    encoder = config.encoder if learner.uses_encoder else "none"
     if encoder == "auto":
         encoder = choose_encoder([document.text for document in sample])
     resources = Resources(
         encoder=open_encoder(encoder),
-        labels=tuple(recipe.labels),
-        facts=recipe.facts,
-        word_lists=recipe.word_lists,
-        head_rules=recipe.head_rules,
-        use_tags=recipe.use_tags,
-        seed=recipe.seed,
+        labels=tuple(config.labels),
+        facts=config.facts,
+        word_lists=config.word_lists,
+        head_rules=config.head_rules,
+        use_tags=config.use_tags,
+        seed=config.seed,
     )
-    return Trainer(replace(recipe, learner=learner_name, encoder=encoder), kind, learner, resources)
+    return Trainer(replace(config, learner=learner_name, encoder=encoder), kind, learner, resources)

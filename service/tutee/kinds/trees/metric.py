@@ -56,7 +56,7 @@ def report(golds: Sequence[Tree], guesses: Sequence[Tree | None]) -> Json:
 
 def _figures(tallies: Sequence[Tally]) -> Json:
     total = Tally.total(tallies).report()
-    exact = sum(one.guessed == one.wanted for one in tallies if one.right == one.wanted)
+    exact = sum(one.predicted == one.gold for one in tallies if one.true_positives == one.gold)
     return {name: total[name] for name in ("score", "precision", "recall")} | {
         "complete_match": 100 * exact / max(len(tallies), 1),
         "sentences": len(tallies),

@@ -16,7 +16,7 @@ from tutee.projects.reports.quality import dismiss_doubt
 from tutee.store.database import Store
 from tutee.store.heartbeats import alive
 from tutee.store.tables import ModelRecord, Project, Run, Work
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 _LARGEST_AUDIT = 1000
 
@@ -50,7 +50,7 @@ def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
     """Labels from before tutee was connected count as check tasks if the team says that they were drawn at random."""
     with _steering(store, project_id) as (db, project):
         project.random_before = project.connected_at if random else None
-        want(db, Job(project_id, "review"))
+        enqueue(db, Job(project_id, "review"))
     return f"Labels from before tutee was connected {'now' if random else 'no longer'} count as check tasks."
 
 
@@ -85,7 +85,7 @@ def request(store: Store, project_id: int, job: str = "retrain") -> str:
     with _steering(store, project_id) as (db, project):
         if project.paused:
             raise TuteeError(f"Project {project_id} is paused. Run `tutee resume {project_id}` first.")
-        want(db, Job(project_id, job))
+        enqueue(db, Job(project_id, job))
         db.execute(update(Work).where(Job(project_id, job).row, Work.owner.is_(None)).values(busy_until=0.0))
     return "Asked for. It runs in the background."
 
@@ -125,5 +125,5 @@ def _steering(store: Store, project_id: int) -> Iterator[tuple[Session, Project]
     if not store.project(project_id).connected:
         raise TuteeError(f"Project {project_id} is disconnected. Run `tutee connect {project_id}`.")
     with store.changing(project_id) as db:
-        want(db, Job(project_id, "round"))
+        enqueue(db, Job(project_id, "round"))
         yield db, db.get_one(Project, project_id)

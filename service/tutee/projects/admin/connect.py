@@ -10,33 +10,33 @@ from tutee.core.data import Json
 from tutee.label_studio.errors import LabelStudioError
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, reaches_tutee, unwire, wire
-from tutee.projects.admin.update import Wishes, draft
-from tutee.projects.context import Setup, digest
+from tutee.projects.admin.update import ProjectUpdate, draft
+from tutee.projects.context import ProjectContext, digest
 from tutee.projects.examples import extra_example
-from tutee.projects.runtime import Running, Runtime
+from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.heartbeats import wait_until_alive
 from tutee.store.tables import ExtraExample, Project, Wiring, Work
-from tutee.store.work import Job, holding, want
+from tutee.store.work import Job, enqueue, holding
 
 _STARTING_SECONDS = 10  # For a `tutee up` that was started a moment ago.
 _REWIRE_SECONDS = 30  # Looking at a backend makes Label Studio call /setup, which would ask for another look.
 
 
-def connect(runtime: Runtime, project_id: int, wishes: Wishes) -> None:
+def connect(runtime: Runtime, project_id: int, changes: ProjectUpdate) -> None:
     client = runtime.label_studio
     with holding(runtime.store, Job(project_id, "adopt")):
         remote = client.project(project_id)
-        project = draft(runtime, remote, wishes)
+        project = draft(runtime, remote, changes)
         backend = None
         if not project.poll_only:
             wait_until_alive(runtime.store, "server", _STARTING_SECONDS)
             backend = find_backend(client, project_id, runtime.url)
-        _take_on(runtime, remote, project, wishes, backend, runtime.settings.url)
+        _take_on(runtime, remote, project, changes, backend, runtime.settings.url)
 
 
-def adopt(running: Running) -> str | None:
+def adopt(job: JobContext) -> str | None:
     """The job behind /setup, which is only a hint: Label Studio itself must show that the backend is there."""
-    runtime, project_id = running.runtime, running.project_id
+    runtime, project_id = job.runtime, job.project_id
     with runtime.store.session() as db:
         stored = db.get(Project, project_id)
     new_secret = stored is not None and not wiring_is_current(runtime, stored)
@@ -53,8 +53,8 @@ def adopt(running: Running) -> str | None:
         return None
     backend = find_backend(runtime.label_studio, project_id, runtime.url)
     if backend or (known and new_secret):
-        wishes = Wishes(options={"poll_only": False})
-        _take_on(runtime, remote, draft(runtime, remote, wishes), wishes, backend, None)
+        changes = ProjectUpdate(options={"poll_only": False})
+        _take_on(runtime, remote, draft(runtime, remote, changes), changes, backend, None)
     return "adopted the project" if backend and not known else None
 
 
@@ -64,7 +64,12 @@ def wiring_is_current(runtime: Runtime, project: Project) -> bool:
 
 
 def _take_on(
-    runtime: Runtime, remote: Json, project: Project, wishes: Wishes, backend: Json | None, named_url: str | None
+    runtime: Runtime,
+    remote: Json,
+    project: Project,
+    changes: ProjectUpdate,
+    backend: Json | None,
+    named_url: str | None,
 ) -> None:
     """A backend's address that works is kept, unless the user has named another."""
     client, newly = runtime.label_studio, not project.connected
@@ -74,38 +79,40 @@ def _take_on(
             project.old_settings["model_version"] = ""
     if not project.poll_only:
         url = named_url or (backend["url"].rstrip("/") if backend and reaches_tutee(backend) else runtime.url)
-        ml, webhook = wire(client, project.id, backend, url, runtime.token, Setup(project).kind.editor.interactive)
+        ml, webhook = wire(
+            client, project.id, backend, url, runtime.token, ProjectContext(project).kind.editor.interactive
+        )
         project.wiring = Wiring(ml=ml, webhooks=webhook, url=url, token=digest(runtime.token), at=time.time())
     elif project.wiring:
         unwire(client, project.wiring["ml"], project.wiring["webhooks"])
         project.wiring = None
     with runtime.store.changing(project.id) as db:
-        _save(db, project, wishes, newly)
-        want(db, Job(project.id, "round"))
+        _save(db, project, changes, newly)
+        enqueue(db, Job(project.id, "round"))
     if newly:  # After the old values are safe in the store.
         client.change_project(project.id, **PROJECT_SETTINGS)
 
 
-def _save(db: Session, drafted: Project, wishes: Wishes, newly: bool) -> None:
+def _save(db: Session, drafted: Project, changes: ProjectUpdate, newly: bool) -> None:
     """Only the user's columns are written: a round may be changing the others."""
     db.execute(delete(Project).where(Project.id == drafted.id, Project.created_at != drafted.created_at))
     project = db.get(Project, drafted.id)
     if project is None:
         db.add(project := drafted)
         db.flush()
-    relearn = Setup(project).basis != Setup(drafted).basis or wishes.examples is not None
-    if relearn or newly or project.recipe != drafted.recipe or "prefill_checks" in wishes.options:
+    relearn = ProjectContext(project).config_hash != ProjectContext(drafted).config_hash or changes.examples is not None
+    if relearn or newly or project.config != drafted.config or "prefill_checks" in changes.options:
         project.pool_revision += 1
-    for name in ("title", "recipe", "encoder", "old_settings", "wiring", "scheduled_at", *wishes.options):
+    for name in ("title", "config", "encoder", "old_settings", "wiring", "scheduled_at", *changes.options):
         setattr(project, name, getattr(drafted, name))
     project.connected = True
     if relearn:
         project.revision, project.revised_at, project.training_failure = project.revision + 1, 0.0, None
-    if wishes.examples is not None:
-        setup = Setup(project)
+    if changes.examples is not None:
+        context = ProjectContext(project)
         db.execute(delete(ExtraExample).where(ExtraExample.project_id == project.id, ExtraExample.source == "given"))
         # Where each project has labels of its own, a file says nothing of those that it never uses.
-        known = frozenset(wishes.example_labels()) if setup.kind.editor.default_labels is None else None
-        given = (replace(example, known_labels=example.known_labels or known) for example in wishes.examples)
-        db.add_all(extra_example(setup, example, "given") for example in given)
+        known = frozenset(changes.example_labels()) if context.kind.editor.default_labels is None else None
+        given = (replace(example, known_labels=example.known_labels or known) for example in changes.examples)
+        db.add_all(extra_example(context, example, "given") for example in given)
     db.execute(update(Work).where(Work.project_id == project.id, Work.owner.is_(None)).values(busy_until=0.0))

@@ -33,4 +33,4 @@ def wait_for_queue(runtime: Runtime, project_id: int) -> None:
 
 
 def _key(plan: Plan) -> str:
-    return f"demo:{digest([plan.wishes.kind, plan.labels, [item.document.text for item in plan.pool]])}"
+    return f"demo:{digest([plan.changes.kind, plan.labels, [item.document.text for item in plan.pool]])}"

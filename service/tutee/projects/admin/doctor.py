@@ -76,7 +76,7 @@ def _examine_project(runtime: Runtime, project_id: int) -> Iterator[Finding]:
 
     def config() -> str:
         xml = client.project(project_id)["label_config"]
-        kind = find_kind(project.recipe["kind"] if project else kind_of(xml))
+        kind = find_kind(project.config["kind"] if project else kind_of(xml))
         return f"{kind.name} can be learned from {kind.editor.controls(LabelConfig.parse(xml))[0].name!r}."
 
     def way_back() -> str:

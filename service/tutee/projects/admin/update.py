@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tutee.core.config import Recipe
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Example, Json
 from tutee.core.errors import TuteeError
 from tutee.core.label_config import LabelConfig
 from tutee.kinds import KINDS, find_kind, find_learner
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.schedule import next_time
 from tutee.projects.runtime import Runtime
 from tutee.selection import check_strategy
@@ -19,11 +19,11 @@ from tutee.store.tables import Project
 
 
 @dataclass
-class Wishes:
+class ProjectUpdate:
     """What the user asked for. Whatever is left out stays as it is."""
 
     kind: str | None = None
-    recipe: Json = field(default_factory=dict)
+    config: Json = field(default_factory=dict)
     options: Json = field(default_factory=dict)  # Columns of the project: poll_only, schedule and so on.
     examples: Sequence[Example[Any]] | None = None
 
@@ -42,7 +42,7 @@ class Wishes:
         ] * bool(lacking)
 
 
-def draft(runtime: Runtime, remote: Json, wishes: Wishes) -> Project:
+def draft(runtime: Runtime, remote: Json, changes: ProjectUpdate) -> Project:
     """The project as it would be stored, checked. Nothing is changed yet."""
     with runtime.store.session() as db:
         project = db.get(Project, remote["id"])
@@ -52,25 +52,25 @@ def draft(runtime: Runtime, remote: Json, wishes: Wishes) -> Project:
             f"its own for this one; or run `tutee disconnect {project.id}` first, to drop the other's models."
         )
     if project is None or project.created_at != remote["created_at"]:
-        kind = wishes.kind or kind_of(remote["label_config"])
+        kind = changes.kind or kind_of(remote["label_config"])
         project = Project(
             id=remote["id"], created_at=remote["created_at"], label_config=remote["label_config"], time_zone="UTC"
         )
-        project.recipe, project.labels_since = Recipe(kind).to_json(), {}
-    elif wishes.kind not in (None, project.recipe["kind"]):
-        raise TuteeError(f"Project {project.id} holds {project.recipe['kind']}. Make a new project for {wishes.kind}.")
-    project.title, project.recipe = remote["title"] or "", project.recipe | wishes.recipe
-    if {"encoder", "learner"} & set(wishes.recipe):
+        project.config, project.labels_since = TrainingConfig(kind).to_json(), {}
+    elif changes.kind not in (None, project.config["kind"]):
+        raise TuteeError(f"Project {project.id} holds {project.config['kind']}. Make a new project for {changes.kind}.")
+    project.title, project.config = remote["title"] or "", project.config | changes.config
+    if {"encoder", "learner"} & set(changes.config):
         project.encoder = None
-    for name, value in wishes.options.items():
+    for name, value in changes.options.items():
         setattr(project, name, value)
-    if {"schedule", "time_zone"} & set(wishes.options):
+    if {"schedule", "time_zone"} & set(changes.options):
         project.scheduled_at = next_time(project.schedule, project.time_zone, time.time()) if project.schedule else None
-    find_kind(project.recipe["kind"]).editor.controls(LabelConfig.parse(remote["label_config"]))
-    setup = Setup(project)
-    check_strategy(setup.trainer)
+    find_kind(project.config["kind"]).editor.controls(LabelConfig.parse(remote["label_config"]))
+    context = ProjectContext(project)
+    check_strategy(context.trainer)
     if project.partner:
-        find_learner(setup.kind, project.partner)
+        find_learner(context.kind, project.partner)
     return project
 
 

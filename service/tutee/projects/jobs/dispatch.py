@@ -12,12 +12,12 @@ from sqlalchemy import exists, select, update
 from tutee.core import logs
 from tutee.core.errors import TuteeError
 from tutee.projects.jobs.schedule import fire_schedules
-from tutee.projects.runtime import Running, Runtime
+from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.database import Store, StoreError, storable
 from tutee.store.heartbeats import alive
 from tutee.store.runs import record_run
 from tutee.store.tables import Project, Run, Work
-from tutee.store.work import Job, LeaseLost, claim, is_due, want
+from tutee.store.work import Job, LeaseLost, claim, enqueue, is_due
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _RESEND_SECONDS = 15.0  # A message that no worker has taken by then may be lost
 
 class JobType(NamedTuple):
     queue: str
-    function: str  # Takes a Running. Returns what it did, or None if that is not worth recording.
+    function: str  # Takes a JobContext. Returns what it did, or None if that is not worth recording.
 
 
 JOBS = {
@@ -48,7 +48,13 @@ def run_job(runtime: Runtime, job: Job) -> None:
     """Safe to call at any time and any number of times: it does nothing unless the job is due."""
     if not (lease := claim(runtime.store, job)):
         return
-    running, run_id, started, outcome, failure = Running(runtime, lease), uuid.uuid4().hex[:12], time.time(), None, None
+    running, run_id, started, outcome, failure = (
+        JobContext(runtime, lease),
+        uuid.uuid4().hex[:12],
+        time.time(),
+        None,
+        None,
+    )
     token = logs.context.set({"project": job.project_id, "job": job.name, "run": run_id})
     try:
         if job.name == "adopt" or _is_connected(runtime.store, job.project_id):
@@ -95,7 +101,7 @@ def take_due_jobs(store: Store) -> list[Job]:
     return jobs
 
 
-def want_what_time_brings(store: Store) -> None:
+def enqueue_periodic_jobs(store: Store) -> None:
     """The tick: polls, which find whatever no webhook told of, and schedules."""
     now = time.time()
     with store.session() as db:
@@ -105,7 +111,7 @@ def want_what_time_brings(store: Store) -> None:
         quiet = select(Project.id, Project.poll_only, Project.synced_at).where(Project.connected, ~has_round)
         for project_id, poll_only, synced_at in db.execute(quiet.order_by(Project.id)).all():
             if now - synced_at > (POLL_ONLY_SECONDS if poll_only else POLL_SECONDS):
-                want(db, Job(project_id, "round"))
+                enqueue(db, Job(project_id, "round"))
     fire_schedules(store, now)
 
 

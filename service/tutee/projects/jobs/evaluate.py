@@ -18,17 +18,17 @@ from tutee.evaluation.estimate import interval
 from tutee.evaluation.gate import Verdict, judge
 from tutee.evaluation.snapshots import PROBE_TEXTS, Snapshot, take_snapshot
 from tutee.evaluation.stopping import Course, advise
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.jobs.slices import SlicedRun
 from tutee.projects.models import open_model
 from tutee.projects.reports.quality import REVIEW_NOTE, is_check
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import document_of
 from tutee.store.database import Store, count_rows
 from tutee.store.notes import read_note, write_note
 from tutee.store.tables import ModelRecord, Note, Project, Task, Work
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 _REST, _REST_WHILE_TRIPPED = 3.0, 0.5
 _TRIES = 3  # At one model, before going on to the newest.
@@ -41,43 +41,43 @@ class _Material(NamedTuple):
     folds: list[Fold]
 
 
-def review(running: Running) -> str | None:
-    store = running.runtime.store
-    with running.lease.session() as db:
-        progress = SlicedRun.load(db, running.lease.job)
-        project = db.get_one(Project, running.project_id)
+def review(job: JobContext) -> str | None:
+    store = job.runtime.store
+    with job.lease.session() as db:
+        progress = SlicedRun.load(db, job.lease.job)
+        project = db.get_one(Project, job.project_id)
         if not (record := _due_model(db, project, progress)):
             return None
         project.reviewing = record.version
-    setup = Setup(project)
+    context = ProjectContext(project)
     try:
-        model = open_model(store, project.id, record.version)[1] if record.basis == setup.basis else None
+        model = open_model(store, project.id, record.version)[1] if record.config_hash == context.config_hash else None
     except BadModel:
         model = None
     if model is None:  # A round is about to replace it.
-        with running.lease.session() as db:
+        with job.lease.session() as db:
             _let_go(db, record)
         return None
 
     def row_of(label: Example[Any], guess: Prediction[Any]) -> Json | None:
-        return None if guess.value is None else setup.kind.to_row(label.document, guess.value)
+        return None if guess.value is None else context.kind.to_row(label.document, guess.value)
 
     progress.begin(record.version)
-    with running.stage("review"):
-        material = _material(store, setup, record.trained_on)
-        finished = progress.advance(setup.trainer, material.folds, row_of, "checks")
+    with job.stage("review"):
+        material = _material(store, context, record.trained_on)
+        finished = progress.advance(context.trainer, material.folds, row_of, "checks")
         if finished:
-            snapshot, estimate = _measure(store, setup, record.version, model, material, progress.results["checks"])
-    with running.lease.session() as db:
+            snapshot, estimate = _measure(store, context, record.version, model, material, progress.results["checks"])
+    with job.lease.session() as db:
         outcome = _conclude(db, record, snapshot, estimate) if finished else None
         progress.save(db, finished)
     return outcome
 
 
-def check_predictions(store: Store, setup: Setup) -> list[tuple[Example[Any], Prediction[Any]]]:
+def check_predictions(store: Store, context: ProjectContext) -> list[tuple[Example[Any], Prediction[Any]]]:
     """Each check task's label, with the prediction of a model that never saw it. This trains several models."""
-    material = _material(store, setup)
-    predictions = predict_folds(setup.trainer, material.folds)
+    material = _material(store, context)
+    predictions = predict_folds(context.trainer, material.folds)
     return [(check, predictions[check.document.id]) for check in material.checks]
 
 
@@ -94,35 +94,35 @@ def _due_model(db: Session, project: Project, progress: SlicedRun) -> ModelRecor
     if record.review and record.review["random_before"] == project.random_before:
         return None
     if (rest := progress.rest_left(_REST_WHILE_TRIPPED if project.fallback else _REST)) > 0:
-        want(db, progress.job, rest)
+        enqueue(db, progress.job, rest)
         return None
     return record
 
 
-def _material(store: Store, setup: Setup, count: int | None = None) -> _Material:
+def _material(store: Store, context: ProjectContext, count: int | None = None) -> _Material:
     """`count` leaves out the labels that came after the model."""
     with store.session() as db:
-        labels = load_labels(db, setup)[:count]
-        examples = with_extras(db, setup, labels)
-        names = set(map(str, db.scalars(select(Task.id).where(is_check(setup.project)))))
+        labels = load_labels(db, context)[:count]
+        examples = with_extras(db, context, labels)
+        names = set(map(str, db.scalars(select(Task.id).where(is_check(context.project)))))
     checks = [label for label in labels if label.document.id in names]
-    return _Material(labels, checks, make_folds(setup.trainer, examples, checks))
+    return _Material(labels, checks, make_folds(context.trainer, examples, checks))
 
 
 def _measure(
-    store: Store, setup: Setup, version: int, model: Model[Any], material: _Material, rows: Json
+    store: Store, context: ProjectContext, version: int, model: Model[Any], material: _Material, rows: Json
 ) -> tuple[Snapshot, Json | None]:
     with store.session() as db:
-        is_open = select(Task.id, Task.document).where(Task.of(setup.project.id, "open"))
-        unlabelled = [document_of(*row) for row in db.execute(is_open.order_by(Task.lot).limit(PROBE_TEXTS))]
+        is_open = select(Task.id, Task.document).where(Task.of(context.project.id, "open"))
+        unlabelled = [document_of(*row) for row in db.execute(is_open.order_by(Task.random_key).limit(PROBE_TEXTS))]
     guesses = {
-        check.document.id: (row := rows[check.document.id]) and setup.kind.from_row(check.document, row)
+        check.document.id: (row := rows[check.document.id]) and context.kind.from_row(check.document, row)
         for check in material.checks
     }
-    snapshot = take_snapshot(setup.trainer, version, model, material.labels, guesses, unlabelled)
+    snapshot = take_snapshot(context.trainer, version, model, material.labels, guesses, unlabelled)
     if not (bounds := interval(list(snapshot.checks.values()))):
         return snapshot, None
-    report = setup.kind.report(material.checks, list(guesses.values()), setup.trainer.resources)
+    report = context.kind.report(material.checks, list(guesses.values()), context.trainer.resources)
     estimate = dict(zip(("score", "low", "high"), bounds, strict=True)) | {"checks": len(guesses), "model": version}
     right, guessed, wanted = map(sum, zip(*snapshot.checks.values(), strict=True))  # The counts behind the score.
     shares = {"precision": 100 * right / max(guessed, 1), "recall": 100 * right / max(wanted, 1)}
@@ -132,7 +132,7 @@ def _measure(
 def _conclude(db: Session, record: ModelRecord, snapshot: Snapshot, estimate: Json | None) -> str:
     project = db.get_one(Project, record.project_id)
     best = db.get(ModelRecord, (project.id, project.best)) if project.best else None
-    comparable = best and best.basis == record.basis and best.version != record.version and best.evidence
+    comparable = best and best.config_hash == record.config_hash and best.version != record.version and best.evidence
     verdict = judge(Snapshot(**comparable) if comparable else None, snapshot, tripped=bool(project.fallback))
     gate = _gate(db, project, record, verdict)
     _serve(db, project, fallback=project.best if verdict.tripped else None)
@@ -147,15 +147,15 @@ def _conclude(db: Session, record: ModelRecord, snapshot: Snapshot, estimate: Js
     stored.review = {"estimate": point, "verdict": gate["verdict"], "random_before": project.random_before}
 
     kept = read_note(db, project.id, _COURSE_NOTE)
-    course = Course.from_json(kept["course"]) if kept.get("basis") == record.basis else Course()
+    course = Course.from_json(kept["course"]) if kept.get("basis") == record.config_hash else Course()
     if not verdict.tripped and (longer := course.after(snapshot)) is not course:
         course = longer
-        write_note(db, project.id, _COURSE_NOTE, {"basis": record.basis, "course": asdict(course)})
+        write_note(db, project.id, _COURSE_NOTE, {"basis": record.config_hash, "course": asdict(course)})
     pool = count_rows(db, Task.of(project.id, "open"))
     stopping = asdict(advise(course, len(snapshot.labels), pool, verdict.tripped))
     write_note(db, project.id, REVIEW_NOTE, {"estimate": estimate, "stopping": stopping, "gate": gate})
     _let_go(db, record)
-    want(db, Job(project.id, "doubt"))
+    enqueue(db, Job(project.id, "doubt"))
     return f"reviewed model {record.version} (gate {gate['verdict']})"
 
 
@@ -177,7 +177,7 @@ def _gate(db: Session, project: Project, record: ModelRecord, verdict: Verdict) 
 def _serve(db: Session, project: Project, fallback: int | None) -> None:
     if project.fallback != fallback:
         project.fallback = fallback
-        want(db, Job(project.id, "round"))
+        enqueue(db, Job(project.id, "round"))
 
 
 def _let_go(db: Session, record: ModelRecord) -> None:

@@ -4,42 +4,42 @@ Its model becomes the project's candidate. The next round takes that over, and f
 in the meantime.
 """
 
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.loop.training import settle_encoder
 from tutee.projects.models import add_model
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reconcile import finish_scan, start_scan
 from tutee.store.database import change_project
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 UNCHANGED = "nothing changed since the last retrain"
 
 
-def read_everything(running: Running) -> Setup:
-    with running.stage("sync"):
-        start_scan(running)
-        finish_scan(running)
-        settle_encoder(running)
-    return Setup(running.project())
+def read_everything(job: JobContext) -> ProjectContext:
+    with job.stage("sync"):
+        start_scan(job)
+        finish_scan(job)
+        settle_encoder(job)
+    return ProjectContext(job.project())
 
 
-def retrain(running: Running) -> str:
-    if running.project().paused:
+def retrain(job: JobContext) -> str:
+    if job.project().paused:
         return "nothing is trained while the project is paused"
-    setup = read_everything(running)
-    project = setup.project
-    with running.runtime.store.session() as db:
-        labels = load_labels(db, setup)
-        examples = with_extras(db, setup, labels)
+    context = read_everything(job)
+    project = context.project
+    with job.runtime.store.session() as db:
+        labels = load_labels(db, context)
+        examples = with_extras(db, context, labels)
     if not examples:
         return "nothing to train on yet"
     if project.cold_revision == project.revision:
         return UNCHANGED
-    with running.stage("train"):
-        model = setup.trainer.fit(examples)
-    with running.lease.session() as db:
-        version = add_model(db, setup, model, "retrain", len(labels))
+    with job.stage("train"):
+        model = context.trainer.fit(examples)
+    with job.lease.session() as db:
+        version = add_model(db, context, model, "retrain", len(labels))
         change_project(db, project.id, candidate=version, cold_revision=project.revision)
-        want(db, Job(project.id, "round"))
+        enqueue(db, Job(project.id, "round"))
     return f"trained model {version} from cold on {len(labels)} labels"

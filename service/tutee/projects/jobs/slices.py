@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from tutee.core.data import Example, Json, Prediction
 from tutee.evaluation.crossfit import Fold
 from tutee.store.notes import read_note, write_note
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 from tutee.training.trainer import Trainer
 
 SLICE_SECONDS = 5.0
@@ -63,4 +63,4 @@ class SlicedRun:
         if finished:
             self.subject, self.results, self.finished_at = None, {}, time.time()
         write_note(db, self.job.project_id, f"{self.job.name} progress", asdict(self))
-        want(db, self.job)
+        enqueue(db, self.job)

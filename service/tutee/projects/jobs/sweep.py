@@ -11,13 +11,13 @@ from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
 from tutee.encoders.vector_cache import passing_through
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_documents
 from tutee.projects.loop.scores import pack, serving_strategy
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.store.database import change_project, count_rows
 from tutee.store.tables import Project, Ranking, SweptShard, Task, Work
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 _REST = 3
 _KEPT_SHARE = 0.03
@@ -27,9 +27,9 @@ def _shards_left(db: Session, project_id: int) -> int:
     return count_rows(db, Work.project_id == project_id, Work.job == "sweep")
 
 
-def start_sweep_if_due(db: Session, setup: Setup, ranking: Ranking) -> None:
+def start_sweep_if_due(db: Session, context: ProjectContext, ranking: Ranking) -> None:
     """Before the first model, a sweep only encodes."""
-    project = setup.project
+    project = context.project
     state = [project.serving, project.characters]
     useful = project.serving or project.encoder not in (None, "none")
     if not useful or not ranking.stale or project.swept == state or project.paused or _shards_left(db, project.id):
@@ -41,28 +41,28 @@ def start_sweep_if_due(db: Session, setup: Setup, ranking: Ranking) -> None:
         return
     shards = db.scalars(select(Task.shard).where(Task.of(project.id, "open")).distinct()).all()
     for shard in shards:
-        want(db, Job(project.id, "sweep", shard))
+        enqueue(db, Job(project.id, "sweep", shard))
     change_project(db, project.id, swept=state, sweep_shards=len(shards), sweep_after=time.time())
 
 
-def sweep_shard(running: Running) -> str:
-    setup, shard, started = Setup(running.project()), running.lease.job.part, time.time()
-    project_id = running.project_id
-    with running.runtime.store.session() as db:
+def sweep_shard(job: JobContext) -> str:
+    context, shard, started = ProjectContext(job.project()), job.lease.job.part, time.time()
+    project_id = job.project_id
+    with job.runtime.store.session() as db:
         ids = db.scalars(
             select(Task.id).where(Task.project_id == project_id, Task.shard == shard, Task.state == "open")
         )
         documents = load_documents(db, project_id, ids.all())
-    with running.stage("sweep"):
-        serving = serving_strategy(running.runtime.store, setup)
+    with job.stage("sweep"):
+        serving = serving_strategy(job.runtime.store, context)
         with passing_through():
             if serving:
                 priorities = serving[1].priorities(documents)
             else:
-                setup.trainer.encode(documents)
+                context.trainer.encode(documents)
         if serving:  # The next round will want the best of these, even if the cache is full.
             serving[0].encode([documents[at] for at in np.argsort(priorities)[: 1 + int(_KEPT_SHARE * len(documents))]])
-    with running.lease.session() as db:
+    with job.lease.session() as db:
         if serving:
             scores = pack([int(document.id) for document in documents], priorities)
             db.merge(SweptShard(project_id=project_id, shard=shard, scores=scores))
@@ -71,5 +71,5 @@ def sweep_shard(running: Running) -> str:
         waiting = count_rows(db, Work.project_id == project_id, Work.job == "sweep", Work.owner.is_(None))
         if serving and not waiting:  # Among the last: rank again, with what the sweep has found.
             change_project(db, project_id, pool_revision=Project.pool_revision + 1)
-            want(db, Job(project_id, "round"))
+            enqueue(db, Job(project_id, "round"))
     return f"{'scored' if serving else 'encoded'} {len(documents)} tasks"

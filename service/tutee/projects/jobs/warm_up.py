@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from tutee.core.kind import Reading
-from tutee.projects.context import Setup
-from tutee.projects.runtime import Running
+from tutee.projects.context import ProjectContext
+from tutee.projects.runtime import JobContext
 
 _EXAMPLES = 5
 
 
-def warm_up(running: Running) -> None:
+def warm_up(job: JobContext) -> None:
     """The compiled code is cached on disk, where this host's other processes find it."""
-    trainer = Setup(running.project()).trainer
+    trainer = ProjectContext(job.project()).trainer
     sample = trainer.kind.sample
     examples = trainer.kind.read_labelled(sample.labelled or sample.pool, Reading()).examples[:_EXAMPLES]
     model = trainer.learner.fit(examples, None, replace(trainer.resources, labels=()))

@@ -8,7 +8,7 @@ from tutee.core.data import Json
 from tutee.core.errors import BadModel, Unusable
 from tutee.label_studio.names import RESERVE
 from tutee.label_studio.predictions import ours
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.loop.publishing import suggests
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
@@ -20,48 +20,48 @@ _SECONDS = 80  # Label Studio waits for 100, and would then store nothing at all
 NOTHING: list[Any] = []
 
 
-def answer(runtime: Runtime, project_id: int, tasks: Sequence[Json], context: Json | None) -> list[Any]:
-    """One entry for each task. With a `context`, the editor is asking about what an annotator has typed."""
+def answer(runtime: Runtime, project_id: int, tasks: Sequence[Json], typed: Json | None) -> list[Any]:
+    """One entry for each task. With a `typed`, the editor is asking about what an annotator has typed."""
     with runtime.store.session() as db:
         project = db.get(Project, project_id)
     if project is None or not project.connected:
         return [NOTHING] * len(tasks)
-    setup, deadline = Setup(project), time.monotonic() + _SECONDS
-    if context is not None:
-        return [_check(setup, task, context.get("result") or []) for task in tasks]
+    context, deadline = ProjectContext(project), time.monotonic() + _SECONDS
+    if typed is not None:
+        return [_check(context, task, typed.get("result") or []) for task in tasks]
     return [
         entry
         for chunk in in_chunks(tasks, 100)
-        for entry in (_predict(runtime, setup, chunk) if time.monotonic() < deadline else [NOTHING] * len(chunk))
+        for entry in (_predict(runtime, context, chunk) if time.monotonic() < deadline else [NOTHING] * len(chunk))
     ]
 
 
-def _check(setup: Setup, task: Json, result: list[Json]) -> Json:
+def _check(context: ProjectContext, task: Json, result: list[Json]) -> Json:
     try:
-        document = read_document(setup, task.get("id"), task["data"])
-        return _entry(setup.kind.editor.check(setup.control, document, result, setup.trainer.resources), 1.0)
+        document = read_document(context, task.get("id"), task["data"])
+        return _entry(context.kind.editor.check(context.control, document, result, context.trainer.resources), 1.0)
     except Unusable:
         return _entry([], 1.0)
 
 
-def _predict(runtime: Runtime, setup: Setup, tasks: Sequence[Json]) -> list[Any]:
+def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -> list[Any]:
     documents = {}
     with runtime.store.session() as db:
         for at, task in enumerate(tasks):
-            stored = db.get(Task, (setup.project.id, task["id"])) if isinstance(task.get("id"), int) else None
-            if not ours(task) and (stored is None or suggests(setup, stored)):
+            stored = db.get(Task, (context.project.id, task["id"])) if isinstance(task.get("id"), int) else None
+            if not ours(task) and (stored is None or suggests(context, stored)):
                 try:
-                    documents[at] = read_document(setup, task.get("id"), task["data"])
+                    documents[at] = read_document(context, task.get("id"), task["data"])
                 except Unusable:
                     continue
     try:
-        serving = open_serving(runtime.store, setup.project)
+        serving = open_serving(runtime.store, context.project)
     except BadModel:
         serving = None  # The next round replaces it.
     predictions = serving[1].predict(list(documents.values())) if serving else [None] * len(documents)
     entries: list[Any] = [NOTHING] * len(tasks)
     for (at, document), prediction in zip(documents.items(), predictions, strict=True):
-        result = setup.kind.editor.to_result(setup.control, document, prediction, setup.trainer.resources)
+        result = context.kind.editor.to_result(context.control, document, prediction, context.trainer.resources)
         if prediction or result:
             entries[at] = _entry(result, prediction.certainty if prediction else 0.0)
     return entries

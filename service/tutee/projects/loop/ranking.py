@@ -13,11 +13,11 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Document
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_documents
 from tutee.projects.loop.scores import Ids, pack, serving_strategy, unpack
 from tutee.projects.machine_labels import disputed_tasks
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.selection.checks import checks_due
 from tutee.selection.shortlist import shortlist
 from tutee.selection.strategy import Priorities, Strategy
@@ -35,15 +35,17 @@ _RANDOM = "drawn at random, as there is no model yet"
 _LEFT_OVER = "drawn at random, as no ranked task is left"
 
 
-def rank(running: Running, setup: Setup, size: int) -> Ranking:
+def rank(job: JobContext, context: ProjectContext, size: int) -> Ranking:
     """`size` is how many tasks the head should have."""
-    project, store = setup.project, running.runtime.store
+    project, store = context.project, job.runtime.store
     with store.session() as db:
-        ids = np.fromiter(db.scalars(select(Task.id).where(Task.of(project.id, "open")).order_by(Task.lot)), np.int64)
+        ids = np.fromiter(
+            db.scalars(select(Task.id).where(Task.of(project.id, "open")).order_by(Task.random_key)), np.int64
+        )
         old = db.get(Ranking, project.id)
         shards = db.scalars(select(SweptShard).where(SweptShard.project_id == project.id)).all()
         priorities = unpack(ids, [old.scores if old else b"", *(shard.scores for shard in shards)])
-        held, disputed = held_for_checks(db, setup), disputed_tasks(db, project.id)
+        held, disputed = held_for_checks(db, context), disputed_tasks(db, project.id)
         checks = db.scalars(select(Task.id).where(Task.project_id == project.id, Task.role == "check")).all()
     # Were the strategy free to take the hard texts from the front of the random order, checks would flatter the model.
     eligible = ~np.isin(ids, [*held, *checks])
@@ -51,8 +53,8 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
     scored: dict[int, Document] = {}
     still_open = set(np.intersect1d(ids[eligible], list(disputed)).tolist())
     head = {task_id: reason for task_id, reason in disputed.items() if task_id in still_open}
-    if serving := serving_strategy(store, setup):
-        scored = _score(running, *serving, ids, priorities, np.random.default_rng([setup.recipe.seed, generation]))
+    if serving := serving_strategy(store, context):
+        scored = _score(job, *serving, ids, priorities, np.random.default_rng([context.config.seed, generation]))
         offered = [at for at in scored if eligible[at]]
         for choice in serving[1].choose([scored[at] for at in offered], priorities[offered], size):
             head.setdefault(int(ids[offered[choice.position]]), choice.reason)
@@ -70,18 +72,18 @@ def rank(running: Running, setup: Setup, size: int) -> Ranking:
         stale=len(ids) - len(scored),
         scores=pack(ids, priorities),
     )
-    with running.lease.session() as db:
+    with job.lease.session() as db:
         db.merge(ranking)
         merged = [shard.shard for shard in shards]
         db.execute(delete(SweptShard).where(SweptShard.project_id == project.id, SweptShard.shard.in_(merged)))
     return ranking
 
 
-def held_for_checks(db: Session, setup: Setup) -> list[int]:
+def held_for_checks(db: Session, context: ProjectContext) -> list[int]:
     """The front of the pool's random order, from which checks are drawn."""
-    usable = (Task.project_id == setup.project.id, Task.state != "unusable")
-    count = checks_due(count_rows(db, *usable), setup.batch(0))
-    return list(db.scalars(select(Task.id).where(*usable).order_by(Task.lot).limit(count)))
+    usable = (Task.project_id == context.project.id, Task.state != "unusable")
+    count = checks_due(count_rows(db, *usable), context.batch(0))
+    return list(db.scalars(select(Task.id).where(*usable).order_by(Task.random_key).limit(count)))
 
 
 def _top_up(head: dict[int, str], ids: Ids, size: int, reason: str) -> None:
@@ -91,7 +93,7 @@ def _top_up(head: dict[int, str], ids: Ids, size: int, reason: str) -> None:
 
 
 def _score(
-    running: Running,
+    job: JobContext,
     trainer: Trainer[Any],
     strategy: Strategy,
     ids: Ids,
@@ -109,8 +111,8 @@ def _score(
         picked = picked[np.argsort(priorities[waiting[picked]])]  # The most useful are the first to be encoded.
         positions = dict(zip(ids[waiting[picked]].tolist(), waiting[picked].tolist(), strict=True))
         waiting = np.delete(waiting, picked)
-        with running.runtime.store.session() as db:
-            documents = load_documents(db, running.project_id, list(positions))
+        with job.runtime.store.session() as db:
+            documents = load_documents(db, job.project_id, list(positions))
         found = {positions[int(document.id)]: document for document in documents}
         chunk = dict(compress(found.items(), trainer.encoded(documents)))
         for position, document in found.items():

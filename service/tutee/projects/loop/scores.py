@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.models import open_model
 from tutee.selection import make_strategy
-from tutee.selection.strategy import Priorities, Situation, Strategy
+from tutee.selection.strategy import Priorities, QueryContext, Strategy
 from tutee.store.database import Store
 from tutee.training.trainer import Trainer
 
@@ -35,13 +35,13 @@ def unpack(ids: Ids, packed: Sequence[bytes]) -> Priorities:
     return priorities
 
 
-def serving_strategy(store: Store, setup: Setup) -> tuple[Trainer[object], Strategy] | None:
-    """The project's strategy of today, on the serving model, which may be a pinned one of another recipe."""
-    project = setup.project
+def serving_strategy(store: Store, context: ProjectContext) -> tuple[Trainer[object], Strategy] | None:
+    """The project's strategy of today, on the serving model, which may be a pinned one of another config."""
+    project = context.project
     if not project.serving:
         return None
     return _strategy(
-        store, project.id, project.serving, setup.recipe.strategy, (project.created_at, project.trained_revision)
+        store, project.id, project.serving, context.config.strategy, (project.created_at, project.trained_revision)
     )
 
 
@@ -49,10 +49,10 @@ def serving_strategy(store: Store, setup: Setup) -> tuple[Trainer[object], Strat
 def _strategy(
     store: Store, project_id: int, version: int, name: str, _labels: object
 ) -> tuple[Trainer[object], Strategy]:
-    setup = Setup(store.project(project_id))
+    context = ProjectContext(store.project(project_id))
     trainer, model = open_model(store, project_id, version)
-    trainer = replace(trainer, recipe=replace(trainer.recipe, strategy=name))
+    trainer = replace(trainer, config=replace(trainer.config, strategy=name))
     with store.session() as db:
-        labels = load_labels(db, setup)
-        examples = with_extras(db, setup, labels, "given")
-    return trainer, make_strategy(Situation(trainer, model, examples))
+        labels = load_labels(db, context)
+        examples = with_extras(db, context, labels, "given")
+    return trainer, make_strategy(QueryContext(trainer, model, examples))

@@ -8,11 +8,11 @@ from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
 from tutee.formats.text import replacing
 from tutee.label_studio.errors import LabelStudioError
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.models import find_model, open_model
 from tutee.projects.reports.filled_pool import write_pool
-from tutee.projects.runtime import Running, Runtime
+from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.reconcile import finish_scan, sync
 from tutee.store.tables import Task
 from tutee.store.work import Job, holding
@@ -32,10 +32,10 @@ def export(
     if contents == "model":
         return _write_model(runtime, project_id, path)
     notes = _catch_up(runtime, project_id)
-    setup = Setup(runtime.store.project(project_id))
+    context = ProjectContext(runtime.store.project(project_id))
     if contents == "labels":
-        return notes + _write_labels(runtime, setup, path)
-    return notes + write_pool(runtime, setup, path, min_certainty, progress)
+        return notes + _write_labels(runtime, context, path)
+    return notes + write_pool(runtime, context, path, min_certainty, progress)
 
 
 def _catch_up(runtime: Runtime, project_id: int) -> list[str]:
@@ -44,10 +44,10 @@ def _catch_up(runtime: Runtime, project_id: int) -> list[str]:
         return ["The project is disconnected, so labels made since then are not in the file."]
     try:
         with holding(runtime.store, Job(project_id, "round")) as lease:
-            sync(Running(runtime, lease))
+            sync(JobContext(runtime, lease))
         if runtime.store.project(project_id).scan_after is not None:
             with holding(runtime.store, Job(project_id, "scan")) as lease:
-                finish_scan(Running(runtime, lease))
+                finish_scan(JobContext(runtime, lease))
     except LabelStudioError as error:
         return [f"The file holds what tutee last read, and may lack the newest labels. {error}"]
     return []
@@ -64,13 +64,13 @@ def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
     return [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
 
 
-def _write_labels(runtime: Runtime, setup: Setup, path: Path) -> list[str]:
-    annotated = select(Task.id, Task.problem).where(Task.project_id == setup.project.id, Task.annotation_count > 0)
+def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list[str]:
+    annotated = select(Task.id, Task.problem).where(Task.project_id == context.project.id, Task.annotation_count > 0)
     with runtime.store.session() as db:
         left_out = dict(db.execute(annotated.where((Task.state == "unusable") | ~Task.by_hand).order_by(Task.id)).all())
-        examples = [example for example in load_labels(db, setup) if int(example.document.id) not in left_out]
-    setup.kind.write_labelled(path, examples)
+        examples = [example for example in load_labels(db, context) if int(example.document.id) not in left_out]
+    context.kind.write_labelled(path, examples)
     copied = "It is a prediction turned into an annotation in bulk, not a person's label."
     link = runtime.settings.task_link
-    notes = [f"Left out {link(setup.project.id, task)}: {problem or copied}" for task, problem in left_out.items()]
+    notes = [f"Left out {link(context.project.id, task)}: {problem or copied}" for task, problem in left_out.items()]
     return [*notes, f"Wrote {len(examples):,} labels."]

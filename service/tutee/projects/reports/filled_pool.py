@@ -15,7 +15,7 @@ from tutee.evaluation.estimate import interval
 from tutee.formats.exports import chosen_annotation
 from tutee.formats.records import write_json_lines
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
-from tutee.projects.context import Setup
+from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.evaluate import check_predictions
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
@@ -27,29 +27,33 @@ from tutee.training.predicting import predict_each
 _SEPARATOR = " | "  # Between the values in one cell of a table.
 
 
-def write_pool(runtime: Runtime, setup: Setup, path: Path, min_certainty: float, progress: Progress) -> list[str]:
+def write_pool(
+    runtime: Runtime, context: ProjectContext, path: Path, min_certainty: float, progress: Progress
+) -> list[str]:
     suffix = path.suffix.lower()
     if suffix not in (".jsonl", *TABLE_SUFFIXES):
         raise TuteeError(f"Cannot write the pool as {path.name}. End the name in .jsonl, {', '.join(TABLE_SUFFIXES)}.")
     counts: Counter[str] = Counter()
-    rows = _rows(runtime, setup, min_certainty, progress, counts)
+    rows = _rows(runtime, context, min_certainty, progress, counts)
     if suffix == ".jsonl":
         write_json_lines(path, rows)
     else:
-        write_table(path, _flattened(setup, list(rows)))
+        write_table(path, _flattened(context, list(rows)))
     notes = [
         f"Wrote {counts['tasks']:,} tasks: {counts['person']:,} filled in by people, {counts['model']:,} by the model."
     ]
     if min_certainty:
         notes.append(
-            f"Cut {counts['cut']:,} values below {min_certainty:g}. {_precision(runtime, setup, min_certainty)}"
+            f"Cut {counts['cut']:,} values below {min_certainty:g}. {_precision(runtime, context, min_certainty)}"
         )
     return notes
 
 
-def _rows(runtime: Runtime, setup: Setup, least: float, progress: Progress, counts: Counter[str]) -> Iterator[Json]:
-    serving, mine = open_serving(runtime.store, setup.project), Task.project_id == setup.project.id
-    ours = {control.name for control in setup.kind.editor.controls(setup.config)}
+def _rows(
+    runtime: Runtime, context: ProjectContext, least: float, progress: Progress, counts: Counter[str]
+) -> Iterator[Json]:
+    serving, mine = open_serving(runtime.store, context.project), Task.project_id == context.project.id
+    ours = {control.name for control in context.kind.editor.controls(context.label_config)}
     with runtime.store.session() as db:
         ids = db.scalars(select(Task.id).where(mine).order_by(Task.id)).all()
     for chunk in in_chunks(ids, 500):
@@ -58,7 +62,9 @@ def _rows(runtime: Runtime, setup: Setup, least: float, progress: Progress, coun
         documents = {task.id: document_of(task.id, task.document) for task in tasks if task.document}
         unlabelled = [task.id for task in tasks if task.document and not (task.state == "labelled" and task.by_hand)]
         with passing_through():
-            outcomes = list(predict_each(setup.kind, serving[1], [documents[i] for i in unlabelled])) if serving else []
+            outcomes = (
+                list(predict_each(context.kind, serving[1], [documents[i] for i in unlabelled])) if serving else []
+            )
         guesses = {
             task: guess for task, guess in zip(unlabelled, outcomes, strict=False) if isinstance(guess, Prediction)
         }
@@ -67,26 +73,28 @@ def _rows(runtime: Runtime, setup: Setup, least: float, progress: Progress, coun
             row: Json = {"id": task.id, "data": task.data, "filled_by": None, "certainty": None, "values": {}}
             row["data"].pop(TOKENS_KEY, None)
             if document and chosen and task.state == "labelled" and task.by_hand:
-                labelled = Prediction(read_example(setup, document, chosen).value, 1.0)
-                row |= {"filled_by": "person"} | _filled(setup, document, labelled, 0.0, counts)
+                labelled = Prediction(read_example(context, document, chosen).value, 1.0)
+                row |= {"filled_by": "person"} | _filled(context, document, labelled, 0.0, counts)
             elif document and task.id in guesses:
-                row |= {"filled_by": "model"} | _filled(setup, document, guesses[task.id], least, counts)
+                row |= {"filled_by": "model"} | _filled(context, document, guesses[task.id], least, counts)
             answers = _other_answers(chosen["result"] or [], ours, document) if chosen and task.by_hand else {}
             counts.update(["tasks", row["filled_by"]])
             yield row | {"answers": answers, "problem": task.problem}
         progress(counts["tasks"], len(ids))
 
 
-def _filled(setup: Setup, document: Document, prediction: Prediction[Any], least: float, counts: Counter[str]) -> Json:
+def _filled(
+    context: ProjectContext, document: Document, prediction: Prediction[Any], least: float, counts: Counter[str]
+) -> Json:
     """The kind's own fields are left out of a row from which a value was cut, since they would still hold it."""
-    cells = setup.kind.to_cells(document, prediction)
+    cells = context.kind.to_cells(document, prediction)
     values = {
         column: [{"value": value, "certainty": round(float(sure), 4)} for value, sure in entries if sure >= least]
         for column, entries in cells.items()
     }
     cut = sum(map(len, cells.values())) - sum(map(len, values.values()))
     counts["cut"] += cut
-    whole = {} if cut else setup.kind.to_row(document, prediction.value)
+    whole = {} if cut else context.kind.to_row(document, prediction.value)
     return whole | {"certainty": round(float(prediction.certainty), 4), "values": values}
 
 
@@ -114,11 +122,11 @@ def _other_answers(result: Sequence[Json], ours: set[str], document: Document | 
     return answers
 
 
-def _flattened(setup: Setup, rows: list[Json]) -> list[Json]:
+def _flattened(context: ProjectContext, rows: list[Json]) -> list[Json]:
     """A column whose name is taken gets its group's in front, as in `data.id`."""
     nested = ("data", "values", "answers")
     columns = {group: dict.fromkeys(name for row in rows for name in row[group]) for group in nested}
-    columns["values"] = dict.fromkeys([*setup.control.label_names, *columns["values"]])
+    columns["values"] = dict.fromkeys([*context.control.label_names, *columns["values"]])
     plain = ["id", "filled_by", "certainty", "problem"]
     plain += {key for row in rows for key, value in row.items() if isinstance(value, str)} - {
         *plain,
@@ -148,11 +156,11 @@ def _joined(entries: list[Any]) -> Any:
     return entries[0] if len(entries) == 1 else _SEPARATOR.join(map(str, entries))
 
 
-def _precision(runtime: Runtime, setup: Setup, least: float) -> str:
+def _precision(runtime: Runtime, context: ProjectContext, least: float) -> str:
     """Measured on the check tasks, by models that did not see them."""
-    kind, counts = setup.kind, []
-    for example, guess in check_predictions(runtime.store, setup):
-        perfect = len(set(kind.tally(example, guess.value, setup.trainer.resources).counts)) == 1
+    kind, counts = context.kind, []
+    for example, guess in check_predictions(runtime.store, context):
+        perfect = len(set(kind.tally(example, guess.value, context.trainer.resources).counts)) == 1
         wanted = kind.to_cells(example.document, Prediction(example.value, 1.0))
         verdicts = [
             perfect or value in dict(wanted.get(column, ()))
@@ -162,9 +170,7 @@ def _precision(runtime: Runtime, setup: Setup, least: float) -> str:
         ]
         counts.append((sum(verdicts), len(verdicts), len(verdicts)))  # The score of these is the precision.
     if not (bounds := interval(counts)):
-        return (
-            f"There are too few check tasks to tell the precision of the rest; see `tutee audit {setup.project.id} N`."
-        )
+        return f"There are too few check tasks to tell the rest's precision; see `tutee audit {context.project.id} N`."
     score, low, high = bounds
     return (
         f"The precision of those kept is about {score:.1f}% ({low:.1f} to {high:.1f} with 95% confidence), "

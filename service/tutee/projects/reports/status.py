@@ -66,7 +66,7 @@ def status(runtime: Runtime, project_id: int) -> Json:
             {"task": task_id, "link": runtime.settings.task_link(project_id, task_id), "cause": cause}
             for task_id, cause in unusable
         ]
-        kind, errors = find_kind(project.recipe["kind"]), _errors(project, work)
+        kind, errors = find_kind(project.config["kind"]), _errors(project, work)
         state, summary = _state(project, work, counts, errors)
         return {
             "project": project_id,
@@ -74,8 +74,8 @@ def status(runtime: Runtime, project_id: int) -> Json:
             "link": runtime.settings.project_link(project_id),
             "kind": kind.name,
             "metric": kind.metric,
-            "learner": project.recipe["learner"] or next(iter(kind.learners)),
-            "strategy": project.recipe["strategy"],
+            "learner": project.config["learner"] or next(iter(kind.learners)),
+            "strategy": project.config["strategy"],
             "encoder": project.encoder,
             "state": state,
             "summary": summary,

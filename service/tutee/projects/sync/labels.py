@@ -8,7 +8,7 @@ from tutee.core.data import Document, Example, Json
 from tutee.core.errors import Unusable
 from tutee.formats.exports import chosen_annotation, converted, refuse_empty_copy
 from tutee.label_studio.predictions import timestamp
-from tutee.projects.context import Setup, digest
+from tutee.projects.context import ProjectContext, digest
 from tutee.store.database import storable
 from tutee.store.tables import Task
 
@@ -25,7 +25,7 @@ def stored_form(document: Document) -> list[Any]:
     return [document.text, document.tokens, document.tags]
 
 
-def interpret(setup: Setup, task_id: int, data: Json, annotations: list[Json]) -> Json:
+def interpret(context: ProjectContext, task_id: int, data: Json, annotations: list[Json]) -> Json:
     """The columns of a task that follow from its data and its annotations."""
     chosen = chosen_annotation(annotations)
     columns: Json = {
@@ -39,47 +39,47 @@ def interpret(setup: Setup, task_id: int, data: Json, annotations: list[Json]) -
         "by_hand": bool(chosen and not converted(chosen)),
     }
     try:
-        document = read_document(setup, task_id, data)
+        document = read_document(context, task_id, data)
         columns["document"] = stored_form(document)
         if chosen:
-            example = read_example(setup, document, chosen)
+            example = read_example(context, document, chosen)
             known = None if example.known_labels is None else sorted(example.known_labels)
-            columns["digest"] = digest([document.text, setup.kind.to_row(document, example.value), known])
+            columns["digest"] = digest([document.text, context.kind.to_row(document, example.value), known])
     except Unusable as error:
         columns |= {"state": "unusable", "problem": storable(str(error))}
     return columns
 
 
-def read_document(setup: Setup, task_id: object, data: Json) -> Document:
-    text = setup.control.text_of(data)
+def read_document(context: ProjectContext, task_id: object, data: Json) -> Document:
+    text = context.control.text_of(data)
     document = Document(str(task_id), text, _tokens(data.get(TOKENS_KEY), len(text)))
-    setup.kind.words(document)  # Raises past the kind's limits.
+    context.kind.words(document)  # Raises past the kind's limits.
     return document
 
 
-def read_example(setup: Setup, document: Document, annotation: Json) -> Example[Any]:
+def read_example(context: ProjectContext, document: Document, annotation: Json) -> Example[Any]:
     refuse_empty_copy(annotation)
     result = annotation["result"] or []
-    value = setup.kind.editor.from_result(setup.control, document, result)
-    names = {control.name for control in setup.config.controls}
+    value = context.kind.editor.from_result(context.control, document, result)
+    names = {control.name for control in context.label_config.controls}
     for item in result:
         if (
             isinstance(item, dict)
-            and item.get("type") == setup.control.tag.lower()
+            and item.get("type") == context.control.tag.lower()
             and str(item.get("from_name")) not in names
         ):
             raise Unusable(
                 f"It answers a control named {item.get('from_name')!r}, which the config lacks. "
-                f"Import it again with the from_name {setup.control.name!r}."
+                f"Import it again with the from_name {context.control.name!r}."
             )
     saved_at = timestamp(annotation["updated_at"])
-    later = {label for label, since in setup.project.labels_since.items() if since > saved_at}
+    later = {label for label, since in context.project.labels_since.items() if since > saved_at}
     if later:
-        later -= {part.label for part in setup.kind.parts(document, value)}
-    return Example(document, value, known_labels=frozenset(setup.control.label_names) - later if later else None)
+        later -= {part.label for part in context.kind.parts(document, value)}
+    return Example(document, value, known_labels=frozenset(context.control.label_names) - later if later else None)
 
 
-def count_edits(setup: Setup, task: Task) -> int | None:
+def count_edits(context: ProjectContext, task: Task) -> int | None:
     """How far the label is from the suggestion that was in place when the annotator opened the task."""
     chosen = chosen_annotation(task.annotations)
     if not chosen or not task.by_hand or task.state != "labelled":
@@ -89,8 +89,8 @@ def count_edits(setup: Setup, task: Task) -> int | None:
     if row is None:
         return None
     document = document_of(task.id, task.document)
-    values = setup.kind.from_row(document, row), read_example(setup, document, chosen).value
-    suggested, labelled = (Counter(setup.kind.parts(document, value)) for value in values)
+    values = context.kind.from_row(document, row), read_example(context, document, chosen).value
+    suggested, labelled = (Counter(context.kind.parts(document, value)) for value in values)
     return (suggested - labelled).total() + (labelled - suggested).total()
 
 

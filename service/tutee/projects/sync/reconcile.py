@@ -13,11 +13,11 @@ from sqlalchemy.orm import Session
 
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
-from tutee.projects.runtime import Running
+from tutee.projects.runtime import JobContext
 from tutee.projects.sync.tasks import forget_tasks, store_tasks, take_config
 from tutee.store.database import change_project, count_rows
 from tutee.store.tables import Project, Task
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 if TYPE_CHECKING:
     from tutee.label_studio.client import Page
@@ -26,9 +26,9 @@ _OVERLAP_SECONDS = 3.0  # A write can be stamped before a read and be committed 
 _SLICE_SECONDS = 4.0
 
 
-def sync(running: Running) -> Json:
+def sync(job: JobContext) -> Json:
     """Returns the project as Label Studio has it."""
-    client, project = running.runtime.label_studio, running.project()
+    client, project = job.runtime.label_studio, job.project()
     first = client.page(project.id, since=project.cursor, annotated=project.cursor is None)
     remote = client.project(project.id)  # After the tasks: a label that they use is then in the config.
     if remote["created_at"] != project.created_at:
@@ -38,13 +38,13 @@ def sync(running: Running) -> Json:
         )
     if remote["label_config"] != project.label_config:
         now = client.now(project.id)
-        with running.lease.session() as db:
+        with job.lease.session() as db:
             take_config(db, db.get_one(Project, project.id), remote["label_config"], now)
     # After a big import or a bulk action, the labels come now and the rest with the scan.
     in_bulk = project.cursor is not None and first.remaining
-    for page in _with_later_labels(running, client.page(project.id, annotated=True) if in_bulk else first):
-        store_tasks(running, page.tasks)
-    with running.lease.session() as db:
+    for page in _with_later_labels(job, client.page(project.id, annotated=True) if in_bulk else first):
+        store_tasks(job, page.tasks)
+    with job.lease.session() as db:
         change_project(
             db, project.id, cursor=first.read_at - _OVERLAP_SECONDS, synced_at=time.time(), title=remote["title"] or ""
         )
@@ -54,35 +54,35 @@ def sync(running: Running) -> Json:
             change_project(db, project.id, scanned_counts=None)
         differs = not scanned and _differs(db, project, counts, quiet=not first.tasks)
     if first.remaining or project.cursor is None or (differs and project.scan_after is None):
-        start_scan(running, counts)
-        scan(running)
+        start_scan(job, counts)
+        scan(job)
     return remote
 
 
-def start_scan(running: Running, counts: list[int] | None = None) -> None:
-    with running.lease.session() as db:
-        change_project(db, running.project_id, scan_after=0, scanned_counts=counts)
-        want(db, Job(running.project_id, "scan"), delay=2 * _SLICE_SECONDS)  # In case the caller does not finish it.
+def start_scan(job: JobContext, counts: list[int] | None = None) -> None:
+    with job.lease.session() as db:
+        change_project(db, job.project_id, scan_after=0, scanned_counts=counts)
+        enqueue(db, Job(job.project_id, "scan"), delay=2 * _SLICE_SECONDS)  # In case the caller does not finish it.
 
 
-def finish_scan(running: Running) -> None:
-    while running.project().scan_after is not None:
-        scan(running)
+def finish_scan(job: JobContext) -> None:
+    while job.project().scan_after is not None:
+        scan(job)
 
 
-def scan(running: Running) -> None:
+def scan(job: JobContext) -> None:
     """One slice of the scan that is under way, if one is."""
     deadline = time.monotonic() + _SLICE_SECONDS
-    while (project := running.project()).scan_after is not None:
+    while (project := job.project()).scan_after is not None:
         if time.monotonic() > deadline:
-            with running.lease.session() as db:
-                want(db, Job(project.id, "scan"))
+            with job.lease.session() as db:
+                enqueue(db, Job(project.id, "scan"))
             return
         after, began = project.scan_after, time.time()
-        page = running.runtime.label_studio.page(project.id, after)
+        page = job.runtime.label_studio.page(project.id, after)
         last = page.tasks[-1]["id"] if page.remaining else None
-        store_tasks(running, page.tasks)
-        with running.lease.session() as db:
+        store_tasks(job, page.tasks)
+        with job.lease.session() as db:
             covered = select(Task.id).where(Task.project_id == project.id, Task.id > after, Task.stored_at < began)
             stored = db.scalars(covered if last is None else covered.where(Task.id <= last))
             forget_tasks(db, project.id, list(set(stored) - {task["id"] for task in page.tasks}))
@@ -90,13 +90,13 @@ def scan(running: Running) -> None:
             if current.scan_after == after:  # Otherwise another scan has begun meanwhile.
                 current.scan_after = last
             if last is None:
-                want(db, Job(project.id, "round"))
+                enqueue(db, Job(project.id, "round"))
 
 
-def _with_later_labels(running: Running, page: "Page") -> Iterator["Page"]:
+def _with_later_labels(job: JobContext, page: "Page") -> Iterator["Page"]:
     yield page
     while page.remaining:
-        page = running.runtime.label_studio.page(running.project_id, page.tasks[-1]["id"], annotated=True)
+        page = job.runtime.label_studio.page(job.project_id, page.tasks[-1]["id"], annotated=True)
         yield page
 
 

@@ -8,12 +8,12 @@ from sqlalchemy.orm import Session
 
 from tutee.core.data import Document, Json
 from tutee.label_studio.predictions import queue_scores, timestamp
-from tutee.projects.context import Setup
-from tutee.projects.runtime import Running
+from tutee.projects.context import ProjectContext
+from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import count_edits, interpret
-from tutee.selection.random_sampling import lots
+from tutee.selection.random_sampling import random_keys
 from tutee.store.tables import Project, QueueEntry, Ranking, Task
-from tutee.store.work import Job, want
+from tutee.store.work import Job, enqueue
 
 _SHARD_CHARACTERS = 100_000  # About ten seconds of encoding.
 _ANNOTATION_FIELDS = (
@@ -22,17 +22,17 @@ _ANNOTATION_FIELDS = (
 )  # fmt: skip
 
 
-def store_tasks(running: Running, tasks: Sequence[Json]) -> None:
+def store_tasks(job: JobContext, tasks: Sequence[Json]) -> None:
     """Take in tasks as Label Studio sent them. A copy older than the stored one changes nothing."""
     if not tasks:
         return
-    setup = Setup(running.project())
-    rows = {task["id"]: _row(setup, task) for task in tasks}
-    with running.lease.session() as db:
-        project = db.get_one(Project, running.project_id)
-        if project.label_config != setup.project.label_config:
-            setup = Setup(project)
-            rows = {task["id"]: _row(setup, task) for task in tasks}
+    context = ProjectContext(job.project())
+    rows = {task["id"]: _row(context, task) for task in tasks}
+    with job.lease.session() as db:
+        project = db.get_one(Project, job.project_id)
+        if project.label_config != context.project.label_config:
+            context = ProjectContext(project)
+            rows = {task["id"]: _row(context, task) for task in tasks}
         has_queue = db.get(Ranking, project.id) is not None
         fresh = dict(rows)
         for task in db.scalars(select(Task).where(Task.project_id == project.id, Task.id.in_(rows))):
@@ -40,9 +40,9 @@ def store_tasks(running: Running, tasks: Sequence[Json]) -> None:
                 if row["annotation_count"] and not task.annotation_count and has_queue:
                     task.bypassed = task.role is None and row["by_hand"]
                 if max(row["annotation_count"], task.annotation_count) > 1 and row["annotations"] != task.annotations:
-                    want(db, Job(project.id, "doubt"))  # Annotators may have come to disagree, or to agree.
-                _change(setup, project, task, row)
-        _add(db, setup, project, fresh)
+                    enqueue(db, Job(project.id, "doubt"))  # Annotators may have come to disagree, or to agree.
+                _change(context, project, task, row)
+        _add(db, context, project, fresh)
         _note_strays(
             db, project.id, [t["id"] for t in tasks if queue_scores(t) and not rows[t["id"]]["annotation_count"]]
         )
@@ -58,15 +58,15 @@ def forget_tasks(db: Session, project_id: int, ids: Sequence[int]) -> None:
 
 def take_config(db: Session, project: Project, label_config: str, now: float) -> None:
     """Read the tasks again under a new config. A label that it adds is unknown in the annotations saved until `now`."""
-    before = Setup(project).control
+    before = ProjectContext(project).control
     project.label_config = label_config
-    after = Setup(project).control
+    after = ProjectContext(project).control
     since = dict.fromkeys(set(after.label_names) - set(before.label_names), now) | project.labels_since
     project.labels_since = {label: time for label, time in since.items() if label in after.label_names}
-    setup = Setup(project)
+    context = ProjectContext(project)
     tasks = select(Task).where(Task.project_id == project.id)
     for task in db.scalars(tasks.where(Task.state != "open") if before.data_key == after.data_key else tasks):
-        _change(setup, project, task, interpret(setup, task.id, task.data, task.annotations))
+        _change(context, project, task, interpret(context, task.id, task.data, task.annotations))
     project.pool_revision += 1
 
 
@@ -76,13 +76,13 @@ def revise(project: Project, changes: int) -> None:
         project.revised_at = time.time()
 
 
-def _row(setup: Setup, task: Json) -> Json:
+def _row(context: ProjectContext, task: Json) -> Json:
     annotations = [{field: each.get(field) for field in _ANNOTATION_FIELDS} for each in task["annotations"]]
     row = {"data": task["data"], "annotations": annotations, "updated_at": timestamp(task["updated_at"])}
-    return row | interpret(setup, task["id"], task["data"], annotations)
+    return row | interpret(context, task["id"], task["data"], annotations)
 
 
-def _change(setup: Setup, project: Project, task: Task, columns: Json) -> None:
+def _change(context: ProjectContext, project: Project, task: Task, columns: Json) -> None:
     relabelled = columns["digest"] != task.digest
     revise(project, relabelled)
     if columns["state"] == "open" and (task.state != "open" or task.data != columns.get("data", task.data)):
@@ -91,15 +91,20 @@ def _change(setup: Setup, project: Project, task: Task, columns: Json) -> None:
     for name, value in columns.items():
         setattr(task, name, value)
     if first_label:
-        task.edits = count_edits(setup, task)
+        task.edits = count_edits(context, task)
 
 
-def _add(db: Session, setup: Setup, project: Project, rows: dict[int, Json]) -> None:
+def _add(db: Session, context: ProjectContext, project: Project, rows: dict[int, Json]) -> None:
     if not rows:
         return
-    drawn = lots([Document(str(task_id), "") for task_id in rows], setup.recipe.seed).tolist()
-    for (task_id, row), lot in zip(rows.items(), drawn, strict=True):
-        row |= {"project_id": project.id, "id": task_id, "lot": lot, "shard": project.characters // _SHARD_CHARACTERS}
+    drawn = random_keys([Document(str(task_id), "") for task_id in rows], context.config.seed).tolist()
+    for (task_id, row), random_key in zip(rows.items(), drawn, strict=True):
+        row |= {
+            "project_id": project.id,
+            "id": task_id,
+            "random_key": random_key,
+            "shard": project.characters // _SHARD_CHARACTERS,
+        }
         project.characters += len(row["document"][0]) if row["document"] else 0
     db.execute(insert(Task).values(stored_at=time.time()).execution_options(render_nulls=True), list(rows.values()))
     revise(project, sum(row["digest"] is not None for row in rows.values()))

@@ -132,13 +132,13 @@ def _linked(variables: Sequence[Variable]) -> set[Variable]:
 def of_argument(state: State, role: str) -> tuple[list[str], dict[Variable, list[str]]]:
     """For the top goal's next argument: the state, and each variable that it could share."""
     top, usage = state.stack[-1], state.buffer.usage
-    situation = [f"argument(S,{len(top.variables) + 1})"]
+    context = [f"argument(S,{len(top.variables) + 1})"]
     for index, variable in enumerate(top.variables, 1):
-        situation.append(f"argument_{'new' if variable.items[0] is top else 'shared'}(S,{index})")
-        situation += [f"other_argument(S,{other})" for other in variable.roles[-_NEAR:-1]]
+        context.append(f"argument_{'new' if variable.items[0] is top else 'shared'}(S,{index})")
+        context += [f"other_argument(S,{other})" for other in variable.roles[-_NEAR:-1]]
     coming = [hole(e.template.label, i) for e in state.ahead(state.at)[:1] for i in range(e.template.variables)]
     if any(usage(TOGETHER, role, other) for other in coming):
-        situation.append("next_goal_fits(S)")
+        context.append("next_goal_fits(S)")
 
     last_goals = state.stack[-2].variables if len(state.stack) > 1 else []
     candidates: dict[Variable, list[str]] = {}
@@ -161,7 +161,7 @@ def of_argument(state: State, role: str) -> tuple[list[str], dict[Variable, list
             literals.append("fits_next_goal(X)")
     if (REPEATS, role) in usage.counts:
         candidates |= {variable: [f"in_top(X,{index})"] for index, variable in enumerate(top.variables, 1)}
-    return situation + [f"some_variable(S,{quality})" for quality in sorted(met)], candidates
+    return context + [f"some_variable(S,{quality})" for quality in sorted(met)], candidates
 
 
 def _qualities(usage: Usage, role: str, roles: Sequence[str], dangles: bool) -> list[str]:

@@ -48,11 +48,9 @@ def learn_rules(decisions: Iterable[tuple[Step, Option, float]], previous: Rules
     for step, right, weight in decisions:
         if len(step.options) == 1:
             continue
-        situation = vocabulary.numbers(step.situation)
+        context = vocabulary.numbers(step.context)
         for option in step.options:
-            literals = (
-                np.concatenate([vocabulary.numbers(option.literals), situation]) if option.literals else situation
-            )
+            literals = np.concatenate([vocabulary.numbers(option.literals), context]) if option.literals else context
             for head in _heads(option.operator):
                 if len(cases[head].weights) < _MOST_CASES:
                     cases[head].add(literals, option is right, weight)
@@ -103,7 +101,7 @@ class Controller:
         return decision.option
 
     def _judge(self, step: Step, option: Option, top: Item | None) -> Decision:
-        literals = {*step.situation, *option.literals}
+        literals = {*step.context, *option.literals}
         lists = self._lists(option)
         held = []
         for clauses in lists:
@@ -124,7 +122,7 @@ class Controller:
             clause.body.size > 1 and clause.body.failures(literals) == 1
             for step in self.unruled
             for option in step.options
-            for literals in [{*step.situation, *option.literals}]
+            for literals in [{*step.context, *option.literals}]
             for clauses in self._lists(option)
             for clause in clauses
         )

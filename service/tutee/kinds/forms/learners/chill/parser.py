@@ -37,7 +37,7 @@ class Option(NamedTuple):
 
 class Step(NamedTuple):
     state: State
-    situation: list[str]  # The literals that hold for all of the options.
+    context: list[str]  # The literals that hold for all of the options.
     options: Sequence[Option]
 
 
@@ -92,22 +92,22 @@ def _reduce(state: State, entry: Entry, guide: Guide) -> None:
     top = state.introduce(entry)
     for slot in entry.template.slots[1:]:
         _fill(state, slot, guide)
-    situation = background.of_top(state)
+    context = background.of_top(state)
     for index in range(entry.template.variables):
         role = hole(top.label, index)
         about, candidates = background.of_argument(state, role)
         options = [Option(f"corefer(S,{role},X)", literals, variable) for variable, literals in candidates.items()]
         options.append(Option(f"new_variable(S,{role})", [], None, acts=False))
-        variable = guide(Step(state, about + situation, options)).action
+        variable = guide(Step(state, about + context, options)).action
         state.corefer(variable if isinstance(variable, Variable) else None)
     options = [
         Option(f"drop(S,{hole(place.item.label, place.body)},X)", background.of_place(state, place, rank), place)
         for rank, place in enumerate(places, 1)
     ]
-    chosen = guide(Step(state, situation, [*options, Option("conjoin(S)", [], None)])).action
+    chosen = guide(Step(state, context, [*options, Option("conjoin(S)", [], None)])).action
     top.place = chosen if isinstance(chosen, Place) else None
     for body in range(entry.template.bodies):
-        _lift(state, Place(top, body), situation, guide)
+        _lift(state, Place(top, body), context, guide)
 
 
 def _fill(state: State, slot: str, guide: Guide) -> None:
@@ -121,14 +121,14 @@ def _fill(state: State, slot: str, guide: Guide) -> None:
     state.fill(match)
 
 
-def _lift(state: State, place: Place, situation: list[str], guide: Guide) -> None:
+def _lift(state: State, place: Place, context: list[str], guide: Guide) -> None:
     body, passed = hole(place.item.label, place.body), 0
     for sibling in state.inside(place.item.place)[-2::-1]:
         options = [
             Option(f"lift(S,{body},X)", [], Lift(sibling, place)),
             Option(f"leave(S,{body},X)", [], None, acts=False),
         ]
-        if guide(Step(state, background.of_sibling(state, sibling, place, passed) + situation, options)).action:
+        if guide(Step(state, background.of_sibling(state, sibling, place, passed) + context, options)).action:
             sibling.place = place
         else:
             passed += 1

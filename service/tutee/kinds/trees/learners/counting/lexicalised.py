@@ -135,7 +135,7 @@ class LexicalisedGrammar:
     def _parse(self, tables: _Tables, chart: Chart, words: Sequence[str], leaves: Records) -> Parse:
         size, view = len(words), tables.view._replace(leaves=leaves, marks=_marks(words))
         for least, beam in _EFFORTS:
-            outlook = pruning.survey(tables.coarse, leaves, size, least)
+            outlook = pruning.dry_run_report(tables.coarse, leaves, size, least)
             search = tables.search._replace(
                 size=size, least=least, beam=beam, lists=np.full((len(outlook.mass), 3), NONE)
             )

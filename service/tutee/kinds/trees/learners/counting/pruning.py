@@ -88,7 +88,7 @@ def _smooth(counts: Doubles, lower: Doubles) -> Doubles:
     return np.asarray((counts + reserve * lower) / (counts.sum(axis=-1, keepdims=True) + reserve))
 
 
-def survey(coarse: Coarse, leaves: Records, size: int, least: float) -> Outlook:
+def dry_run_report(coarse: Coarse, leaves: Records, size: int, least: float) -> Outlook:
     """Spans whose posteriors are all under `least` pass nothing down. If there is no parse, every mass is zero."""
     spans, symbols = size * (size + 1) // 2, len(coarse.roots)
     opened, closed = np.zeros((4, spans, coarse.stops.size)), np.zeros((3, spans, symbols))
