@@ -70,7 +70,7 @@ def _live(stack: Any, kind: Kind[Any], learner: str, pool: Sequence[Example[Any]
         task = stack.studio.next_task(project)
         document = read_document(setup, task["id"], task["data"])
         answer = Prediction(answers[document.text], 1.0)
-        stack.studio.submit(task, kind.editor.to_result(setup.control, document, answer, setup.trainer.resources))
+        stack.studio.submit(task, kind.editor.to_result(setup.targets, document, answer, setup.trainer.resources))
     stack.wait(project, lambda report: report["state"] == "idle" and report["model"] > 1 and not report["background"])
     stages = next(run["stages"] for run in runs(stack.runtime, project) if "train" in run["stages"])
 

@@ -20,7 +20,7 @@ from tutee_server.cli.main import main
 LIBRARY = Resources(facts=FORMS.sample.facts.read_text())
 EDITOR = FORMS.editor
 CONFIG = LabelConfig.parse(EDITOR.config(()))
-CONTROL = EDITOR.controls(CONFIG)[0]
+TARGETS = EDITOR.targets(CONFIG)
 QUESTION = Document("1", "Who wrote Glass Comet?")
 FORM = "answer(A,wrote(A,'Glass Comet'))"
 
@@ -111,7 +111,7 @@ def test_a_line_can_hold_a_question_a_tab_and_a_form(header, name, tmp_path):
 
 
 def test_a_form_may_follow_prologs_prompt():
-    assert EDITOR.from_result(CONTROL, QUESTION, typed(f"?- {FORM}.")) == EXAMPLE.value
+    assert EDITOR.from_result(TARGETS, QUESTION, typed(f"?- {FORM}.")) == EXAMPLE.value
     assert FORMS.from_row(QUESTION, {"form": f"?- {FORM}."}) == EXAMPLE.value
 
 
@@ -127,7 +127,7 @@ def test_a_question_of_invisible_characters_is_refused():
 
 def test_a_config_that_shows_an_address_is_refused():
     with pytest.raises(TuteeError, match='valueType="url"'):
-        EDITOR.controls(LabelConfig.parse(EDITOR.config(()).replace('value="$text"', 'value="$text" valueType="url"')))
+        EDITOR.targets(LabelConfig.parse(EDITOR.config(()).replace('value="$text"', 'value="$text" valueType="url"')))
 
 
 def test_a_bad_row_is_reported_and_the_rest_are_kept(tmp_path):
@@ -180,30 +180,30 @@ def test_without_swi_prolog_everything_else_works(monkeypatch, tmp_path):
     assert report["score"] == 25
     assert "SWI-Prolog is not installed" in report["note"]
     assert (
-        "SWI-Prolog is not installed" in EDITOR.check(CONTROL, QUESTION, typed(FORM), resources)[0]["value"]["text"][0]
+        "SWI-Prolog is not installed" in EDITOR.check(TARGETS, QUESTION, typed(FORM), resources)[0]["value"]["text"][0]
     )
 
 
 def test_a_suggestion_has_its_answer_beneath_and_reads_back(program):
     program("swipl")
-    result = EDITOR.to_result(CONTROL, QUESTION, Prediction(read_term(FORM), 0.9), LIBRARY)
+    result = EDITOR.to_result(TARGETS, QUESTION, Prediction(read_term(FORM), 0.9), LIBRARY)
     assert [(item["from_name"], *item["value"]["text"]) for item in result] == [
         ("form", FORM),
         ("note", "Answer: Mina Okafor"),
     ]
-    assert EDITOR.from_result(CONTROL, QUESTION, result[::-1]) == read_term(FORM)
+    assert EDITOR.from_result(TARGETS, QUESTION, result[::-1]) == read_term(FORM)
     assert EDITOR.made(CONFIG)
 
 
 def test_a_check_never_overwrites_the_form():
-    assert [item["from_name"] for item in EDITOR.check(CONTROL, QUESTION, typed("f("), LIBRARY)] == ["note"]
-    assert EDITOR.check(CONTROL, QUESTION, [], LIBRARY) == []
+    assert [item["from_name"] for item in EDITOR.check(TARGETS, QUESTION, typed("f("), LIBRARY)] == ["note"]
+    assert EDITOR.check(TARGETS, QUESTION, [], LIBRARY) == []
 
 
 @pytest.mark.parametrize("result", [[], typed(""), typed("f("), typed("a", "b")])
 def test_an_annotation_without_one_good_form_is_unusable(result):
     with pytest.raises(Unusable):
-        EDITOR.from_result(CONTROL, QUESTION, result)
+        EDITOR.from_result(TARGETS, QUESTION, result)
 
 
 keys = st.sampled_from(["from_name", "value", "text", "form"])
@@ -216,9 +216,9 @@ junk = st.recursive(
 
 @given(st.lists(junk | st.fixed_dictionaries({"from_name": st.just("form"), "value": st.dictionaries(keys, junk)})))
 def test_any_result_is_read_or_refused(result):
-    assert len(EDITOR.check(CONTROL, QUESTION, result, Resources())) <= 1
+    assert len(EDITOR.check(TARGETS, QUESTION, result, Resources())) <= 1
     try:
-        form = EDITOR.from_result(CONTROL, QUESTION, result)
+        form = EDITOR.from_result(TARGETS, QUESTION, result)
     except Unusable:
         return
     assert FORMS.from_row(QUESTION, FORMS.to_row(QUESTION, form)) == form

@@ -1,7 +1,7 @@
 """The real editor counts characters as tutee does, in suggestions and in what a person drags over."""
 
 from tests.live.browser import drag, open_label_stream, submit
-from tests.slots.helpers import control_of
+from tests.slots.helpers import targets_of
 from tutee.core.data import Document, Prediction
 from tutee.core.learner import Resources
 from tutee.kinds.slots.kind import SLOTS
@@ -23,7 +23,7 @@ def span(text, words, label):
 
 def test_offsets_mean_the_same_characters_in_the_editor(studio, page):
     config = SLOTS.editor.config(LABELS)
-    control, tasks = control_of(config), []
+    control, tasks = targets_of(config), []
     for text, (suggested, _) in CASES.items():
         guess = Prediction(Slots((span(text, suggested, LABELS[1]),)), 0.5)
         result = SLOTS.editor.to_result(control, Document("", text), guess, Resources())

@@ -14,8 +14,8 @@ def quoted(example):
     return [(example.document.text[start:end], label) for start, end, label in example.value.spans]
 
 
-def control_of(xml):
-    return SLOTS.editor.controls(LabelConfig.parse(xml))[0]
+def targets_of(xml):
+    return SLOTS.editor.targets(LabelConfig.parse(xml))
 
 
 def region(start, end, labels=("city",), name="label", **more):

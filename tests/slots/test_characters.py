@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.slots.helpers import control_of, quoted, region
+from tests.slots.helpers import targets_of, quoted, region
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.core.kind import Reading
@@ -30,7 +30,7 @@ CASES = {  # Before, marked, after.
 def test_the_same_characters_are_learned_predicted_and_exported(tmp_path, learner, case):
     before, marked, after = CASES[case]
     document, wanted = Document("1", before + marked + after), [(marked.strip(), "city")]
-    control = control_of(SLOTS.editor.config(["city"]))
+    control = targets_of(SLOTS.editor.config(["city"]))
     value = SLOTS.editor.from_result(control, document, [region(len(before), len(before + marked), name="slots")])
     example = Example(document, value)
     assert quoted(example) == wanted

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.slots.helpers import control_of, region
+from tests.slots.helpers import targets_of, region
 from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import LabelConfig
@@ -20,16 +20,16 @@ CONFIG = """<View>
   <Relations><Relation value="in"/></Relations>
   <Text name="ad" value="$post.body"/>
 </View>"""
-CONTROL = control_of(CONFIG)
+TARGETS = targets_of(CONFIG)
 DOCUMENT = Document("1", "Ana left \u200fNew  York\u200f today")
 
 
 def spans_in(*result):
-    return EDITOR.from_result(CONTROL, DOCUMENT, list(result)).spans
+    return EDITOR.from_result(TARGETS, DOCUMENT, list(result)).spans
 
 
 def test_the_labels_on_a_text_are_learned_whatever_stands_beside_them():
-    assert (CONTROL.name, CONTROL.to_name, CONTROL.label_names) == ("label", "ad", ("city", "person"))
+    assert (TARGETS.main.name, TARGETS.main.to_name, TARGETS.label_names) == ("label", "ad", ("city", "person"))
     assert not EDITOR.made(LabelConfig.parse(CONFIG))
     others = [region(4, 8, ["verb"], "other"), {"type": "relation", "from_id": "a"}, {"from_name": "mood", "value": {}}]
     assert spans_in(*others, region(0, 3, ["PER"])) == (Span(0, 3, "person"),)
@@ -46,14 +46,14 @@ def test_the_labels_on_a_text_are_learned_whatever_stands_beside_them():
 )
 def test_a_config_with_nothing_to_learn_is_refused(config, message):
     with pytest.raises(TuteeError, match=message):
-        control_of(config)
+        targets_of(config)
 
 
 def test_any_names_and_any_number_of_labels_make_a_config():
     labels = ["a <b>&\"q'", "--> <!-- labels -->", "price $", "名前", *(f"slot {n}" for n in range(60))]
     config = EDITOR.config(labels)
     assert EDITOR.made(LabelConfig.parse(config))
-    assert (control_of(config).label_names, control_of(config).data_key) == (tuple(labels), "text")
+    assert (targets_of(config).label_names, targets_of(config).main.data_key) == (tuple(labels), "text")
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_any_names_and_any_number_of_labels_make_a_config():
 )
 def test_drags_snap_to_words_only_where_spaces_part_them(text, granularity):
     config = EDITOR.config(["city"], are_unspaced([text]))
-    assert control_of(config).object_attributes.get("granularity") == granularity
+    assert targets_of(config).main.object_attributes.get("granularity") == granularity
 
 
 @pytest.mark.parametrize("labels", [[], [" "], ["a\nb"], ["in $usd"]])
@@ -97,10 +97,10 @@ def test_a_faulty_region_is_unusable(item, message):
 def test_a_suggestion_has_aliases_scores_and_reasons_and_no_unknown_label():
     value = Slots((Span(0, 3, "person"), Span(4, 8, "retired")))
     prediction = Prediction(value, 0.5, {Part("person", (0, 3)): Evidence(0.75, "rule 2")})
-    (item,) = EDITOR.to_result(CONTROL, DOCUMENT, prediction, Resources())
+    (item,) = EDITOR.to_result(TARGETS, DOCUMENT, prediction, Resources())
     assert (item["from_name"], item["to_name"], item["value"]["labels"]) == ("label", "ad", ["PER"])
     assert (item["score"], item["meta"]) == (0.75, {"text": ["rule 2"]})
-    assert EDITOR.to_result(CONTROL, DOCUMENT, None, Resources()) == []
+    assert EDITOR.to_result(TARGETS, DOCUMENT, None, Resources()) == []
 
 
 anything = st.recursive(
@@ -121,9 +121,9 @@ results = st.lists(st.fixed_dictionaries({"from_name": st.just("label"), "value"
 def test_any_result_is_read_or_is_unusable(text, result):
     document = Document("1", text)
     try:
-        value = EDITOR.from_result(CONTROL, document, result)
+        value = EDITOR.from_result(TARGETS, document, result)
     except Unusable:
         return
     assert all(text[start:end] == text[start:end].strip() != "" for start, end, _ in value.spans)
-    sent = EDITOR.to_result(CONTROL, document, Prediction(value, 1.0), Resources())
-    assert EDITOR.from_result(CONTROL, document, sent) == value
+    sent = EDITOR.to_result(TARGETS, document, Prediction(value, 1.0), Resources())
+    assert EDITOR.from_result(TARGETS, document, sent) == value

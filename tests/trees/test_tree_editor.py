@@ -18,7 +18,7 @@ from tutee.kinds.trees.value import Tree
 
 EDITOR = TREES.editor
 CONFIG = LabelConfig.parse(EDITOR.config(LABELS))
-CONTROL = EDITOR.controls(CONFIG)[0]
+TARGETS = EDITOR.targets(CONFIG)
 RAW = Document("1", "It's a well-known dog.")
 
 
@@ -31,19 +31,19 @@ def tree_of(brackets):
 
 
 def result_of(tree, parts=None):
-    return EDITOR.to_result(CONTROL, RAW, Prediction(tree, 0.5, parts or {}), Resources())
+    return EDITOR.to_result(TARGETS, RAW, Prediction(tree, 0.5, parts or {}), Resources())
 
 
 @given(trees())
 def test_any_tree_survives_the_trip_through_results(tree):
     document = document_of("1", tree.words)
-    result = json.loads(json.dumps(EDITOR.to_result(CONTROL, document, Prediction(tree, 1.0), Resources())))
+    result = json.loads(json.dumps(EDITOR.to_result(TARGETS, document, Prediction(tree, 1.0), Resources())))
     assert len({item["id"] for item in result}) == len(tree.words) + len(tree.constituents)
-    assert EDITOR.from_result(CONTROL, document, result) == tree
+    assert EDITOR.from_result(TARGETS, document, result) == tree
 
 
 def test_the_config_holds_any_label_as_text():
-    assert EDITOR.made(CONFIG) and CONTROL.label_names == LABELS
+    assert EDITOR.made(CONFIG) and TARGETS.label_names == LABELS
     assert not set("<>&$") & set(fromstring(EDITOR.config(LABELS)).find("Style").text.replace("$=", ""))
 
 
@@ -64,7 +64,7 @@ def test_labels_that_the_editor_cannot_show_are_refused(labels):
 
 
 def test_words_are_sent_without_a_prediction():
-    result = EDITOR.to_result(CONTROL, RAW, None, Resources())
+    result = EDITOR.to_result(TARGETS, RAW, None, Resources())
     assert [item["value"]["text"] for item in result if item["readonly"]] == ["It", "'s", "a", "well-known", "dog", "."]
 
 
@@ -78,13 +78,13 @@ def test_doubtful_constituents_are_marked_and_unknown_labels_left_out():
 
 def test_a_drag_snaps_to_words():
     result = [region(0, 22, "S"), region(6, 18, "NP"), region(7, 11, "VP")]
-    assert EDITOR.from_result(CONTROL, RAW, result) == tree_of("(S It 's a (NP (VP well-known)) dog .)")
+    assert EDITOR.from_result(TARGETS, RAW, result) == tree_of("(S It 's a (NP (VP well-known)) dog .)")
 
 
 def test_a_node_resized_to_equal_another_is_above_it_as_on_screen():
     result = result_of(tree_of("(S It (VP 's (NP a well-known dog)) .)"))
     result[1]["value"]["start"] = result[2]["value"]["start"]
-    assert EDITOR.from_result(CONTROL, RAW, result) == tree_of("(S It 's (VP (NP a well-known dog)) .)")
+    assert EDITOR.from_result(TARGETS, RAW, result) == tree_of("(S It 's (VP (NP a well-known dog)) .)")
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_node_resized_to_equal_another_is_above_it_as_on_screen():
 )
 def test_what_is_no_tree_is_refused_with_its_cause(result, cause):
     with pytest.raises(Unusable, match=cause):
-        EDITOR.from_result(CONTROL, RAW, result)
+        EDITOR.from_result(TARGETS, RAW, result)
 
 
 junk = st.recursive(st.none() | st.integers(-2, 25) | st.floats() | st.sampled_from(LABELS), st.lists, max_leaves=3)
@@ -114,7 +114,7 @@ spans = st.builds(region, st.integers(0, 22), st.integers(0, 22), st.sampled_fro
 )
 def test_any_result_is_a_valid_tree_or_is_refused(result):
     with suppress(Unusable):
-        tree = EDITOR.from_result(CONTROL, RAW, [*result, region(0, 22, "S")])
+        tree = EDITOR.from_result(TARGETS, RAW, [*result, region(0, 22, "S")])
         assert Tree.from_spans(tree.words, tree.constituents) == tree
 
 
@@ -128,4 +128,4 @@ def test_label_studios_export_is_a_treebank(tmp_path):
 def test_a_config_that_shows_an_address_is_refused():
     config = EDITOR.config(["S"]).replace('value="$text"', 'value="$text" valueType="url"')
     with pytest.raises(TuteeError, match='valueType="url"'):
-        EDITOR.controls(LabelConfig.parse(config))
+        EDITOR.targets(LabelConfig.parse(config))

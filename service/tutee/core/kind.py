@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from tutee.core.data import A, Corpus, Document, Example, Json, Part, Prediction
-from tutee.core.label_config import Control, LabelConfig
+from tutee.core.label_config import LabelConfig, Targets
 from tutee.core.learner import Resources
 from tutee.core.scoring import Tally
 
@@ -44,18 +44,18 @@ class Editor(Protocol[A]):
     def made(self, config: LabelConfig) -> bool:
         """Whether this editor's `config` wrote it."""
 
-    def controls(self, config: LabelConfig) -> list[Control]:
-        """The control to learn, then any that only serve it. Raises TuteeError if there is nothing to learn."""
+    def targets(self, config: LabelConfig, learned: Sequence[str] = ()) -> Targets:
+        """What to learn. The controls `learned` so far stay among them. Raises TuteeError if there is nothing."""
 
     def to_result(
-        self, control: Control, document: Document, prediction: Prediction[A] | None, resources: Resources
+        self, targets: Targets, document: Document, prediction: Prediction[A] | None, resources: Resources
     ) -> list[Json]:
-        """A prediction's `result`, with only labels that the control has. None asks for no suggestion."""
+        """A prediction's `result`, with only labels that the targets have. None asks for no suggestion."""
 
-    def from_result(self, control: Control, document: Document, result: Sequence[Json]) -> A:
+    def from_result(self, targets: Targets, document: Document, result: Sequence[Json]) -> A:
         """The value in an annotation's `result`. Raises Unusable, whatever is wrong with it."""
 
-    def check(self, control: Control, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
+    def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
         """The reply to an interactive call that holds `result`."""
 
 

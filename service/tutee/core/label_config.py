@@ -1,4 +1,4 @@
-"""A Label Studio labelling config, read into its controls, and the one among them that tutee learns."""
+"""A Label Studio labelling config, read into its controls, and the targets among them that tutee learns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -83,14 +83,42 @@ class LabelConfig:
         return cls(controls, class_names, any(element.tag.lower() == "relations" for element in elements))
 
 
-def main_and_helpers(controls: Sequence[Control], main: str, helper: str) -> list[Control]:
-    """The control named `main`, or else the first that is no helper, and then the helpers. Empty if there is none."""
-    helpers = [control for control in controls if control.name == helper]
-    others = sorted((control for control in controls if control.name != helper), key=lambda c: c.name != main)
+@dataclass(frozen=True)
+class Targets:
+    """What a project learns: the controls whose answers are its labels."""
+
+    controls: tuple[Control, ...]
+    helpers: tuple[Control, ...] = ()  # Controls that tutee fills in for the editor's sake, and never reads.
+
+    @property
+    def main(self) -> Control:
+        return self.controls[0]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(control.name for control in self.controls)
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(label for control in self.controls for label in control.label_names))
+
+    def text_of(self, data: Json) -> str:
+        """The text that is learned from, in a task's data. Raises Unusable."""
+        return self.main.text_of(data)
+
+
+def preferring(names: Sequence[str], controls: Sequence[Control]) -> list[Control]:
+    """The controls, with those that have one of `names` first."""
+    return sorted(controls, key=lambda control: names.index(control.name) if control.name in names else len(names))
+
+
+def single_target(controls: Sequence[Control], preferred: Sequence[str], helper: str) -> Targets | None:
+    """One control to learn, by preference a named one, with the one named `helper` beside it."""
+    others = preferring(preferred, [control for control in controls if control.name != helper])
     if not others:
-        return []
+        return None
     others[0].check_shows_text()
-    return [others[0], *helpers]
+    return Targets((others[0],), tuple(control for control in controls if control.name == helper))
 
 
 def _attributes(element: Element) -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 from tutee.core.data import A, Corpus, Document, Example, Json, Problem
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Editor, Kind, PoolItem
-from tutee.core.label_config import Control, LabelConfig
+from tutee.core.label_config import Control, LabelConfig, Targets
 from tutee.formats.columns import OWN_NAMES
 from tutee.formats.exports import chosen_annotation, refuse_empty_copy
 from tutee.formats.records import write_json_lines
@@ -35,7 +35,7 @@ def corpus_of(
             check_text(kind, row.document)
             if control and annotation is not None:
                 _check_task(control, row.document, annotation)
-                value = kind.editor.from_result(control, row.document, _result(annotation))
+                value = kind.editor.from_result(Targets((control,)), row.document, _result(annotation))
             else:
                 value = kind.from_row(row.document, row.fields)
         except Unusable as error:
@@ -100,7 +100,7 @@ def _own_config(editor: Editor[Any]) -> LabelConfig:
 
 def _control(editor: Editor[Any], items: Sequence[Json]) -> Control:
     """An export has no config. The control is the one with the editor's own name, else the most used of its tag."""
-    own = editor.controls(_own_config(editor))[0]
+    own = editor.targets(_own_config(editor)).main
     used = Counter(str(item.get("from_name")) for item in items if item.get("type") == own.tag.lower())
     if not used:
         raise TuteeError(f"No annotation in this export was made with a <{own.tag}> control. Is it of another kind?")

@@ -20,8 +20,8 @@ class ProjectContext:
         chosen = TrainingConfig(**project.config)
         self.kind = find_kind(chosen.kind)
         self.label_config = LabelConfig.parse(project.label_config)
-        self.control = self.kind.editor.controls(self.label_config)[0]
-        self.config = replace(chosen, encoder=project.encoder or chosen.encoder, labels=list(self.control.label_names))
+        self.targets = self.kind.editor.targets(self.label_config)
+        self.config = replace(chosen, encoder=project.encoder or chosen.encoder, labels=list(self.targets.label_names))
 
     @cached_property
     def trainer(self) -> Trainer[Any]:

@@ -47,7 +47,7 @@ def load_extras(
         document = document_of(extra.task_id or f"{extra.source}-{extra.id}", extra.document)
         if document.text not in labelled:
             known = frozenset(extra.known_labels)
-            everything = known.issuperset(context.control.label_names)
+            everything = known.issuperset(context.targets.label_names)
             examples.append(
                 Example(
                     document, context.kind.from_row(document, extra.row), extra.weight, None if everything else known
@@ -71,7 +71,7 @@ def extra_example(
         source=source,
         task_id=task_id,
         weight=example.weight,
-        known_labels=sorted(example.known_labels or context.control.label_names),
+        known_labels=sorted(example.known_labels or context.targets.label_names),
         document=stored_form(example.document),
         row=context.kind.to_row(example.document, example.value),
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tutee.core.data import Document, Json, Prediction
 from tutee.core.errors import TuteeError, Unusable
-from tutee.core.label_config import Control, LabelConfig, main_and_helpers
+from tutee.core.label_config import Control, LabelConfig, Targets, single_target
 from tutee.core.learner import Resources
 from tutee.kinds.forms.checking import check_form
 from tutee.kinds.forms.printing import show
@@ -25,30 +25,30 @@ class FormEditor:
     def made(self, config: LabelConfig) -> bool:
         return _CLASS_NAME in config.class_names
 
-    def controls(self, config: LabelConfig) -> list[Control]:
+    def targets(self, config: LabelConfig, learned: Sequence[str] = ()) -> Targets:
         boxes = [control for control in config.controls if control.tag.lower() == "textarea"]
-        if not (found := main_and_helpers(boxes, _FORM, _NOTE)):
+        if not (found := single_target(boxes, [*learned, _FORM], _NOTE)):
             raise TuteeError("Forms need a <TextArea> control. Make the project with `tutee new forms FILE`.")
         return found
 
     def to_result(
-        self, control: Control, document: Document, prediction: Prediction[Term] | None, resources: Resources
+        self, targets: Targets, document: Document, prediction: Prediction[Term] | None, resources: Resources
     ) -> list[Json]:
         if prediction is None or prediction.value is None:
             return []
         text = show(prediction.value)
-        return [_item(control.name, control, text), *_note(control, text, resources)]
+        return [_item(targets.main.name, targets.main, text), *_note(targets.main, text, resources)]
 
-    def from_result(self, control: Control, document: Document, result: Sequence[Json]) -> Term:
-        texts = [text for text in _typed(control, result) or [] if text.strip()]
+    def from_result(self, targets: Targets, document: Document, result: Sequence[Json]) -> Term:
+        texts = [text for text in _typed(targets.main, result) or [] if text.strip()]
         if len(set(texts)) != 1:
             raise Unusable(f"It has {len(texts) or 'no'} logical forms. Write one, or skip the question.")
         return read_form(texts[0])
 
-    def check(self, control: Control, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
+    def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
         """Only the note: a form would overwrite what is being typed."""
-        texts = _typed(control, result)
-        return [] if texts is None else _note(control, texts[-1] if texts else "", resources)
+        texts = _typed(targets.main, result)
+        return [] if texts is None else _note(targets.main, texts[-1] if texts else "", resources)
 
 
 def _typed(control: Control, result: Sequence[Json]) -> list[str] | None:

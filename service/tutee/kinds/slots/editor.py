@@ -1,4 +1,4 @@
-"""Slots in Label Studio's editor: any <Labels> control on a <Text>."""
+"""Slots in Label Studio's editor: the <Labels> controls on a <Text>."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tutee.core.data import Document, Evidence, Json, Part, Prediction
 from tutee.core.errors import TuteeError, Unusable
-from tutee.core.label_config import Control, LabelConfig
+from tutee.core.label_config import Control, LabelConfig, Targets, preferring
 from tutee.core.learner import Resources
 from tutee.kinds.slots.spans import checked_offsets, trimmed
 from tutee.kinds.slots.value import Slots, Span
@@ -45,7 +45,7 @@ class SlotsEditor:
     def made(self, config: LabelConfig) -> bool:
         return "tutee-slots" in config.class_names
 
-    def controls(self, config: LabelConfig) -> list[Control]:
+    def targets(self, config: LabelConfig, learned: Sequence[str] = ()) -> Targets:
         on_text = [c for c in config.controls if (c.tag.lower(), c.object_tag.lower()) == ("labels", "text")]
         if not on_text:
             found = ", ".join(f"<{c.tag}> on <{c.object_tag}>" for c in config.controls) or "no control"
@@ -53,21 +53,22 @@ class SlotsEditor:
                 f"Slots are learned from <Labels> on a <Text>, but the labelling config has {found}. "
                 "Start from Label Studio's Named Entity Recognition template."
             )
+        on_text = preferring(learned, on_text)
         control = next((control for control in on_text if control.labels), on_text[0])
         control.check_shows_text()
         if not control.labels:
             raise TuteeError(f'<Labels name="{control.name}"> lists no labels. Add a <Label> for each slot.')
-        return [control]
+        return Targets(tuple(other for other in on_text if other.labels and other.to_name == control.to_name))
 
     def to_result(
-        self, control: Control, document: Document, prediction: Prediction[Slots] | None, resources: Resources
+        self, targets: Targets, document: Document, prediction: Prediction[Slots] | None, resources: Resources
     ) -> list[Json]:
         if prediction is None or prediction.value is None:
             return []
-        stored = control.stored_as
+        holders = {label: control for control in reversed(targets.controls) for label in control.stored_as}
         result: list[Json] = []
         for start, end, label in prediction.value.spans:
-            if label in stored:
+            if control := holders.get(label):
                 certainty, reason = prediction.parts.get(Part(label, (start, end)), Evidence(prediction.certainty))
                 item = {
                     "id": f"s{len(result)}",
@@ -75,18 +76,29 @@ class SlotsEditor:
                     "to_name": control.to_name,
                     "type": "labels",
                     "score": round(float(certainty), 4),
-                    "value": {"start": start, "end": end, "text": document.text[start:end], "labels": [stored[label]]},
+                    "value": {
+                        "start": start,
+                        "end": end,
+                        "text": document.text[start:end],
+                        "labels": [control.stored_as[label]],
+                    },
                 }
                 result.append(item | {"meta": {"text": [reason]}} if reason else item)
         return result
 
-    def from_result(self, control: Control, document: Document, result: Sequence[Json]) -> Slots:
+    def from_result(self, targets: Targets, document: Document, result: Sequence[Json]) -> Slots:
         if not isinstance(result, list | tuple) or not all(isinstance(item, dict) for item in result):
             raise Unusable("Its result is not a list of regions.")
-        regions = [item.get("value") for item in result if item.get("from_name") == control.name]
-        return Slots(trimmed(document, [span for region in regions for span in _spans(control, document, region)]))
+        spans = [
+            span
+            for control in targets.controls
+            for item in result
+            if item.get("from_name") == control.name
+            for span in _spans(control, document, item.get("value"))
+        ]
+        return Slots(trimmed(document, spans))
 
-    def check(self, control: Control, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
+    def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
         return []
 
 

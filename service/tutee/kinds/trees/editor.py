@@ -13,7 +13,7 @@ from unicodedata import bidirectional
 
 from tutee.core.data import Document, Json, Offsets, Prediction
 from tutee.core.errors import TuteeError, Unusable
-from tutee.core.label_config import Control, LabelConfig, main_and_helpers
+from tutee.core.label_config import Control, LabelConfig, Targets, single_target
 from tutee.core.learner import Resources
 from tutee.kinds.trees.config import CLASS_NAME, PENN_LABELS, TREE_CONTROL, WORD_CONTROL, WORD_LABEL, tree_config
 from tutee.kinds.trees.tokens import offsets_of, words_of
@@ -43,15 +43,16 @@ class TreeEditor:
     def made(self, config: LabelConfig) -> bool:
         return CLASS_NAME in config.class_names
 
-    def controls(self, config: LabelConfig) -> list[Control]:
+    def targets(self, config: LabelConfig, learned: Sequence[str] = ()) -> Targets:
         spans = [c for c in config.controls if (c.tag.lower(), c.object_tag.lower()) == ("labels", "text")]
-        if not (found := main_and_helpers(spans, TREE_CONTROL, WORD_CONTROL)):
+        if not (found := single_target(spans, [*learned, TREE_CONTROL], WORD_CONTROL)):
             raise TuteeError("Trees need a <Labels> control on a <Text>. Make the project with `tutee new trees FILE`.")
         return found
 
     def to_result(
-        self, control: Control, document: Document, prediction: Prediction[Tree] | None, resources: Resources
+        self, targets: Targets, document: Document, prediction: Prediction[Tree] | None, resources: Resources
     ) -> list[Json]:
+        control = targets.main
         regions = _constituent_regions(control, document, prediction) if prediction else []
         if control.name == TREE_CONTROL:  # Any other config is the user's own, and has no control for words.
             name = "tutee-word-rtl" if _is_right_to_left(document.text) else "tutee-word"
@@ -61,7 +62,8 @@ class TreeEditor:
             ]
         return regions
 
-    def from_result(self, control: Control, document: Document, result: Sequence[Json]) -> Tree:
+    def from_result(self, targets: Targets, document: Document, result: Sequence[Json]) -> Tree:
+        control = targets.main
         starts, ends = zip(*offsets_of(document), strict=True)
         regions = [region for region in result if isinstance(region, dict) and region.get("from_name") == control.name]
         # A region covers every word that it touches, since a drag snaps to the browser's words and not to ours.
@@ -72,7 +74,7 @@ class TreeEditor:
         ]
         return within_depth(Tree.from_spans(words_of(document), spans))
 
-    def check(self, control: Control, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
+    def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
         """Nothing: a reply could add nodes but never remove one."""
         return []
 

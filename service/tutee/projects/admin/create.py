@@ -95,7 +95,7 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
     project = runtime.store.project(project_id)
     project.label_config = runtime.label_studio.project(project_id)["label_config"]
     context = ProjectContext(project)
-    editor, labels = context.kind.editor, context.control.label_names
+    editor, labels = context.kind.editor, context.targets.label_names
     if label in labels:
         raise TuteeError(f"Project {project_id} already has the label {label!r}.")
     if not labels:

@@ -77,7 +77,7 @@ def _examine_project(runtime: Runtime, project_id: int) -> Iterator[Finding]:
     def config() -> str:
         xml = client.project(project_id)["label_config"]
         kind = find_kind(project.config["kind"] if project else kind_of(xml))
-        return f"{kind.name} can be learned from {kind.editor.controls(LabelConfig.parse(xml))[0].name!r}."
+        return f"{kind.name} can be learned from {kind.editor.targets(LabelConfig.parse(xml)).main.name!r}."
 
     def way_back() -> str:
         if project and project.connected and project.poll_only:

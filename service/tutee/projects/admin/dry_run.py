@@ -37,7 +37,7 @@ def dry_run_report(runtime: Runtime, remote: Json, project: Project, changes: Pr
         except Unusable as error:
             unreadable.append(f"task {task['id']}: {error}")
     config = make_trainer(context.config, documents).config
-    control, annotated = context.control, client.page(project.id, annotated=True)
+    control, annotated = context.targets.main, client.page(project.id, annotated=True)
     labels = f" ({', '.join(control.label_names)})" if control.labels else ""
     learns = [
         f'{config.kind} from <{control.tag} name="{control.name}">{labels} on the text in ${control.data_key}',
@@ -79,7 +79,7 @@ def _changes(runtime: Runtime, project: Project, remote: Json, changes: ProjectU
 
 def _ignored(context: ProjectContext, remote: Json) -> list[str]:
     label_config = context.label_config
-    used = {control.name for control in context.kind.editor.controls(label_config)}
+    used = {control.name for control in (*context.targets.controls, *context.targets.helpers)}
     ignored = [
         f'<{control.tag} name="{control.name}">' for control in label_config.controls if control.name not in used
     ]

@@ -66,7 +66,7 @@ def draft(runtime: Runtime, remote: Json, changes: ProjectUpdate) -> Project:
         setattr(project, name, value)
     if {"schedule", "time_zone"} & set(changes.options):
         project.scheduled_at = next_time(project.schedule, project.time_zone, time.time()) if project.schedule else None
-    find_kind(project.config["kind"]).editor.controls(LabelConfig.parse(remote["label_config"]))
+    find_kind(project.config["kind"]).editor.targets(LabelConfig.parse(remote["label_config"]))
     context = ProjectContext(project)
     check_strategy(context.trainer)
     if project.partner:

@@ -39,7 +39,7 @@ def answer(runtime: Runtime, project_id: int, tasks: Sequence[Json], typed: Json
 def _check(context: ProjectContext, task: Json, result: list[Json]) -> Json:
     try:
         document = read_document(context, task.get("id"), task["data"])
-        return _entry(context.kind.editor.check(context.control, document, result, context.trainer.resources), 1.0)
+        return _entry(context.kind.editor.check(context.targets, document, result, context.trainer.resources), 1.0)
     except Unusable:
         return _entry([], 1.0)
 
@@ -61,7 +61,7 @@ def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -
     predictions = serving[1].predict(list(documents.values())) if serving else [None] * len(documents)
     entries: list[Any] = [NOTHING] * len(tasks)
     for (at, document), prediction in zip(documents.items(), predictions, strict=True):
-        result = context.kind.editor.to_result(context.control, document, prediction, context.trainer.resources)
+        result = context.kind.editor.to_result(context.targets, document, prediction, context.trainer.resources)
         if prediction or result:
             entries[at] = _entry(result, prediction.certainty if prediction else 0.0)
     return entries

@@ -43,7 +43,7 @@ def publish(job: JobContext, context: ProjectContext, remote: Json) -> int:
     publisher = Publisher(client, job.lease.check)
     for task, prediction in zip(outdated, _suggestions(job, context, outdated), strict=True):
         document = document_of(task.id, task.document)
-        result = context.kind.editor.to_result(context.control, document, prediction, context.trainer.resources)
+        result = context.kind.editor.to_result(context.targets, document, prediction, context.trainer.resources)
         try:
             written_at = publisher.put(tasks[task.id], result, scores[task.id])
         except LabelStudioError as error:

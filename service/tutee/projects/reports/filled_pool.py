@@ -53,7 +53,7 @@ def _rows(
     runtime: Runtime, context: ProjectContext, least: float, progress: Progress, counts: Counter[str]
 ) -> Iterator[Json]:
     serving, mine = open_serving(runtime.store, context.project), Task.project_id == context.project.id
-    ours = {control.name for control in context.kind.editor.controls(context.label_config)}
+    ours = {control.name for control in (*context.targets.controls, *context.targets.helpers)}
     with runtime.store.session() as db:
         ids = db.scalars(select(Task.id).where(mine).order_by(Task.id)).all()
     for chunk in in_chunks(ids, 500):
@@ -126,7 +126,7 @@ def _flattened(context: ProjectContext, rows: list[Json]) -> list[Json]:
     """A column whose name is taken gets its group's in front, as in `data.id`."""
     nested = ("data", "values", "answers")
     columns = {group: dict.fromkeys(name for row in rows for name in row[group]) for group in nested}
-    columns["values"] = dict.fromkeys([*context.control.label_names, *columns["values"]])
+    columns["values"] = dict.fromkeys([*context.targets.label_names, *columns["values"]])
     plain = ["id", "filled_by", "certainty", "problem"]
     plain += {key for row in rows for key, value in row.items() if isinstance(value, str)} - {
         *plain,

@@ -51,7 +51,7 @@ def interpret(context: ProjectContext, task_id: int, data: Json, annotations: li
 
 
 def read_document(context: ProjectContext, task_id: object, data: Json) -> Document:
-    text = context.control.text_of(data)
+    text = context.targets.text_of(data)
     document = Document(str(task_id), text, _tokens(data.get(TOKENS_KEY), len(text)))
     context.kind.words(document)  # Raises past the kind's limits.
     return document
@@ -60,23 +60,23 @@ def read_document(context: ProjectContext, task_id: object, data: Json) -> Docum
 def read_example(context: ProjectContext, document: Document, annotation: Json) -> Example[Any]:
     refuse_empty_copy(annotation)
     result = annotation["result"] or []
-    value = context.kind.editor.from_result(context.control, document, result)
+    value = context.kind.editor.from_result(context.targets, document, result)
     names = {control.name for control in context.label_config.controls}
     for item in result:
         if (
             isinstance(item, dict)
-            and item.get("type") == context.control.tag.lower()
+            and item.get("type") == context.targets.main.tag.lower()
             and str(item.get("from_name")) not in names
         ):
             raise Unusable(
                 f"It answers a control named {item.get('from_name')!r}, which the config lacks. "
-                f"Import it again with the from_name {context.control.name!r}."
+                f"Import it again with the from_name {context.targets.main.name!r}."
             )
     saved_at = timestamp(annotation["updated_at"])
     later = {label for label, since in context.project.labels_since.items() if since > saved_at}
     if later:
         later -= {part.label for part in context.kind.parts(document, value)}
-    return Example(document, value, known_labels=frozenset(context.control.label_names) - later if later else None)
+    return Example(document, value, known_labels=frozenset(context.targets.label_names) - later if later else None)
 
 
 def count_edits(context: ProjectContext, task: Task) -> int | None:

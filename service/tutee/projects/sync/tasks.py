@@ -58,14 +58,14 @@ def forget_tasks(db: Session, project_id: int, ids: Sequence[int]) -> None:
 
 def take_config(db: Session, project: Project, label_config: str, now: float) -> None:
     """Read the tasks again under a new config. A label that it adds is unknown in the annotations saved until `now`."""
-    before = ProjectContext(project).control
+    before = ProjectContext(project).targets
     project.label_config = label_config
-    after = ProjectContext(project).control
+    after = ProjectContext(project).targets
     since = dict.fromkeys(set(after.label_names) - set(before.label_names), now) | project.labels_since
     project.labels_since = {label: time for label, time in since.items() if label in after.label_names}
     context = ProjectContext(project)
     tasks = select(Task).where(Task.project_id == project.id)
-    for task in db.scalars(tasks.where(Task.state != "open") if before.data_key == after.data_key else tasks):
+    for task in db.scalars(tasks.where(Task.state != "open") if before.main.data_key == after.main.data_key else tasks):
         _change(context, project, task, interpret(context, task.id, task.data, task.annotations))
     project.pool_revision += 1
 
