@@ -35,7 +35,9 @@ from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.reports.details import runs
 from tutee.store.database import in_chunks
-from tutee.store.tables import Ranking, Total
+from tutee.store.tables.queue import Ranking
+from tutee.store.tables.work import Total
+from tutee.store.work import JobName
 
 
 class Bench:
@@ -134,7 +136,7 @@ class Bench:
 
     def shards_done(self) -> int:
         with self.stack.runtime.store.session() as db:
-            return db.scalar(select(Total.count).where(Total.job == "sweep", Total.stage == "sweep")) or 0
+            return db.scalar(select(Total.count).where(Total.job == JobName.SWEEP, Total.stage == JobName.SWEEP)) or 0
 
     def webhook_p99_ms(self) -> float:
         """Each call asks for a round, so one is always running; the labels make it train and rank."""

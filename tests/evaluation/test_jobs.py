@@ -13,7 +13,10 @@ from tutee.projects.jobs import slices
 from tutee.projects.jobs.evaluate import check_predictions
 from tutee.projects.models import add_model
 from tutee.store.database import change_project
-from tutee.store.tables import ExtraExample, ModelRecord, Project, Work
+from tutee.store.tables.labels import ExtraExample
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.projects import Project
+from tutee.store.tables.work import Work
 
 
 @pytest.fixture

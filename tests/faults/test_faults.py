@@ -25,7 +25,8 @@ from tests.live.harness import answers, until
 from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.reports.details import runs
-from tutee.store.tables import ModelRecord, Work
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.work import Work
 
 ANNOTATOR = Annotator.for_stock_project()
 PAUSE = {"quick": 1.5, "real": 3.0}  # Between one annotator's labels.

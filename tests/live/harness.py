@@ -18,7 +18,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.reports.status import status
 from tutee.projects.runtime import Runtime
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 
 TUTEE = str(Path(sys.executable).with_name("tutee"))
 SECRET = "a secret for tests"

@@ -11,7 +11,9 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.loop.ranking import held_for_checks
 from tutee.projects.reports.details import runs
 from tutee.store.database import change_project
-from tutee.store.tables import ExtraExample, ModelRecord, Project
+from tutee.store.tables.labels import ExtraExample
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.projects import Project
 from tutee.store.work import Job, enqueue
 
 LABELLED = 15

@@ -17,7 +17,9 @@ from tutee.projects.reports.quality import findings
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.labels import interpret
 from tutee.store.database import change_project
-from tutee.store.tables import Project, Run, Task, Work
+from tutee.store.tables.labels import Task
+from tutee.store.tables.projects import Project
+from tutee.store.tables.work import Run, Work
 from tutee.store.work import Job, enqueue, holding
 
 CITIES = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Suva", "Apia", "Rome"]
@@ -30,9 +32,9 @@ class Team:
     def __init__(self, url, home):
         self.runtime = Runtime(Settings(home, url, "", label_studio_public_url="http://studio"))
         self.store = self.runtime.store
-        config, config = TrainingConfig("slots", encoder="none").to_json(), SLOTS.editor.config(["city"])
+        config, label_config = TrainingConfig("slots", encoder="none").to_json(), SLOTS.editor.config(["city"])
         with self.store.session() as db:
-            db.add(Project(id=1, created_at="", title="", config=config, encoder="none", label_config=config))
+            db.add(Project(id=1, created_at="", title="", config=config, encoder="none", label_config=label_config))
         self.save(range(100, 160))
 
     def save(self, ids, *answers, **columns):

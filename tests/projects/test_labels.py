@@ -5,7 +5,7 @@ import pytest
 from tutee.core.config import TrainingConfig
 from tutee.projects.context import ProjectContext
 from tutee.projects.sync.labels import interpret
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 
 CONFIG = """<View><Labels name="ner" toName="t"><Label value="person" alias="PER"/></Labels>
 <Text name="t" value="${}"/></View>"""

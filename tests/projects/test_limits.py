@@ -12,7 +12,7 @@ from tutee.core.config import TrainingConfig
 from tutee.kinds import find_kind
 from tutee.projects.context import ProjectContext
 from tutee.projects.sync.labels import interpret
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 
 
 def spans(control, places):

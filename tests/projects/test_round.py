@@ -13,7 +13,7 @@ from tutee.projects.loop.window import CHECK_REASON, fill_window
 from tutee.projects.runtime import JobContext
 from tutee.store.database import change_project
 from tutee.store.queue import live_entries
-from tutee.store.tables import ModelRecord
+from tutee.store.tables.models import ModelRecord
 from tutee.store.work import Job, holding
 from tutee.training.trainer import Trainer
 

@@ -6,7 +6,7 @@ import pytest
 from tutee.core.errors import TuteeError
 from tutee.projects.jobs.schedule import fire_schedules, next_time
 from tutee.store.database import Store
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 from tutee.store.work import Job, claim
 
 ZONE = ZoneInfo("Europe/Paris")

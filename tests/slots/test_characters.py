@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.slots.helpers import targets_of, quoted, region
+from tests.slots.helpers import quoted, region, targets_of
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.core.kind import Reading

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.slots.helpers import targets_of, region
+from tests.slots.helpers import region, targets_of
 from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import LabelConfig
@@ -29,10 +29,10 @@ def spans_in(*result):
 
 
 def test_the_labels_on_a_text_are_learned_whatever_stands_beside_them():
-    assert (TARGETS.main.name, TARGETS.main.to_name, TARGETS.label_names) == ("label", "ad", ("city", "person"))
+    assert (TARGETS.main.name, TARGETS.main.to_name, TARGETS.label_names) == ("label", "ad", ("city", "person", "verb"))
     assert not EDITOR.made(LabelConfig.parse(CONFIG))
     others = [region(4, 8, ["verb"], "other"), {"type": "relation", "from_id": "a"}, {"from_name": "mood", "value": {}}]
-    assert spans_in(*others, region(0, 3, ["PER"])) == (Span(0, 3, "person"),)
+    assert spans_in(*others, region(0, 3, ["PER"])) == (Span(0, 3, "person"), Span(4, 8, "verb"))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ from sqlalchemy import select, text, update
 from tutee.core.errors import TuteeError
 from tutee.projects.jobs.dispatch import take_due_jobs
 from tutee.store.database import FORMAT, Store
-from tutee.store.tables import Base, Setting, Work
+from tutee.store.tables.base import Base
+from tutee.store.tables.projects import Setting
+from tutee.store.tables.work import Work
 from tutee.store.work import Job, LeaseLost, claim, enqueue, holding
 
 ROUND = Job(1, "round")

@@ -12,7 +12,7 @@ from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ROUNDS
 from tutee.projects.reports.status import project_ids, status
 from tutee.projects.runtime import Runtime
 from tutee.store.heartbeats import alive
-from tutee.store.tables import Total, Work
+from tutee.store.tables.work import Total, Work
 from tutee.store.work import is_due
 
 _PROJECT_GAUGES = {

@@ -5,7 +5,7 @@ from flask import Blueprint, abort, request
 from tutee.core.data import Json
 from tutee.label_studio.names import PROJECT_HEADER, QUEUE, RESERVE
 from tutee.projects.loop.prediction_handler import answer
-from tutee.store.work import Job
+from tutee.store.work import Job, JobName
 from tutee_server.http.access import PROTOCOL
 from tutee_server.http.context import context, json_body
 
@@ -14,7 +14,7 @@ routes = Blueprint(PROTOCOL, __name__)
 
 @routes.post("/setup")
 def setup() -> Json:
-    context().hint(Job(_project_id(json_body()), "adopt"))
+    context().hint(Job(_project_id(json_body()), JobName.ADOPT))
     return {"model_version": RESERVE}
 
 
@@ -22,9 +22,9 @@ def setup() -> Json:
 def webhook() -> Json:
     body = json_body()
     project_id = _project_id(body)
-    context().hint(Job(project_id, "round"))
+    context().hint(Job(project_id, JobName.ROUND))
     if body.get("action") == "START_TRAINING":
-        context().hint(Job(project_id, "retrain"))
+        context().hint(Job(project_id, JobName.RETRAIN))
     return {}
 
 

@@ -10,7 +10,7 @@ from tutee.core.config import TrainingConfig
 from tutee.core.label_config import LabelConfig
 from tutee.kinds import find_kind
 from tutee.selection.batches import batch_size
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 from tutee.training.trainer import Trainer, make_trainer
 
 

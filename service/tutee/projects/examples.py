@@ -11,7 +11,7 @@ from tutee.formats.exports import chosen_annotation
 from tutee.projects.context import ProjectContext
 from tutee.projects.sync.labels import document_of, read_example, stored_form
 from tutee.store.database import in_chunks
-from tutee.store.tables import ExtraExample, Task
+from tutee.store.tables.labels import ExtraExample, Task
 
 
 def load_documents(db: Session, project_id: int, ids: Sequence[int]) -> list[Document]:

@@ -13,10 +13,11 @@ from tutee.projects.runtime import JobContext
 from tutee.projects.sync.tasks import revise
 from tutee.store.database import count_rows
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables import ExtraExample, Note, Project, Task
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.labels import ExtraExample, Task
+from tutee.store.tables.projects import Note, Project
+from tutee.store.work import Job, JobName, enqueue
 
-JOB = "cotrain"
+JOB = JobName.COTRAIN
 RUN_NOTES = "cotrain "  # How the names begin of the notes of a run under way.
 _NOTE = "machine labels"
 _OUTGROWN = 2  # Once people's labels have grown by this factor, the machine's are made anew.
@@ -49,7 +50,7 @@ def withdraw_machine_labels(db: Session, project: Project) -> int:
     gone = db.scalars(delete(ExtraExample).where(*_machine_made(project.id)).returning(ExtraExample.id)).all()
     if gone:
         revise(project, len(gone))
-        enqueue(db, Job(project.id, "retrain"))
+        enqueue(db, Job(project.id, JobName.RETRAIN))
     return len(gone)
 
 

@@ -14,7 +14,8 @@ from tutee.core.learner import Model
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
 from tutee.store.database import Store, change_project
-from tutee.store.tables import UNTRAINED, ModelRecord, Project
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.projects import UNTRAINED, Project
 from tutee.training.model_file import dump_model, load_model
 from tutee.training.trainer import Trainer
 

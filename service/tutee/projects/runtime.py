@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tutee.core.settings import Settings
 from tutee.store.database import Store
-from tutee.store.tables import Project, Setting
+from tutee.store.tables.projects import Project, Setting
 from tutee.store.work import Lease
 
 if TYPE_CHECKING:

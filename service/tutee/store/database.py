@@ -26,12 +26,14 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session, sessionmaker
 
 from tutee.core.errors import TuteeError
-from tutee.store.tables import Base, Project, Setting
+from tutee.store.tables.base import Base
+from tutee.store.tables.projects import Project, Setting
 
-FORMAT = "1"  # The newest migration.
+FORMAT = "2"  # The newest migration.
 _MIGRATION_LOCK = 0x7475746565
 
 T = TypeVar("T")
+Transaction = Session  # Outside the store, only ever passed on to the store's functions.
 
 
 class StoreError(TuteeError):

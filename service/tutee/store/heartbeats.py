@@ -13,7 +13,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from tutee.store.database import Store, StoreError
-from tutee.store.tables import Heartbeat
+from tutee.store.tables.work import Heartbeat
 
 log = logging.getLogger(__name__)
 

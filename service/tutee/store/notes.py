@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Json
-from tutee.store.tables import Note
+from tutee.store.tables.projects import Note
 
 
 def read_note(db: Session, project_id: int, name: str) -> Json:

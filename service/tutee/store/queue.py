@@ -3,7 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from tutee.store.tables import QueueEntry, Ranking, Task
+from tutee.store.tables.labels import Task
+from tutee.store.tables.queue import QueueEntry, Ranking
 
 
 def live_entries(db: Session, project_id: int) -> list[QueueEntry]:

@@ -4,7 +4,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from tutee.store.database import insert
-from tutee.store.tables import Run, Total
+from tutee.store.tables.work import Run, Total
 
 _KEPT_RUNS = 200  # Of each job of a project.
 

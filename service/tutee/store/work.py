@@ -10,6 +10,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, case, delete, or_, select, update
@@ -17,12 +18,26 @@ from sqlalchemy.orm import Session
 
 from tutee.core.errors import TuteeError
 from tutee.store.database import Store, StoreError, insert
-from tutee.store.tables import Work
+from tutee.store.tables.work import Work
 
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 20.0
 LONGEST_WAIT = 30.0  # After a failure; a repair is noticed within this.
+
+
+class JobName(StrEnum):
+    """The values are public: they stand in the API, the metrics and the logs."""
+
+    ADOPT = "adopt"
+    ROUND = "round"
+    WARM_UP = "warm-up"
+    SCAN = "scan"
+    SWEEP = "sweep"
+    RETRAIN = "retrain"
+    COTRAIN = "cotrain"
+    EVALUATE = "review"
+    LABEL_ISSUES = "doubt"
 
 
 class Job(NamedTuple):

@@ -15,8 +15,10 @@ from tutee.projects.machine_labels import abandon_run, withdraw_machine_labels
 from tutee.projects.reports.quality import dismiss_doubt
 from tutee.store.database import Store
 from tutee.store.heartbeats import alive
-from tutee.store.tables import ModelRecord, Project, Run, Work
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.projects import Project
+from tutee.store.tables.work import Run, Work
+from tutee.store.work import Job, JobName, enqueue
 
 _LARGEST_AUDIT = 1000
 
@@ -50,7 +52,7 @@ def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
     """Labels from before tutee was connected count as check tasks if the team says that they were drawn at random."""
     with _steering(store, project_id) as (db, project):
         project.random_before = project.connected_at if random else None
-        enqueue(db, Job(project_id, "review"))
+        enqueue(db, Job(project_id, JobName.EVALUATE))
     return f"Labels from before tutee was connected {'now' if random else 'no longer'} count as check tasks."
 
 
@@ -93,7 +95,7 @@ def request(store: Store, project_id: int, job: str = "retrain") -> str:
 def undo_cotraining(store: Store, project_id: int) -> str:
     with _steering(store, project_id) as (db, project):
         abandon_run(db, project_id)
-        db.execute(delete(Work).where(Work.project_id == project_id, Work.job == "cotrain"))
+        db.execute(delete(Work).where(Work.project_id == project_id, Work.job == JobName.COTRAIN))
         return f"Withdrew {withdraw_machine_labels(db, project)} machine labels."
 
 
@@ -125,5 +127,5 @@ def _steering(store: Store, project_id: int) -> Iterator[tuple[Session, Project]
     if not store.project(project_id).connected:
         raise TuteeError(f"Project {project_id} is disconnected. Run `tutee connect {project_id}`.")
     with store.changing(project_id) as db:
-        enqueue(db, Job(project_id, "round"))
+        enqueue(db, Job(project_id, JobName.ROUND))
         yield db, db.get_one(Project, project_id)

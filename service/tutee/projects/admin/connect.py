@@ -15,8 +15,10 @@ from tutee.projects.context import ProjectContext, digest
 from tutee.projects.examples import extra_example
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.heartbeats import wait_until_alive
-from tutee.store.tables import ExtraExample, Project, Wiring, Work
-from tutee.store.work import Job, enqueue, holding
+from tutee.store.tables.labels import ExtraExample
+from tutee.store.tables.projects import Project, Wiring
+from tutee.store.tables.work import Work
+from tutee.store.work import Job, JobName, enqueue, holding
 
 _STARTING_SECONDS = 10  # For a `tutee up` that was started a moment ago.
 _REWIRE_SECONDS = 30  # Looking at a backend makes Label Studio call /setup, which would ask for another look.
@@ -24,7 +26,7 @@ _REWIRE_SECONDS = 30  # Looking at a backend makes Label Studio call /setup, whi
 
 def connect(runtime: Runtime, project_id: int, changes: ProjectUpdate) -> None:
     client = runtime.label_studio
-    with holding(runtime.store, Job(project_id, "adopt")):
+    with holding(runtime.store, Job(project_id, JobName.ADOPT)):
         remote = client.project(project_id)
         project = draft(runtime, remote, changes)
         backend = None
@@ -88,7 +90,7 @@ def _take_on(
         project.wiring = None
     with runtime.store.changing(project.id) as db:
         _save(db, project, changes, newly)
-        enqueue(db, Job(project.id, "round"))
+        enqueue(db, Job(project.id, JobName.ROUND))
     if newly:  # After the old values are safe in the store.
         client.change_project(project.id, **PROJECT_SETTINGS)
 

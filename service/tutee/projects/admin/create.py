@@ -21,7 +21,7 @@ from tutee.projects.runtime import Runtime
 from tutee.projects.sync.labels import TOKENS_KEY
 from tutee.selection import check_strategy
 from tutee.store.database import in_chunks
-from tutee.store.work import Job, enqueue
+from tutee.store.work import Job, JobName, enqueue
 from tutee.text.tokens import are_unspaced
 from tutee.training.trainer import Trainer, make_trainer
 
@@ -109,7 +109,7 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
         raise TuteeError("This config is not as tutee made it. Add the label under Settings, Labeling Interface.")
     runtime.label_studio.change_project(project_id, label_config=editor.config([*labels, label], as_made[0]))
     with runtime.store.session() as db:
-        enqueue(db, Job(project_id, "round"))
+        enqueue(db, Job(project_id, JobName.ROUND))
 
 
 def _task_data(item: PoolItem) -> Json:

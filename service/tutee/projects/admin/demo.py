@@ -7,7 +7,7 @@ from tutee.projects.admin.create import Plan
 from tutee.projects.context import digest
 from tutee.projects.reports.status import status
 from tutee.projects.runtime import Runtime
-from tutee.store.tables import Setting
+from tutee.store.tables.projects import Setting
 
 
 def remember_demo(runtime: Runtime, plan: Plan, project_id: int) -> None:

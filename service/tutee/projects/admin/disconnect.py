@@ -9,7 +9,9 @@ from tutee.label_studio.errors import LabelStudioError
 from tutee.label_studio.predictions import Publisher
 from tutee.label_studio.wiring import unwire
 from tutee.projects.runtime import Runtime
-from tutee.store.tables import Project, QueueEntry, Work
+from tutee.store.tables.projects import Project
+from tutee.store.tables.queue import QueueEntry
+from tutee.store.tables.work import Work
 from tutee.store.work import Job, holding
 
 

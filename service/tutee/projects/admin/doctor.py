@@ -14,7 +14,7 @@ from tutee.projects.admin.update import kind_of
 from tutee.projects.reports.status import adoption_failures, project_ids, status
 from tutee.projects.runtime import Runtime
 from tutee.store.heartbeats import alive
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 
 
 class Finding(NamedTuple):

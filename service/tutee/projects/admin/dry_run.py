@@ -12,7 +12,7 @@ from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.labels import read_document
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 from tutee.training.trainer import make_trainer
 
 _WORDS_A_SECOND = 1500  # On one core with AVX2 only.

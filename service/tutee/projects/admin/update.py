@@ -15,7 +15,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.schedule import next_time
 from tutee.projects.runtime import Runtime
 from tutee.selection import check_strategy
-from tutee.store.tables import Project
+from tutee.store.tables.projects import Project
 
 
 @dataclass

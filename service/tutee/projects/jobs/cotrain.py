@@ -38,8 +38,9 @@ from tutee.semisupervised.pool import teachable
 from tutee.semisupervised.saving import dump_state, load_models, load_state
 from tutee.store.heartbeats import alive
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables import Note, Project, Task
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.labels import Task
+from tutee.store.tables.projects import Note, Project
+from tutee.store.work import Job, JobName, enqueue
 from tutee.training.trainer import Trainer, make_trainer
 
 _RUN, _POOL, _STATE, _GUESSES = (RUN_NOTES + name for name in ("run", "pool", "state", "guesses "))
@@ -262,5 +263,5 @@ def _finish(
         now.candidate = version = add_model(db, context, model, JOB, len(labels))
         replace_machine_labels(db, context, machine, reasons, version)
         abandon_run(db, project.id)
-        enqueue(db, Job(project.id, "round"))
+        enqueue(db, Job(project.id, JobName.ROUND))
     return f"co-trained {names}: model {version} on {len(labels)} labels and {len(machine)} machine labels"

@@ -16,8 +16,9 @@ from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.database import Store, StoreError, storable
 from tutee.store.heartbeats import alive
 from tutee.store.runs import record_run
-from tutee.store.tables import Project, Run, Work
-from tutee.store.work import Job, LeaseLost, claim, enqueue, is_due
+from tutee.store.tables.projects import Project
+from tutee.store.tables.work import Run, Work
+from tutee.store.work import Job, JobName, LeaseLost, claim, enqueue, is_due
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +32,16 @@ class JobType(NamedTuple):
     function: str  # Takes a JobContext. Returns what it did, or None if that is not worth recording.
 
 
-JOBS = {
-    "adopt": JobType(ROUNDS, "tutee.projects.admin.connect:adopt"),
-    "round": JobType(ROUNDS, "tutee.projects.loop.round:run_round"),
-    "warm-up": JobType(BACKGROUND, "tutee.projects.jobs.warm_up:warm_up"),
-    "scan": JobType(BACKGROUND, "tutee.projects.sync.reconcile:scan"),
-    "sweep": JobType(BACKGROUND, "tutee.projects.jobs.sweep:sweep_shard"),
-    "retrain": JobType(BACKGROUND, "tutee.projects.jobs.retrain:retrain"),
-    "cotrain": JobType(BACKGROUND, "tutee.projects.jobs.cotrain:cotrain"),
-    "review": JobType(BACKGROUND, "tutee.projects.jobs.evaluate:review"),
-    "doubt": JobType(BACKGROUND, "tutee.projects.jobs.label_issues:doubt"),
+JOBS: dict[str, JobType] = {
+    JobName.ADOPT: JobType(ROUNDS, "tutee.projects.admin.connect:adopt"),
+    JobName.ROUND: JobType(ROUNDS, "tutee.projects.loop.round:run_round"),
+    JobName.WARM_UP: JobType(BACKGROUND, "tutee.projects.jobs.warm_up:warm_up"),
+    JobName.SCAN: JobType(BACKGROUND, "tutee.projects.sync.reconcile:scan"),
+    JobName.SWEEP: JobType(BACKGROUND, "tutee.projects.jobs.sweep:sweep_shard"),
+    JobName.RETRAIN: JobType(BACKGROUND, "tutee.projects.jobs.retrain:retrain"),
+    JobName.COTRAIN: JobType(BACKGROUND, "tutee.projects.jobs.cotrain:cotrain"),
+    JobName.EVALUATE: JobType(BACKGROUND, "tutee.projects.jobs.evaluate:review"),
+    JobName.LABEL_ISSUES: JobType(BACKGROUND, "tutee.projects.jobs.label_issues:doubt"),
 }
 
 
@@ -57,7 +58,7 @@ def run_job(runtime: Runtime, job: Job) -> None:
     )
     token = logs.context.set({"project": job.project_id, "job": job.name, "run": run_id})
     try:
-        if job.name == "adopt" or _is_connected(runtime.store, job.project_id):
+        if job.name == JobName.ADOPT or _is_connected(runtime.store, job.project_id):
             outcome = resolve_name(JOBS[job.name].function)(running)
     except LeaseLost as error:
         log.warning("%s", error)
@@ -106,12 +107,12 @@ def enqueue_periodic_jobs(store: Store) -> None:
     now = time.time()
     with store.session() as db:
         has_round = exists().where(
-            Work.project_id == Project.id, Work.job == "round", (Work.due_at <= now) | Work.owner.is_not(None)
+            Work.project_id == Project.id, Work.job == JobName.ROUND, (Work.due_at <= now) | Work.owner.is_not(None)
         )
         quiet = select(Project.id, Project.poll_only, Project.synced_at).where(Project.connected, ~has_round)
         for project_id, poll_only, synced_at in db.execute(quiet.order_by(Project.id)).all():
             if now - synced_at > (POLL_ONLY_SECONDS if poll_only else POLL_SECONDS):
-                enqueue(db, Job(project_id, "round"))
+                enqueue(db, Job(project_id, JobName.ROUND))
     fire_schedules(store, now)
 
 

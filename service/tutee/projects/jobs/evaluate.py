@@ -27,8 +27,11 @@ from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import document_of
 from tutee.store.database import Store, count_rows
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables import ModelRecord, Note, Project, Task, Work
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.labels import Task
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.projects import Note, Project
+from tutee.store.tables.work import Work
+from tutee.store.work import Job, JobName, enqueue
 
 _REST, _REST_WHILE_TRIPPED = 3.0, 0.5
 _TRIES = 3  # At one model, before going on to the newest.
@@ -155,7 +158,7 @@ def _conclude(db: Session, record: ModelRecord, snapshot: Snapshot, estimate: Js
     stopping = asdict(advise(course, len(snapshot.labels), pool, verdict.tripped))
     write_note(db, project.id, REVIEW_NOTE, {"estimate": estimate, "stopping": stopping, "gate": gate})
     _let_go(db, record)
-    enqueue(db, Job(project.id, "doubt"))
+    enqueue(db, Job(project.id, JobName.LABEL_ISSUES))
     return f"reviewed model {record.version} (gate {gate['verdict']})"
 
 
@@ -177,7 +180,7 @@ def _gate(db: Session, project: Project, record: ModelRecord, verdict: Verdict) 
 def _serve(db: Session, project: Project, fallback: int | None) -> None:
     if project.fallback != fallback:
         project.fallback = fallback
-        enqueue(db, Job(project.id, "round"))
+        enqueue(db, Job(project.id, JobName.ROUND))
 
 
 def _let_go(db: Session, record: ModelRecord) -> None:

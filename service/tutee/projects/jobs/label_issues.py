@@ -23,7 +23,7 @@ from tutee.projects.reports.quality import DOUBTS_NOTE, undismissed
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import document_of, read_example
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables import Task
+from tutee.store.tables.labels import Task
 from tutee.store.work import enqueue
 
 _REST = 8.0

@@ -11,7 +11,7 @@ from tutee.projects.models import add_model
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reconcile import finish_scan, start_scan
 from tutee.store.database import change_project
-from tutee.store.work import Job, enqueue
+from tutee.store.work import Job, JobName, enqueue
 
 UNCHANGED = "nothing changed since the last retrain"
 
@@ -41,5 +41,5 @@ def retrain(job: JobContext) -> str:
     with job.lease.session() as db:
         version = add_model(db, context, model, "retrain", len(labels))
         change_project(db, project.id, candidate=version, cold_revision=project.revision)
-        enqueue(db, Job(project.id, "round"))
+        enqueue(db, Job(project.id, JobName.ROUND))
     return f"trained model {version} from cold on {len(labels)} labels"

@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from tutee.core.errors import TuteeError
 from tutee.store.database import Store
-from tutee.store.tables import Project
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.projects import Project
+from tutee.store.work import Job, JobName, enqueue
 
 
 def split_schedule(given: str) -> tuple[str, str | None]:
@@ -46,4 +46,4 @@ def fire_schedules(store: Store, now: float) -> None:
         with store.changing(project_id) as db:
             if project := db.scalar(due.where(Project.id == project_id)):  # Unless another tick was first.
                 project.scheduled_at = next_time(project.schedule or "", project.time_zone, now)
-                enqueue(db, Job(project_id, "cotrain" if project.cotrain else "retrain"))
+                enqueue(db, Job(project_id, JobName.COTRAIN if project.cotrain else JobName.RETRAIN))

@@ -16,15 +16,18 @@ from tutee.projects.examples import load_documents
 from tutee.projects.loop.scores import pack, serving_strategy
 from tutee.projects.runtime import JobContext
 from tutee.store.database import change_project, count_rows
-from tutee.store.tables import Project, Ranking, SweptShard, Task, Work
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.labels import Task
+from tutee.store.tables.projects import Project
+from tutee.store.tables.queue import Ranking, SweptShard
+from tutee.store.tables.work import Work
+from tutee.store.work import Job, JobName, enqueue
 
 _REST = 3
 _KEPT_SHARE = 0.03
 
 
 def _shards_left(db: Session, project_id: int) -> int:
-    return count_rows(db, Work.project_id == project_id, Work.job == "sweep")
+    return count_rows(db, Work.project_id == project_id, Work.job == JobName.SWEEP)
 
 
 def start_sweep_if_due(db: Session, context: ProjectContext, ranking: Ranking) -> None:
@@ -41,7 +44,7 @@ def start_sweep_if_due(db: Session, context: ProjectContext, ranking: Ranking) -
         return
     shards = db.scalars(select(Task.shard).where(Task.of(project.id, "open")).distinct()).all()
     for shard in shards:
-        enqueue(db, Job(project.id, "sweep", shard))
+        enqueue(db, Job(project.id, JobName.SWEEP, shard))
     change_project(db, project.id, swept=state, sweep_shards=len(shards), sweep_after=time.time())
 
 
@@ -68,8 +71,8 @@ def sweep_shard(job: JobContext) -> str:
             db.merge(SweptShard(project_id=project_id, shard=shard, scores=scores))
         rest_from = case((Project.sweep_after > started, Project.sweep_after), else_=started)
         change_project(db, project_id, sweep_after=rest_from + (1 + _REST) * (time.time() - started))
-        waiting = count_rows(db, Work.project_id == project_id, Work.job == "sweep", Work.owner.is_(None))
+        waiting = count_rows(db, Work.project_id == project_id, Work.job == JobName.SWEEP, Work.owner.is_(None))
         if serving and not waiting:  # Among the last: rank again, with what the sweep has found.
             change_project(db, project_id, pool_revision=Project.pool_revision + 1)
-            enqueue(db, Job(project_id, "round"))
+            enqueue(db, Job(project_id, JobName.ROUND))
     return f"{'scored' if serving else 'encoded'} {len(documents)} tasks"

@@ -14,7 +14,8 @@ from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.labels import read_document
 from tutee.store.database import in_chunks
-from tutee.store.tables import Project, Task
+from tutee.store.tables.labels import Task
+from tutee.store.tables.projects import Project
 
 _SECONDS = 80  # Label Studio waits for 100, and would then store nothing at all.
 NOTHING: list[Any] = []

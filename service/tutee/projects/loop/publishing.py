@@ -20,7 +20,8 @@ from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import document_of
 from tutee.projects.sync.tasks import forget_tasks, store_tasks
 from tutee.store.queue import live_entries
-from tutee.store.tables import QueueEntry, Task
+from tutee.store.tables.labels import Task
+from tutee.store.tables.queue import QueueEntry
 
 log = logging.getLogger(__name__)
 

@@ -22,7 +22,8 @@ from tutee.selection.checks import checks_due
 from tutee.selection.shortlist import shortlist
 from tutee.selection.strategy import Priorities, Strategy
 from tutee.store.database import count_rows
-from tutee.store.tables import Ranking, SweptShard, Task
+from tutee.store.tables.labels import Task
+from tutee.store.tables.queue import Ranking, SweptShard
 from tutee.training.trainer import Trainer
 
 RANK_SECONDS = 2.5

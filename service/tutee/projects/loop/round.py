@@ -11,8 +11,8 @@ from tutee.projects.machine_labels import tend_machine_labels
 from tutee.projects.models import drop_unloadable_models
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reconcile import sync
-from tutee.store.tables import Ranking
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.queue import Ranking
+from tutee.store.work import Job, JobName, enqueue
 
 _HEAD_WINDOWS = 3  # The stored head lasts this many windows, so topping up needs no ranking.
 
@@ -42,9 +42,9 @@ def run_round(job: JobContext) -> str | None:
 
     with job.lease.session() as db:
         if not filled and ranking.generation == 1 and not project.serving:
-            enqueue(db, Job(project.id, "warm-up"))
+            enqueue(db, Job(project.id, JobName.WARM_UP))
         start_sweep_if_due(db, context, ranking)
         if not wiring_is_current(job.runtime, project):
-            enqueue(db, Job(project.id, "adopt"))
+            enqueue(db, Job(project.id, JobName.ADOPT))
     done = [withdrawn, trained, None if filled else "ranked the pool", f"queued {written} tasks" if written else None]
     return ", ".join(filter(None, done)) or None

@@ -17,8 +17,9 @@ from tutee.projects.models import add_model, find_model, open_model, prune_model
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import document_of
 from tutee.store.database import StoreError, change_project, count_rows, storable
-from tutee.store.tables import UNTRAINED, Project, Task, TrainingFailure
-from tutee.store.work import Job, LeaseLost, backoff, enqueue
+from tutee.store.tables.labels import Task
+from tutee.store.tables.projects import UNTRAINED, Project, TrainingFailure
+from tutee.store.work import Job, JobName, LeaseLost, backoff, enqueue
 from tutee.training.trainer import Trainer, make_trainer
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def train_if_due(job: JobContext) -> str | None:
         return None
     if wait > 0:
         with job.lease.session() as db:
-            enqueue(db, Job(project.id, "round"), wait)
+            enqueue(db, Job(project.id, JobName.ROUND), wait)
         return None
     try:
         with job.stage("train"):
@@ -68,7 +69,7 @@ def train_if_due(job: JobContext) -> str | None:
         with job.lease.session() as db:
             failure = TrainingFailure(error=job.error, count=count, retry_at=time.time() + wait)
             change_project(db, project.id, training_failure=failure)
-            enqueue(db, Job(project.id, "round"), wait)
+            enqueue(db, Job(project.id, JobName.ROUND), wait)
         return "training failed"
 
 
@@ -115,7 +116,7 @@ def _train(job: JobContext, context: ProjectContext) -> str | None:
         if now.candidate == project.candidate:
             now.candidate = None
         now.reviewing = version if project.candidate else now.reviewing  # A retrain's model goes to the gate at once.
-        enqueue(db, Job(project.id, "round" if postponed else "review"))
+        enqueue(db, Job(project.id, JobName.ROUND if postponed else JobName.EVALUATE))
         prune_models(db, project.id)
     return f"trained model {version} on {count} labels" if version else None
 

@@ -9,7 +9,10 @@ from tutee.projects.context import ProjectContext
 from tutee.selection.checks import checks_due
 from tutee.store.database import count_rows
 from tutee.store.queue import live_entries
-from tutee.store.tables import QueueEntry, Ranking, Run, Task
+from tutee.store.tables.labels import Task
+from tutee.store.tables.queue import QueueEntry, Ranking
+from tutee.store.tables.work import Run
+from tutee.store.work import JobName
 
 CHECK_REASON = "a check task, drawn at random"
 _SMALLEST, _LARGEST = 16, 200  # The smallest lets a whole team start at the same moment.
@@ -33,7 +36,7 @@ def window_size(db: Session, context: ProjectContext) -> int:
         )
     ).all()
     rate = sum((at or 0) > now - _RATE_SECONDS for _, at in recent) / _RATE_SECONDS
-    rounds = select(Run.seconds).where(Run.project_id == project.id, Run.job == "round", Run.error.is_(None))
+    rounds = select(Run.seconds).where(Run.project_id == project.id, Run.job == JobName.ROUND, Run.error.is_(None))
     round_seconds = max(db.scalars(rounds.order_by(Run.started_at.desc()).limit(_RECENT_ROUNDS)), default=0)
     batch = context.batch(count_rows(db, labelled))
     demand = 2 * batch + len({annotator for annotator, _ in recent}) + 2 * rate * round_seconds

@@ -12,7 +12,8 @@ from tutee.projects.examples import load_documents
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
 from tutee.store.queue import live_entries
-from tutee.store.tables import ModelRecord, Run
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.work import Run
 from tutee.training.predicting import explained_parts, predict_each, predicted_row
 
 _LISTED = 100

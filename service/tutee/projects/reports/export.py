@@ -14,8 +14,8 @@ from tutee.projects.models import find_model, open_model
 from tutee.projects.reports.filled_pool import write_pool
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.reconcile import finish_scan, sync
-from tutee.store.tables import Task
-from tutee.store.work import Job, holding
+from tutee.store.tables.labels import Task
+from tutee.store.work import Job, JobName, holding
 
 CONTENTS = ("labels", "model", "pool")
 
@@ -43,10 +43,10 @@ def _catch_up(runtime: Runtime, project_id: int) -> list[str]:
     if not runtime.store.project(project_id).connected:
         return ["The project is disconnected, so labels made since then are not in the file."]
     try:
-        with holding(runtime.store, Job(project_id, "round")) as lease:
+        with holding(runtime.store, Job(project_id, JobName.ROUND)) as lease:
             sync(JobContext(runtime, lease))
         if runtime.store.project(project_id).scan_after is not None:
-            with holding(runtime.store, Job(project_id, "scan")) as lease:
+            with holding(runtime.store, Job(project_id, JobName.SCAN)) as lease:
                 finish_scan(JobContext(runtime, lease))
     except LabelStudioError as error:
         return [f"The file holds what tutee last read, and may lack the newest labels. {error}"]

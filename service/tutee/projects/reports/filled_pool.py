@@ -21,7 +21,7 @@ from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.labels import TOKENS_KEY, document_of, read_example
 from tutee.store.database import in_chunks
-from tutee.store.tables import Task
+from tutee.store.tables.labels import Task
 from tutee.training.predicting import predict_each
 
 _SEPARATOR = " | "  # Between the values in one cell of a table.

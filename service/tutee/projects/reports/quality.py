@@ -8,7 +8,9 @@ from tutee.core.settings import Settings
 from tutee.evaluation import FEWEST_CHECKS
 from tutee.store.database import count_rows
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables import ModelRecord, Project, Task
+from tutee.store.tables.labels import Task
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.projects import Project
 
 REVIEW_NOTE = "review"  # The last review's `estimate`, `stopping` and `gate`.
 DOUBTS_NOTE = "doubts"

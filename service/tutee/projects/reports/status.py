@@ -15,7 +15,12 @@ from tutee.projects.runtime import Runtime
 from tutee.store.database import count_rows
 from tutee.store.heartbeats import alive
 from tutee.store.queue import live_entries
-from tutee.store.tables import ExtraExample, ModelRecord, Project, Ranking, Task, Work
+from tutee.store.tables.labels import ExtraExample, Task
+from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.projects import Project
+from tutee.store.tables.queue import Ranking
+from tutee.store.tables.work import Work
+from tutee.store.work import JobName
 
 _LISTED_PROBLEMS = 200
 _RECENT_LABELS, _BYPASSES = 20, 4
@@ -111,7 +116,7 @@ def _errors(project: Project, work: Sequence[Work]) -> list[str]:
 
 
 def _state(project: Project, work: Sequence[Work], counts: Counter[str], errors: list[str]) -> tuple[str, str]:
-    round_ = next((each for each in work if each.job == "round"), None)
+    round_ = next((each for each in work if each.job == JobName.ROUND), None)
     if not project.connected:
         return "disconnected", "Disconnected. Its labels and models are kept."
     if errors:

@@ -10,7 +10,7 @@ from tutee.formats.exports import chosen_annotation, converted, refuse_empty_cop
 from tutee.label_studio.predictions import timestamp
 from tutee.projects.context import ProjectContext, digest
 from tutee.store.database import storable
-from tutee.store.tables import Task
+from tutee.store.tables.labels import Task
 
 TOKENS_KEY = "tutee_tokens"  # In a task's data: the offsets of the user's own tokens.
 

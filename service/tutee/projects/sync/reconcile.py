@@ -16,8 +16,9 @@ from tutee.core.errors import TuteeError
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.tasks import forget_tasks, store_tasks, take_config
 from tutee.store.database import change_project, count_rows
-from tutee.store.tables import Project, Task
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.labels import Task
+from tutee.store.tables.projects import Project
+from tutee.store.work import Job, JobName, enqueue
 
 if TYPE_CHECKING:
     from tutee.label_studio.client import Page
@@ -62,7 +63,9 @@ def sync(job: JobContext) -> Json:
 def start_scan(job: JobContext, counts: list[int] | None = None) -> None:
     with job.lease.session() as db:
         change_project(db, job.project_id, scan_after=0, scanned_counts=counts)
-        enqueue(db, Job(job.project_id, "scan"), delay=2 * _SLICE_SECONDS)  # In case the caller does not finish it.
+        enqueue(
+            db, Job(job.project_id, JobName.SCAN), delay=2 * _SLICE_SECONDS
+        )  # In case the caller does not finish it.
 
 
 def finish_scan(job: JobContext) -> None:
@@ -76,7 +79,7 @@ def scan(job: JobContext) -> None:
     while (project := job.project()).scan_after is not None:
         if time.monotonic() > deadline:
             with job.lease.session() as db:
-                enqueue(db, Job(project.id, "scan"))
+                enqueue(db, Job(project.id, JobName.SCAN))
             return
         after, began = project.scan_after, time.time()
         page = job.runtime.label_studio.page(project.id, after)
@@ -90,7 +93,7 @@ def scan(job: JobContext) -> None:
             if current.scan_after == after:  # Otherwise another scan has begun meanwhile.
                 current.scan_after = last
             if last is None:
-                enqueue(db, Job(project.id, "round"))
+                enqueue(db, Job(project.id, JobName.ROUND))
 
 
 def _with_later_labels(job: JobContext, page: "Page") -> Iterator["Page"]:

@@ -12,8 +12,10 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import count_edits, interpret
 from tutee.selection.random_sampling import random_keys
-from tutee.store.tables import Project, QueueEntry, Ranking, Task
-from tutee.store.work import Job, enqueue
+from tutee.store.tables.labels import Task
+from tutee.store.tables.projects import Project
+from tutee.store.tables.queue import QueueEntry, Ranking
+from tutee.store.work import Job, JobName, enqueue
 
 _SHARD_CHARACTERS = 100_000  # About ten seconds of encoding.
 _ANNOTATION_FIELDS = (
@@ -40,7 +42,9 @@ def store_tasks(job: JobContext, tasks: Sequence[Json]) -> None:
                 if row["annotation_count"] and not task.annotation_count and has_queue:
                     task.bypassed = task.role is None and row["by_hand"]
                 if max(row["annotation_count"], task.annotation_count) > 1 and row["annotations"] != task.annotations:
-                    enqueue(db, Job(project.id, "doubt"))  # Annotators may have come to disagree, or to agree.
+                    enqueue(
+                        db, Job(project.id, JobName.LABEL_ISSUES)
+                    )  # Annotators may have come to disagree, or to agree.
                 _change(context, project, task, row)
         _add(db, context, project, fresh)
         _note_strays(

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from tutee.store.tables import Base
+from tutee.store.tables.base import Base
 
 context.configure(context.config.attributes["connection"], target_metadata=Base.metadata, render_as_batch=True)
 context.run_migrations()

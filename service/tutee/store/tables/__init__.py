@@ -1,0 +1,5 @@
+"""The store's tables. Times are seconds since the epoch. Users' text is held as JSON, which can carry any character."""
+
+from tutee.store.tables import labels, models, projects, queue, work
+
+__all__ = ["labels", "models", "projects", "queue", "work"]  # Imported together, since they refer to one another.

@@ -1,0 +1,106 @@
+"""Projects, and the settings of the installation."""
+
+import time
+from typing import TypedDict
+
+from sqlalchemy import BigInteger
+from sqlalchemy.orm import Mapped, mapped_column
+
+from tutee.core.data import Json
+from tutee.store.tables.base import JSON_COLUMN, Base, project_key
+
+UNTRAINED = -1  # In place of a revision, while no model has learned the whole of any.
+
+
+class Wiring(TypedDict):
+    """The backend and the webhook that tutee made or adopted."""
+
+    ml: int
+    webhooks: int
+    url: str
+    token: str  # A digest of the one that they hold.
+    at: float
+
+
+class TrainingFailure(TypedDict):
+    error: str
+    count: int
+    retry_at: float
+
+
+class Setting(Base):
+    __tablename__ = "settings"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class Project(Base):
+    __tablename__ = "projects"
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # Label Studio's.
+    created_at: Mapped[str]  # Label Studio's too: it tells this project from another with the same id.
+    title: Mapped[str]
+    connected: Mapped[bool] = mapped_column(default=True)
+    connected_at: Mapped[float] = mapped_column(default=time.time)  # For the first time.
+    paused: Mapped[bool] = mapped_column(default=False)
+
+    # What the user chose.
+    config: Mapped[Json]
+    encoder: Mapped[str | None]  # What `auto` settled on.
+    poll_only: Mapped[bool] = mapped_column(default=False)
+    prefill_checks: Mapped[bool] = mapped_column(default=False)
+    random_before: Mapped[float | None]  # The team says that labels older than this were drawn at random.
+    audits: Mapped[int] = mapped_column(default=0)  # Check tasks asked for beyond the usual share.
+    schedule: Mapped[str | None]
+    time_zone: Mapped[str] = mapped_column(default="UTC")
+    scheduled_at: Mapped[float | None]
+    cotrain: Mapped[bool] = mapped_column(default=False)  # As part of the scheduled retrain.
+    partner: Mapped[str | None]  # The learner to co-train with; None is the kind's strongest.
+
+    # The project in Label Studio.
+    label_config: Mapped[str]
+    labels_since: Mapped[Json] = mapped_column(default=dict)  # Label to when it was first seen in the config.
+    old_settings: Mapped[Json] = mapped_column(default=dict)
+    wiring: Mapped[Wiring | None] = mapped_column(JSON_COLUMN)
+
+    # How far the copy of its tasks has come.
+    cursor: Mapped[float | None]  # By Label Studio's clock.
+    synced_at: Mapped[float] = mapped_column(default=0.0)
+    scan_after: Mapped[int | None] = mapped_column(BigInteger)  # The last id read by a full scan under way.
+    scanned_counts: Mapped[list[int] | None] = mapped_column(JSON_COLUMN)  # Tasks and annotations, as that scan began.
+    characters: Mapped[int] = mapped_column(BigInteger, default=0)  # Of all texts ever added; it numbers the shards.
+
+    # Learning. `revision` counts the changes to labels and to the config.
+    revision: Mapped[int] = mapped_column(default=0)
+    revised_at: Mapped[float] = mapped_column(default=0.0)
+    trained_revision: Mapped[int] = mapped_column(default=UNTRAINED)
+    cold_revision: Mapped[int] = mapped_column(default=UNTRAINED)
+    training_failure: Mapped[TrainingFailure | None] = mapped_column(JSON_COLUMN)
+    latest: Mapped[int | None]  # These six are model versions.
+    candidate: Mapped[int | None]  # Trained in the background, and waiting for a round to take it over.
+    fallback: Mapped[int | None]  # Set by the gate while the latest models are clearly worse.
+    pinned: Mapped[int | None]
+    best: Mapped[int | None]  # What the gate compares new models with.
+    reviewing: Mapped[int | None]  # Under review, or to be reviewed at once.
+
+    # Ranking. `pool_revision` counts everything but a new model that calls for a new one.
+    pool_revision: Mapped[int] = mapped_column(default=0)
+    sweep_shards: Mapped[int] = mapped_column(default=0)
+    swept: Mapped[list[int | None] | None] = mapped_column(
+        JSON_COLUMN
+    )  # `serving` and `characters` as a sweep last began.
+    sweep_after: Mapped[float] = mapped_column(default=0.0)
+
+    @property
+    def serving(self) -> int | None:
+        return self.pinned or self.fallback or self.latest
+
+
+class Note(Base):
+    """What a background job keeps for its next slice or for the dashboard."""
+
+    __tablename__ = "notes"
+    project_id: Mapped[int] = project_key()
+    name: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(default=1)
+    value: Mapped[Json]
+    data: Mapped[bytes | None] = mapped_column(deferred=True)
