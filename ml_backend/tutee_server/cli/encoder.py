@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tutee.encoders.pretrained import ENCODERS, fetch_encoder
+from tutee.encoders.sentences import fetch_sentence_encoder
 
 
 @click.group()
@@ -21,3 +22,4 @@ def fetch(names: tuple[str, ...], out: Path | None) -> None:
     """Download and build the named encoders, by default all. Copy DIR over, and set TUTEE_ENCODER_DIR to it there."""
     for name in names or ENCODERS:
         click.echo(fetch_encoder(name, out))
+        click.echo(fetch_sentence_encoder(name, out))

@@ -1,13 +1,13 @@
-"""Build the first five layers of a RoBERTa model as an int8 ONNX graph.
+"""Build the layers of a BERT or RoBERTa model as an int8 ONNX graph.
 
 Weights get a scale for each output and activations a scale for each token. Stock dynamic quantisation has one scale for
 the whole batch, which would make a sentence's vectors depend on the sentences beside it. Two dimensions of each
 normalised state are huge and nearly constant, so its mean is taken off before quantising, and goes into the bias.
-The graph takes summed embeddings, (sentences, pieces, width), with no padding, and gives layers 2 and 5 side by side.
+The graph takes summed embeddings, (sentences, pieces, width), with no padding, and gives the kept layers side by side.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,23 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from tutee.core.learner import Floats
 
-KEPT_LAYERS = (2, 5)
 _HEADS = 12
 _WEIGHT_LEVELS = 63  # Seven bits: with eight, pairs of products overflow on processors that have only AVX2.
 
 
+class Architecture(NamedTuple):
+    """What sets one pretrained model apart from another. The defaults are the word encoders', which are RoBERTa."""
+
+    kept_layers: tuple[int, ...] = (2, 5)
+    prefix: str = "roberta."  # Of the weights' names.
+    first_position: int = 2  # RoBERTa's positions start after its padding index.
+    epsilon: float = 1e-5
+
+
 class _Builder:
-    def __init__(self, weight: Callable[[str], Floats], means: Floats | None) -> None:
+    def __init__(self, weight: Callable[[str], Floats], means: Floats | None, epsilon: float) -> None:
         self.weight = weight
+        self.epsilon = epsilon
         self.means = means
         self.states: list[str] = []
         self.nodes: list[NodeProto] = []
@@ -41,7 +50,7 @@ class _Builder:
 
     def norm(self, x: str, name: str) -> str:
         scale, bias = self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")
-        self.states.append(self.add("LayerNormalization", x, scale, bias, epsilon=1e-5))
+        self.states.append(self.add("LayerNormalization", x, scale, bias, epsilon=self.epsilon))
         return self.states[-1]
 
     def dense(self, x: str, *names: str) -> list[str]:
@@ -74,13 +83,13 @@ class _Builder:
         return self.norm(self.add("Add", x, narrow), f"{name}.output")
 
 
-def build_graph(weight: Callable[[str], Floats], means: Floats | None) -> ModelProto:
+def build_graph(weight: Callable[[str], Floats], means: Floats | None, architecture: Architecture) -> ModelProto:
     """Without `means`, a draft that gives every normalised state side by side, on which to measure them."""
-    builder = _Builder(weight, means)
+    builder = _Builder(weight, means, architecture.epsilon)
     layers = [builder.norm("embeddings", "embeddings")]
-    for index in range(max(KEPT_LAYERS)):
+    for index in range(max(architecture.kept_layers)):
         layers.append(builder.layer(layers[-1], f"encoder.layer.{index}"))
-    kept = builder.states if means is None else [layers[index] for index in KEPT_LAYERS]
+    kept = builder.states if means is None else [layers[index] for index in architecture.kept_layers]
     output = builder.add("Concat", *kept, axis=-1)
     width = len(weight("embeddings.LayerNorm.bias"))
     graph = helper.make_graph(

@@ -1,5 +1,6 @@
 """Turn a model from Hugging Face into a folder that tutee can run with no network."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,14 +12,12 @@ from safetensors import safe_open
 
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Floats
-from tutee.encoders.graph import build_graph
+from tutee.encoders.graph import Architecture, build_graph
 from tutee.encoders.transformer import WINDOW, Transformer
 from tutee.text.tokens import split
 
-_FIRST_POSITION = 2  # RoBERTa's positions start after its padding index.
 
-
-def prepare(name: str, repository: str, folder: Path) -> None:
+def prepare(name: str, repository: str, folder: Path, architecture: Architecture) -> None:
     """The folder appears whole or not at all."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         try:
@@ -33,28 +32,29 @@ def prepare(name: str, repository: str, folder: Path) -> None:
             ) from error
         built = Path(scratch, "built")
         built.mkdir()
-        shutil.copyfile(tokenizer, built / "tokenizer.json")
-        _convert(weights, _calibration_sentences(name), built)
+        unpadded = json.loads(Path(tokenizer).read_bytes()) | {"padding": None, "truncation": None}
+        (built / "tokenizer.json").write_text(json.dumps(unpadded, ensure_ascii=False), encoding="utf-8")
+        _convert(weights, _calibration_sentences(name), built, architecture)
         shutil.rmtree(folder, ignore_errors=True)
         built.rename(folder)
 
 
-def _convert(weights: str, sentences: list[list[str]], folder: Path) -> None:
+def _convert(weights: str, sentences: list[list[str]], folder: Path, architecture: Architecture) -> None:
     with safe_open(weights, "np") as tensors:
 
         def weight(name: str) -> Floats:
-            return cast(Floats, tensors.get_tensor(f"roberta.{name}"))
+            return cast(Floats, tensors.get_tensor(architecture.prefix + name))
 
         def build_and_run(means: Floats | None) -> Floats:
-            (folder / "graph.onnx").write_bytes(build_graph(weight, means).SerializeToString())
+            (folder / "graph.onnx").write_bytes(build_graph(weight, means, architecture).SerializeToString())
             return np.concatenate(Transformer(folder)(sentences))
 
-        table = tensors.get_slice("roberta.embeddings.word_embeddings.weight")
+        table = tensors.get_slice(f"{architecture.prefix}embeddings.word_embeddings.weight")
         rows, width = table.get_shape()
         blocks = [table[start : min(rows, start + 8192)].astype(np.float16) for start in range(0, rows, 8192)]
         np.save(folder / "pieces.npy", np.concatenate(blocks))
-        positions = weight("embeddings.position_embeddings.weight")[_FIRST_POSITION : _FIRST_POSITION + WINDOW + 2]
-        np.save(folder / "positions.npy", positions + weight("embeddings.token_type_embeddings.weight"))
+        positions = weight("embeddings.position_embeddings.weight")[architecture.first_position :][: WINDOW + 2]
+        np.save(folder / "positions.npy", positions + weight("embeddings.token_type_embeddings.weight")[0])
         vectors = build_and_run(build_and_run(None).mean(axis=0).reshape(-1, width))
     np.save(folder / "spread.npy", np.stack([vectors.mean(axis=0), vectors.std(axis=0)]))
 

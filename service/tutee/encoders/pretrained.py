@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import regex
@@ -61,17 +62,22 @@ def preload_encoder(name: str) -> None:
 
 def fetch_encoder(name: str, parent: Path | None = None) -> Path:
     """The folder of the prepared encoder, which is downloaded and built first if need be."""
-    folder = _folder(name, parent)
+    return fetch_model(name, ENCODERS[name], _folder(name, parent))
+
+
+def fetch_model(name: str, repository: str, folder: Path, **architecture: Any) -> Path:
+    """Download and prepare a model unless `folder` holds it. `architecture` is how it differs from RoBERTa."""
     if not _is_prepared(folder):
         from filelock import FileLock
 
+        from tutee.encoders.graph import Architecture
         from tutee.encoders.preparation import prepare
 
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.parent / f"{name}.lock"):
             if not _is_prepared(folder):
-                log.warning("Downloading and preparing the encoder %s, once.", name)
-                prepare(name, ENCODERS[name], folder)
+                log.warning("Downloading and preparing the encoder %s (%s), once.", name, repository)
+                prepare(name, repository, folder, Architecture(**architecture))
     return folder
 
 

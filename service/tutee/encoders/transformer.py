@@ -21,7 +21,7 @@ _OVERLAP = 32
 _BATCH = 384  # Pieces in one run; more would fall out of the processor's cache.
 _PIECES_AT_ONCE = 6_000  # As floats they take 37 MB, and are copied a few times.
 _PIECES_OF_A_WORD = 16
-_START, _END, _UNKNOWN = 0, 2, 3
+_ROBERTA_MARKS, _BERT_MARKS = ("<s>", "</s>", "<unk>"), ("[CLS]", "[SEP]", "[UNK]")
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"'}
 
 
@@ -44,6 +44,8 @@ class Transformer:
             tokenizer = pool.submit(lambda: Tokenizer.from_file(str(folder / "tokenizer.json")).compile())
             self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
         self._tokenizer = tokenizer.result()
+        marks = _ROBERTA_MARKS if self._tokenizer.token_to_id("<s>") is not None else _BERT_MARKS
+        self._start, self._end, self._unknown = map(self._tokenizer.token_to_id, marks)
         self._width = self._session.get_outputs()[0].shape[2]
         self._embeddings = np.load(folder / "pieces.npy", mmap_mode="r")
         self._positions = np.load(folder / "positions.npy")
@@ -69,12 +71,35 @@ class Transformer:
             words_done = whole
         return np.split(np.concatenate(blocks), sentence_ends[:-1])
 
+    def text_means(self, texts: Sequence[str], most_pieces: int) -> Floats:
+        """For each text, the mean state of its first `most_pieces` pieces and of the marks around each window."""
+        encodings = self._tokenizer.encode_batch(
+            [text.encode(errors="replace").decode() for text in texts], add_special_tokens=False
+        )
+        of_text = [encoding.ids[:most_pieces] or [self._unknown] for encoding in encodings]
+        pieces, bounds = np.concatenate(of_text), np.cumsum([0, *map(len, of_text)])
+        batches = list(_by_length(list(_windows(bounds.tolist()))))
+        means = np.zeros((len(texts), self._width), np.float32)
+        with ThreadPoolExecutor(threads()) as pool:
+            outputs = pool.map(lambda batch: self._states(pieces, batch).mean(axis=1), batches)
+            for batch, of_windows in zip(batches, outputs, strict=True):
+                owners = bounds.searchsorted([window.start for window in batch], "right") - 1
+                shares = [(w.kept_end - w.kept_start) / len(of_text[n]) for w, n in zip(batch, owners, strict=True)]
+                np.add.at(means, owners, of_windows * np.array(shares, np.float32)[:, None])
+        return means
+
+    def _states(self, pieces: NDArray[np.int64], batch: Sequence[_Window]) -> Floats:
+        """The network's output for windows of one length, each between its start and end marks."""
+        ids = np.array([[self._start, *pieces[window.start : window.end].tolist(), self._end] for window in batch])
+        embeddings = self._embeddings[ids] + self._positions[: ids.shape[1]]
+        states: Floats = self._session.run(None, {"embeddings": embeddings})[0]
+        return states
+
     def _run(self, pieces: NDArray[np.int64], windows: Sequence[_Window]) -> list[Floats]:
         """The states of each window's kept pieces."""
 
         def run(batch: list[_Window]) -> dict[_Window, Floats]:
-            ids = np.array([[_START, *pieces[window.start : window.end].tolist(), _END] for window in batch])
-            [outputs] = self._session.run(None, {"embeddings": self._embeddings[ids] + self._positions[: ids.shape[1]]})
+            outputs = self._states(pieces, batch)
             return {
                 w: output[w.kept_start - w.start : w.kept_end - w.start]
                 for w, output in zip(batch, outputs[:, 1:], strict=True)
@@ -89,7 +114,7 @@ class Transformer:
         encodings = self._tokenizer.encode_batch(spelled, add_special_tokens=False)
         bare_space = self._tokenizer.token_to_id("▁")  # It would double the length of Chinese, and says nothing.
         return {
-            word: [piece for piece in encoding.ids if piece != bare_space][:_PIECES_OF_A_WORD] or [_UNKNOWN]
+            word: [piece for piece in encoding.ids if piece != bare_space][:_PIECES_OF_A_WORD] or [self._unknown]
             for word, encoding in zip(words, encodings, strict=True)
         }
 

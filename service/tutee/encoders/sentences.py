@@ -1,0 +1,82 @@
+"""Sentence encoders, which give a whole text one vector. Each goes with the word encoder of the same name."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from tutee.core.environment import setting
+from tutee.core.errors import TuteeError
+from tutee.core.home import cache_folder
+from tutee.core.learner import Floats
+from tutee.encoders.cached_encoder import CachedEncoder, Network, Vectors, Words
+from tutee.encoders.pretrained import cache_cap, fetch_model
+from tutee.encoders.vector_cache import VectorCache
+
+# The repository of each, and its number of layers.
+SENTENCE_ENCODERS = {
+    "english": ("sentence-transformers/all-MiniLM-L6-v2", 6),
+    "multilingual": ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12),
+}
+_WIDTH = 384
+_VERSION = 1  # Of everything that decides a vector.
+_MOST_PIECES = 900  # Four windows. The mean of many more says little about any of them.
+_MOST_CHARACTERS = 6_000
+
+
+class CachedSentenceEncoder:
+    """Keeps its vectors where word vectors are kept: to that cache, a text is a sentence of one long word."""
+
+    width = _WIDTH
+
+    def __init__(self, name: str, disk: VectorCache) -> None:
+        self.name = name
+        self._vectors = CachedEncoder(name, _edition(name), _WIDTH, disk, lambda: _load_network(name))
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        rows = self._vectors.encode([(text[:_MOST_CHARACTERS],) for text in texts])
+        vectors: Floats = np.concatenate([np.empty((0, _WIDTH), np.int8), *rows]).astype(np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
+        return vectors
+
+    def cached(self, texts: Sequence[str]) -> list[bool]:
+        return self._vectors.cached([(text[:_MOST_CHARACTERS],) for text in texts])
+
+
+def open_sentence_encoder(name: str) -> CachedSentenceEncoder | None:
+    """The one that goes with the word encoder `name`, if any does. Nothing is loaded until a text needs it."""
+    return _shared_encoder(name, cache_folder()) if name in SENTENCE_ENCODERS else None
+
+
+def fetch_sentence_encoder(name: str, parent: Path | None = None) -> Path:
+    """The folder of the prepared encoder, which is downloaded and built first if need be."""
+    repository, layers = SENTENCE_ENCODERS[name]
+    folder = Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", _edition(name))
+    return fetch_model(name, repository, folder, kept_layers=(layers,), prefix="", first_position=0, epsilon=1e-12)
+
+
+@cache
+def _shared_encoder(name: str, cache_place: Path) -> CachedSentenceEncoder:
+    return CachedSentenceEncoder(name, VectorCache(cache_place / "vectors.db", cache_cap()))
+
+
+def _edition(name: str) -> str:
+    return f"{name}-sentences-{_VERSION}"
+
+
+def _load_network(name: str) -> Network:
+    from tutee.encoders.transformer import Transformer
+
+    folder = fetch_sentence_encoder(name)
+    try:
+        transformer = Transformer(folder)
+    except Exception as error:  # ONNX Runtime and the tokenizer raise classes of their own, or bare Exception.
+        raise TuteeError(f"The encoder in {folder} is damaged. Delete that folder to have it rebuilt.") from error
+
+    def network(sentences: Sequence[Words]) -> list[Vectors]:
+        means = transformer.text_means([text for (text,) in sentences], _MOST_PIECES)
+        levels = np.rint(127 * means / np.abs(means).max(axis=1, keepdims=True)).astype(np.int8)
+        return list(levels[:, None])
+
+    return network
