@@ -1,6 +1,7 @@
 """The main job, from a pool to a good model, as any installation must do it."""
 
-from tutee.projects.loop.window import CHECK_REASON
+from tutee.selection.checks import checks_due
+from tutee.selection.planning import CHECK_REASON
 
 
 def run_main_job(stack, annotator, count, pool_size=None):
@@ -27,6 +28,6 @@ def run_main_job(stack, annotator, count, pool_size=None):
         report = stack.wait(project, lambda report: report["state"] == "idle" and not report["background"])
 
     assert (report["labelled"], report["ranked"]) == (count, report["pool"])
-    assert report["checks"] == 5 + (count - 5) // 10
+    assert report["checks"] == checks_due(count, 5)
     assert report["errors"] == report["warnings"] == report["problems"] == []
     return project, suggested

@@ -39,15 +39,15 @@ def checks_in(queue):
     return [task for task, reason in queue.items() if reason == CHECK_REASON]
 
 
-def test_the_first_batch_and_then_one_task_in_ten_are_checks(team):
+def test_the_first_batch_and_then_one_task_in_five_are_checks(team):
     filled, queue = window(team, rank(team, 60), 26)
     assert filled
-    assert [place for place, task in enumerate(queue, 1) if task in checks_in(queue)] == [1, 2, 3, 4, 5, 15, 25]
+    assert [place for place, task in enumerate(queue, 1) if task in checks_in(queue)] == [1, 2, 3, 4, 5, 10, 15, 20, 25]
 
 
 def test_checks_that_were_drawn_stay_queued_when_the_window_shrinks(team):
     drawn = checks_in(window(team, rank(team, 60), 40)[1])
-    assert len(drawn) == 8
+    assert len(drawn) == 12
     assert list(window(team, rank(team, 60), 3)[1]) == drawn
 
 

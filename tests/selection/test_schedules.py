@@ -13,7 +13,7 @@ def test_the_batch_grows_unless_it_is_fixed():
 
 
 def test_checks_are_the_first_batch_and_then_one_in_ten():
-    assert [checks_due(labelled, 5) for labelled in (0, 3, 5, 14, 15, 105)] == [0, 3, 5, 5, 6, 15]
+    assert [checks_due(labelled, 5) for labelled in (0, 3, 5, 9, 10, 50, 105, 205)] == [0, 3, 5, 5, 6, 14, 15, 25]
 
 
 @given(st.lists(st.floats(-1, 1) | st.just(np.nan), max_size=30), st.integers(0, 40))

@@ -41,7 +41,7 @@ def rounds(strategy, pool, plan, head_start=()):
 def test_strategies_share_their_check_tasks_and_differ_in_the_rest(postings):
     auto, chance = (rounds(name, postings[:80], Plan(25, 5))[-1] for name in ("auto", "random"))
     checks = [[one for one, check in zip(last.labelled, last.checks, strict=True) if check] for last in (auto, chance)]
-    assert checks[0] == checks[1] and len(checks[0]) == 7
+    assert checks[0] == checks[1] and len(checks[0]) == 9
     assert set(auto.labelled) != set(chance.labelled)
     assert sum(rounds("auto", postings[:80], Plan(25, 5, checks=False))[-1].checks) == 5
 
