@@ -34,7 +34,9 @@ def accuracy(trials: int, encoder: str) -> None:
         documents, results = [example.document for example in test], []
         for seed in range(trials):
             facts = geography.facts() if corpus == "geo880" else ""
-            trainer = make_trainer(TrainingConfig("forms", "beam", encoder=encoder, seed=seed, facts=facts))
+            trainer = make_trainer(
+                TrainingConfig("forms", "beam", encoder=encoder, seed=seed, options={"facts": facts})
+            )
             trainer.encode([example.document for example in (*pool, *test)])
             trainer.fit(pool[:1]).predict(documents[:1])  # Loads the compiled code.
             started = time.process_time()
@@ -63,7 +65,7 @@ def savings(trials: int, jobs: int, strategy: str) -> None:
     [split] = splits("geo880")
 
     def curve(name: str, batch: int, budget: int) -> Curve:
-        config = TrainingConfig("forms", "beam", encoder="english", batch=batch, facts=geography.facts())
+        config = TrainingConfig("forms", "beam", encoder="english", batch=batch, options={"facts": geography.facts()})
         plan = Plan(budget, BOOTSTRAP["geo880"], checks=False)
         runs = [Trial(replace(config, seed=seed), split, plan) for seed in range(trials)]
         found = Curve(compare([name], runs, jobs)[name])

@@ -43,7 +43,9 @@ def main() -> None:
 def whole(corpora: Sequence[str]) -> None:
     """Train from nothing on each whole training set, and score its test set."""
     for corpus in corpora or (*BOOTSTRAP, "jobs640"):
-        trainer = make_trainer(TrainingConfig("forms", "chill", facts=geography.facts() if corpus in BOOTSTRAP else ""))
+        trainer = make_trainer(
+            TrainingConfig("forms", "chill", options={"facts": geography.facts() if corpus in BOOTSTRAP else ""})
+        )
         tested: list[Example[Term]] = []
         guesses: list[Term | None] = []
         training = parsing = 0.0
@@ -72,7 +74,7 @@ def paper(corpora: Sequence[str], trials: int, jobs: int) -> None:
         folds = splits(corpus)
         runs = [
             Trial(
-                TrainingConfig("forms", "chill", batch=BATCH, seed=trial, facts=geography.facts()),
+                TrainingConfig("forms", "chill", batch=BATCH, seed=trial, options={"facts": geography.facts()}),
                 split := folds[trial % len(folds)],
                 Plan(len(split.pool), BOOTSTRAP[corpus], checks=False),
             )

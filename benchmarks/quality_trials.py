@@ -57,7 +57,9 @@ class Trial:
             corpus = corpus._replace(cross_fitted=corpus.cross_fitted[2::4], careless_from=None)
         self.corpus = corpus
         kind, known = corpus.folder.split("/")[0], facts() if name == "geo880" else ""
-        config = TrainingConfig(kind, corpus.learner, batch=corpus.batch, encoder="english", seed=seed, facts=known)
+        config = TrainingConfig(
+            kind, corpus.learner, batch=corpus.batch, encoder="english", seed=seed, options={"facts": known}
+        )
         self.trainer: Trainer[Any] = make_trainer(config)
         self.random = Random(seed)
         self.pool, self.test = self._read("train"), self._read("test")

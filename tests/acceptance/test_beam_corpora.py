@@ -23,7 +23,7 @@ def test_beam_on_the_public_corpora(corpus, corpora):
         for name in ("train", "test")
     )
     trainer = make_trainer(
-        TrainingConfig("forms", encoder="english", facts=geography.facts(corpora) * (corpus == "geo880"))
+        TrainingConfig("forms", encoder="english", options={"facts": geography.facts(corpora) * (corpus == "geo880")})
     )
     guesses = trainer.fit(train).predict([example.document for example in test])
     assert FORMS.report(test, [guess.value for guess in guesses], trainer.resources)["equivalent"] >= 83

@@ -15,7 +15,7 @@ def read(corpora, name):
 
 
 def right_answers(corpora, train, test):
-    resources = Resources(facts=geography.facts(corpora))
+    resources = Resources(options={"facts": geography.facts(corpora)})
     predictions = LEARNER.fit(train, None, resources).predict([example.document for example in test])
     return FORMS.report(test, [prediction.value for prediction in predictions], resources)["score"]
 

@@ -71,7 +71,9 @@ def test_a_copy_labelled_before_a_label_was_added_is_no_doubt():
     ],
 )
 def test_forms_may_differ_in_their_names_only(text, form, doubted):
-    trainer = make_trainer(TrainingConfig("forms", encoder="none", facts="city(oslo). city(lima). country(peru)."))
+    trainer = make_trainer(
+        TrainingConfig("forms", encoder="none", options={"facts": "city(oslo). city(lima). country(peru)."})
+    )
     first = Example(Document("1", "How big is Oslo?"), read_term("answer(A,(size(B,A),const(B,city(oslo))))"))
     assert bool(near_copies(trainer, [first, Example(Document("2", text), read_term(form))])) == doubted
 

@@ -5,8 +5,11 @@ import pytest
 from click.testing import CliRunner
 
 from tests.slots.helpers import postings
+from tutee.core.config import TrainingConfig
+from tutee.core.errors import TuteeError
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.slots.limits import MAX_CHARACTERS
+from tutee.training.configuring import configure
 from tutee_server.cli import options
 from tutee_server.cli.main import main
 from tutee_server.cli.output import print_table
@@ -118,14 +121,16 @@ def test_only_the_options_given_become_changes(tmp_path, monkeypatch):
     (tmp_path / "facts.pl").write_text("city(oslo).")
     command = click.command()(options.config_options(lambda changes: changes))
     assert command([], standalone_mode=False) == {}
-    given = ["--seed=0", "--labels=a, b,", "--facts=facts.pl", "--word-lists=lists", "--word-lists=more.json"]
-    assert command([*given, "--no-use-tags"], standalone_mode=False) == {
-        "seed": 0,
-        "labels": ["a", "b"],
-        "facts": "city(oslo).",
-        "word_lists": {"city": ["Oslo", "New York", "Lima"], "day": ["Monday"]},
-        "use_tags": False,
-    }
+    given = ["--seed=0", "--labels=a, b,", "--word-lists=lists", "--word-lists=more.json"]
+    changes = command([*given, "--learner=rapier", "--set", "use-tags=true"], standalone_mode=False)
+    lists = {"city": ["Oslo", "New York", "Lima"], "day": ["Monday"]}
+    assert configure(TrainingConfig("slots", seed=5), changes) == TrainingConfig(
+        "slots", "rapier", labels=["a", "b"], options={"word_lists": lists, "use_tags": True}
+    )
+    changes = command(["--facts=facts.pl"], standalone_mode=False)
+    assert configure(TrainingConfig("forms"), changes).options == {"facts": "city(oslo)."}
+    with pytest.raises(TuteeError, match="crf has no option 'facts'"):
+        configure(TrainingConfig("slots"), changes)
 
 
 def test_text_in_a_table_is_never_markup(capsys):

@@ -37,7 +37,9 @@ def data():
 
 @pytest.mark.parametrize("learner", ["crf", "rapier"])
 def test_a_loaded_model_has_its_recipe_and_predicts_the_same(learner):
-    trainer, model = trained(learner=learner, encoder="none", word_lists={"city": ["Leeds", "São Paulo"]}, seed=3)
+    trainer, model = trained(
+        learner=learner, encoder="none", options={"word_lists": {"city": ["Leeds", "São Paulo"]}}, seed=3
+    )
     loaded_trainer, loaded = load_model(dump_model(trainer, model))
     documents = [example.document for example in postings()[:12]]
     assert loaded_trainer.config == trainer.config

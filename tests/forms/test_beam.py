@@ -18,7 +18,7 @@ from tutee.kinds.forms.learners.templates import all_goals, analyse, build
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_term
 
-FACTS = FORMS.sample.facts.read_text()
+FACTS = FORMS.sample.options["facts"].read_text()
 SEEDS, POOL = (FORMS.read_labelled(path, Reading()).examples for path in (FORMS.sample.labelled, FORMS.sample.pool))
 
 
@@ -32,12 +32,12 @@ def parse(model, text):
 
 @pytest.fixture(scope="module")
 def model():
-    return LEARNER.fit(POOL, None, Resources(facts=FACTS))
+    return LEARNER.fit(POOL, None, Resources(options={"facts": FACTS}))
 
 
 @pytest.mark.parametrize(("encoder", "facts", "least"), [("english", FACTS, 25), ("none", "", 22)], ids=["all", "bare"])
 def test_it_parses_new_questions_and_survives_saving(encoder, facts, least):
-    resources = Resources(encoder=open_encoder(encoder), facts=facts)
+    resources = Resources(encoder=open_encoder(encoder), options={"facts": facts})
     documents = [example.document for example in SEEDS]
     model = LEARNER.fit(POOL, None, resources)
     guesses = model.predict(documents)

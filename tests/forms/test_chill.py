@@ -26,7 +26,7 @@ from tutee.kinds.forms.learners.chill.usage import Usage, keys_of
 from tutee.kinds.forms.learners.templates import analyse
 from tutee.kinds.forms.reading import read_term
 
-LIBRARY = Resources(facts=FORMS.sample.facts.read_text())
+LIBRARY = Resources(options={"facts": FORMS.sample.options["facts"].read_text()})
 SAMPLES = [
     example
     for path in (FORMS.sample.labelled, FORMS.sample.pool)
@@ -36,7 +36,9 @@ TEST = SAMPLES[::4]
 TRAIN = [example for example in SAMPLES if example not in TEST]
 QUESTIONS = [example.document for example in TEST]
 
-PANTRY = Resources(facts="food(rice). food(leek). food(plum). food(brown_sugar). cook(ana). cook(bo). cook(cy).")
+PANTRY = Resources(
+    options={"facts": "food(rice). food(leek). food(plum). food(brown_sugar). cook(ana). cook(bo). cook(cy)."}
+)
 USES, COUNT = "answer(A,(dish(A),uses(A,{})))", "answer(A,count(B,(dish(B),uses(B,{})),A))"
 WITHOUT, BY = "answer(A,(dish(A),\\+ uses(A,{})))", "answer(A,(dish(A),by(A,{})))"
 LANGUAGES = {

@@ -17,7 +17,7 @@ from tutee.kinds.forms.reading import read_term
 from tutee.kinds.forms.sandbox import run_form
 from tutee_server.cli.main import main
 
-LIBRARY = Resources(facts=FORMS.sample.facts.read_text())
+LIBRARY = Resources(options={"facts": FORMS.sample.options["facts"].read_text()})
 EDITOR = FORMS.editor
 CONFIG = LabelConfig.parse(EDITOR.config(()))
 TARGETS = EDITOR.targets(CONFIG)
@@ -37,7 +37,7 @@ def test_every_sample_form_has_an_answer(program):
     program("swipl")
     examples = labelled(FORMS.sample.labelled).examples + labelled(FORMS.sample.pool).examples
     assert len(examples) == 150
-    assert all(run_form(example.value, LIBRARY.facts).total for example in examples)
+    assert all(run_form(example.value, LIBRARY.options["facts"]).total for example in examples)
 
 
 def test_the_pool_does_not_show_its_forms():
@@ -175,7 +175,7 @@ def test_a_label_that_does_not_run_is_reported(program):
 
 def test_without_swi_prolog_everything_else_works(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    resources = Resources(facts=LIBRARY.facts + "% Never loaded.")
+    resources = Resources(options={"facts": LIBRARY.options["facts"] + "% Never loaded."})
     report = scores(resources)
     assert report["score"] == 25
     assert "SWI-Prolog is not installed" in report["note"]
@@ -235,7 +235,17 @@ def test_ask_prints_the_form_and_its_answer(program, tmp_path):
         return CliRunner().invoke(main, list(map(str, arguments)))
 
     model = tmp_path / "model"
-    tutee("train", "forms", FORMS.sample.pool, "--out", model, "--encoder", "none", "--facts", FORMS.sample.facts)
+    tutee(
+        "train",
+        "forms",
+        FORMS.sample.pool,
+        "--out",
+        model,
+        "--encoder",
+        "none",
+        "--facts",
+        FORMS.sample.options["facts"],
+    )
     assert tutee("ask", model, QUESTION.text).stdout == f"{FORM}\nMina Okafor\n"
     assert json.loads(tutee("ask", model, QUESTION.text, "--json").stdout)["answer"] == ["Mina Okafor"]
     assert "empty" in tutee("ask", model, " ").stderr

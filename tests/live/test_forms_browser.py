@@ -14,7 +14,7 @@ SAMPLE = FORMS.sample
 def test_a_form_is_edited_checked_and_submitted(stack, studio, page, program):
     program("swipl")
     project = stack.new(
-        "forms", SAMPLE.pool, "--labelled", SAMPLE.labelled, "--facts", SAMPLE.facts, "--encoder", "none"
+        "forms", SAMPLE.pool, "--labelled", SAMPLE.labelled, "--facts", SAMPLE.options["facts"], "--encoder", "none"
     )
     forms = {
         example.document.text: show(example.value) for example in FORMS.read_labelled(SAMPLE.pool, Reading()).examples

@@ -6,6 +6,7 @@ import pytest
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example, Prediction
 from tutee.core.errors import TuteeError
+from tutee.core.learner import Capabilities
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.slots.value import Slots, Span
 from tutee.kinds.trees.tokens import document_of
@@ -23,7 +24,7 @@ class View:
 
     word: int
     known: tuple = ()
-    uses_encoder = False
+    capabilities = Capabilities()
 
     def fit(self, examples, previous, resources):
         return View(self.word, tuple(examples))

@@ -92,7 +92,7 @@ def test_a_mistake_gets_its_cause(trees, tmp_path, options, message):
     ("kind", "options"),
     [
         (SLOTS, ["--learners", "crf,rapier", "--threshold", 0.3]),
-        (FORMS, ["--learners", "chill,beam", "--facts", FORMS.sample.facts]),
+        (FORMS, ["--learners", "chill,beam", "--facts", FORMS.sample.options["facts"]]),
     ],
 )
 def test_slots_and_forms_are_co_trained_too(kind, options, tmp_path):

@@ -134,7 +134,9 @@ def test_filled_templates_train_it():
 
 
 def test_word_lists_suggest_before_any_label_and_yield_to_labels():
-    resources = Resources(labels=("town", "name"), word_lists={"town": ["new york", "Nice"], "colour": ["red"]})
+    resources = Resources(
+        labels=("town", "name"), options={"word_lists": {"town": ["new york", "Nice"], "colour": ["red"]}}
+    )
     untaught = fit([], None, resources)
     assert finds(untaught, "a red bus to [New  York|town] or [Nice|town]")
     assert "word list" in next(iter(untaught.predict([Document("1", "Nice")])[0].parts.values())).reason
@@ -144,7 +146,7 @@ def test_word_lists_suggest_before_any_label_and_yield_to_labels():
 
 def test_a_word_list_of_another_name_is_a_feature():
     texts = [*(f"about [{town}|town]" for town in TOWNS), *(f"about {name}" for name in NAMES)]
-    model = fit(texts, None, Resources(word_lists={"cities": [*TOWNS, "Bern"]}))
+    model = fit(texts, None, Resources(options={"word_lists": {"cities": [*TOWNS, "Bern"]}}))
     assert finds(model, "about [Bern|town]") and finds(model, "about Gus")
 
 

@@ -38,7 +38,11 @@ def tagged(marked, tags):
 
 
 def fit(examples, previous=None, **resources):
-    return LEARNER.fit(examples, previous, Resources(**resources))
+    return LEARNER.fit(
+        examples,
+        previous,
+        Resources(resources.pop("encoder", None), resources.pop("labels", ()), resources.pop("seed", 0), resources),
+    )
 
 
 def guess(model, text):

@@ -9,6 +9,7 @@ from tutee.core.errors import TuteeError
 from tutee.formats.labelled import check_text
 from tutee.formats.text import read_text
 from tutee.kinds.forms.kind import FORMS
+from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.sandbox import Answer, run_form
 from tutee.training.model_file import read_model
@@ -31,7 +32,7 @@ def ask(model_path: Path, question: tuple[str, ...], facts: Path | None, as_json
     [prediction] = model.predict([document])
     if prediction.value is None:
         raise TuteeError("The model has no parse for this question. Reword it, or train on more like it.")
-    source = read_text(facts) if facts else trainer.resources.facts
+    source = read_text(facts) if facts else facts_of(trainer.resources)
     answer = None
     try:
         answer = run_form(prediction.value, source) if source else None

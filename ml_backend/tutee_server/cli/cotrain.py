@@ -1,6 +1,7 @@
 """`tutee cotrain`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from math import ceil
 from pathlib import Path
@@ -18,6 +19,7 @@ from tutee.semisupervised.methods import METHODS, check_method
 from tutee.semisupervised.plan import make_plan
 from tutee.semisupervised.pool import shuffled, teachable
 from tutee.semisupervised.run import Point, Run
+from tutee.training.configuring import configure
 from tutee.training.model_file import write_model
 from tutee.training.trainer import make_trainer
 from tutee_server.cli import options
@@ -85,7 +87,8 @@ def cotrain(
     texts, *excluded = ([item.document for item in found.read_pool(path, reading)] for path in (unlabelled, *exclude))
     barred = [*(example.document for example in held_out), *chain.from_iterable(excluded)]
     known = [example.document for example in examples]
-    trainers = [make_trainer(TrainingConfig(kind, name, **changes), known) for name in names]
+    config = configure(TrainingConfig(kind, names[0]), changes, names)
+    trainers = [make_trainer(replace(config, learner=name), known) for name in names]
 
     plan = make_plan(trainers, len(texts), known, **given)
     _check_selection(plan.select, given, len(names))

@@ -6,8 +6,7 @@ import click
 
 from tutee.core.data import Json
 from tutee.core.kind import Reading
-from tutee.formats.text import read_text
-from tutee.kinds import KINDS, find_kind
+from tutee.kinds import DEFAULT_KIND, find_kind
 from tutee.projects.admin.connect import connect
 from tutee.projects.admin.create import plan_project
 from tutee.projects.admin.demo import recall_demo, remember_demo, wait_for_queue
@@ -28,7 +27,7 @@ from tutee_server.supervisor import Supervisor
 
 
 @click.command()
-@click.argument("kind", type=options.KIND, default=next(iter(KINDS)))
+@click.argument("kind", type=options.KIND, default=DEFAULT_KIND)
 @click.option("--data", type=options.INPUT, metavar="FILE", help="Your own texts, instead of the sample.")
 @click.option("--port", type=PORT, help=f"tutee's port; by default the first free one from {DEFAULT_PORT}.")
 @label_studio_port_option
@@ -53,7 +52,7 @@ def demo(
     sample = find_kind(kind).sample
     if data is None:
         labelled = labelled or sample.labelled
-        changes = {"labels": list(sample.labels), "facts": read_text(sample.facts) if sample.facts else ""} | changes
+        changes = {"labels": list(sample.labels), **sample.options} | changes
     update = read_update(kind, labelled, changes, reading, settings)
     plan = plan_project(data.stem if data else sample.title, data or sample.pool, reading, update)
     port = port or free_port(DEFAULT_PORT, label_studio_port)

@@ -9,11 +9,13 @@ import click
 from tutee.core.config import TrainingConfig
 from tutee.core.data import A, Document, Example, Json, Prediction
 from tutee.core.errors import TuteeError, Unusable
-from tutee.core.kind import Kind, Reading
+from tutee.core.kind import Reading
 from tutee.core.learner import Model, RuleModel
 from tutee.formats.records import write_json_lines
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.kinds import find_kind
+from tutee.kinds.base import BaseKind
+from tutee.training.configuring import configure
 from tutee.training.model_file import read_model, write_model
 from tutee.training.predicting import explained_parts, predict_each, predicted_row
 from tutee.training.trainer import Trainer, make_trainer
@@ -37,9 +39,9 @@ def train(kind: str, file: Path, out: Path, labelled: Path | None, changes: Json
     refuse_overwriting(out, file, labelled)
     examples = [each for path in (labelled, file) if path for each in read_examples(find_kind(kind), path, reading)]
     documents = [example.document for example in examples]
-    config = TrainingConfig(kind, **changes)
+    config = configure(TrainingConfig(kind), changes)
     trainer = make_trainer(config, documents)
-    if config.encoder == "auto" and trainer.learner.uses_encoder:
+    if config.encoder == "auto" and trainer.learner.capabilities.needs_encoder:
         note(f"Chose the {trainer.config.encoder} encoder for these texts; --encoder names another.")
     print_passed_over(trainer, examples)
     with progress_bar("Encoding") as progress:
@@ -110,7 +112,7 @@ def rules(model_path: Path) -> None:
         click.echo(printable(rule))
 
 
-def read_examples(kind: Kind[A], path: Path, reading: Reading) -> list[Example[A]]:
+def read_examples(kind: BaseKind[A], path: Path, reading: Reading) -> list[Example[A]]:
     """A labelled file's examples, of which there must be some. Its problems are printed."""
     corpus = kind.read_labelled(path, reading)
     if not corpus.examples:
@@ -131,7 +133,7 @@ def _measures(report: Json, within: str = "") -> Iterator[tuple[str, object]]:
         yield from _measures(value, f"{name}: ") if isinstance(value, dict) else [(name, value)]
 
 
-def _outcomes(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> Iterator[Prediction[A] | Unusable]:
+def _outcomes(kind: BaseKind[A], model: Model[A], documents: Sequence[Document]) -> Iterator[Prediction[A] | Unusable]:
     with progress_bar("Predicting") as progress:
         for done, outcome in enumerate(predict_each(kind, model, documents)):
             if isinstance(outcome, Unusable):

@@ -8,8 +8,6 @@ from typing import Any
 import click
 
 from tutee.core.kind import Reading
-from tutee.formats.text import read_text
-from tutee.formats.word_lists import read_word_lists
 from tutee.kinds import KINDS
 
 Command = Callable[..., Any]
@@ -18,7 +16,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)  # A file, a folder or standard input.
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
 POSITIVE = click.IntRange(min=1)
-KIND = click.Choice(list(KINDS), case_sensitive=False)
+KIND = click.Choice(KINDS.names(), case_sensitive=False)
 
 kind_argument = click.argument("kind", type=KIND)
 model_argument = click.argument("model_path", metavar="MODEL", type=FILE)
@@ -27,6 +25,11 @@ project_argument = click.argument("project", type=ID)
 optional_project_argument = click.argument("project", type=ID, required=False)
 labelled_option = click.option("--labelled", type=INPUT, metavar="FILE", help="Labelled examples to start from.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _names(listed: str) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in listed.split(",") if name.strip()))
+
 
 _CONFIG_OPTIONS = {
     "learner": click.option(
@@ -43,7 +46,7 @@ _CONFIG_OPTIONS = {
     "encoder": click.option(
         "--encoder", metavar="NAME", help="Word vectors: auto (default), english, multilingual, none."
     ),
-    "labels": click.option("--labels", metavar="A,B", help="The labels that annotators choose from."),
+    "labels": click.option("--labels", type=_names, metavar="A,B", help="The labels that annotators choose from."),
     "facts": click.option("--facts", type=FILE, metavar="FILE.pl", help="Prolog facts and rules that forms run on."),
     "word_lists": click.option(
         "--word-lists",
@@ -54,24 +57,21 @@ _CONFIG_OPTIONS = {
     "head_rules": click.option("--head-rules", type=FILE, help="Head rules for the lexicalised parsers."),
     "use_tags": click.option("--use-tags/--no-use-tags", default=None, help="Let rules test the input's word tags."),
     "seed": click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Seed of all random choices."),
-}
-_CONTENTS: dict[str, Callable[[Any], Any]] = {
-    "labels": lambda names: list(dict.fromkeys(name.strip() for name in names.split(",") if name.strip())),
-    "facts": read_text,
-    "word_lists": read_word_lists,
-    "head_rules": read_text,
+    "set": click.option(
+        "--set", multiple=True, metavar="NAME=VALUE", help="An option of the learner; `tutee plugins` lists them."
+    ),
 }
 
 
 def config_options_except(*left_out: str) -> Callable[[Command], Command]:
-    """Hands a command `changes`: the fields of a TrainingConfig that the user gave, with files read in."""
+    """Hands a command `changes`: the settings and options that the user gave, as `configure` takes them."""
     options = {field: option for field, option in _CONFIG_OPTIONS.items() if field not in left_out}
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(*arguments: Any, **values: Any) -> Any:
             given = {field: value for field in options if (value := values.pop(field)) not in (None, ())}
-            changes = {field: _CONTENTS[field](v) if field in _CONTENTS else v for field, v in given.items()}
+            changes = dict(map(_assignment, given.pop("set", ()))) | given
             return command(*arguments, changes=changes, **values)
 
         for option in reversed(options.values()):
@@ -82,6 +82,13 @@ def config_options_except(*left_out: str) -> Callable[[Command], Command]:
 
 
 config_options = config_options_except()
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise click.BadParameter(f"{text!r} has no value. Write it as NAME=VALUE.", param_hint="--set")
+    return name.strip().replace("-", "_"), value
 
 
 def reading_options(command: Command) -> Command:

@@ -18,6 +18,7 @@ from tutee.simulation import report
 from tutee.simulation.curves import Curve
 from tutee.simulation.experiment import Split, Trial, compare, make_folds
 from tutee.simulation.replay import Plan
+from tutee.training.configuring import configure
 from tutee.training.trainer import make_trainer
 from tutee_server.cli import options
 from tutee_server.cli.files import print_passed_over, read_examples
@@ -80,7 +81,7 @@ def simulate(
     pool, held_out, head_start = (
         read_examples(find_kind(kind), path, reading) if path else [] for path in (train, test, labelled)
     )
-    trainer = make_trainer(TrainingConfig(kind, **changes), [example.document for example in pool])
+    trainer = make_trainer(configure(TrainingConfig(kind), changes), [example.document for example in pool])
     config = trainer.config
     asked = [name.strip() for names in strategies for name in names.split(",")]
     names = list(dict.fromkeys([*asked, report.BASELINE] if baseline else asked))

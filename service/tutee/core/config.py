@@ -1,4 +1,4 @@
-"""The options that say how to learn, as plain values: a project stores them, and so does a model file."""
+"""The settings that say how to learn, as plain values: a project stores them, and so does a model file."""
 
 from dataclasses import asdict, dataclass, field
 
@@ -14,10 +14,8 @@ class TrainingConfig:
     encoder: str = "auto"
     seed: int = 0
     labels: list[str] = field(default_factory=list)
-    facts: str = ""  # The contents, not a path: workers on other hosts need them too.
-    word_lists: dict[str, list[str]] = field(default_factory=dict)
-    head_rules: str = ""
-    use_tags: bool = False
+    # The options of the kind and its learners. A file's contents are here, not its path: other hosts need them too.
+    options: Json = field(default_factory=dict)
 
     def to_json(self) -> Json:
         return asdict(self)

@@ -1,13 +1,13 @@
-"""What a kind of annotation must provide. Nothing outside a kind's folder branches on its name."""
+"""What a kind of annotation must provide."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from tutee.core.data import A, Corpus, Document, Example, Json, Part, Prediction
+from tutee.core.data import A, Document, Json, Part, Prediction
 from tutee.core.label_config import LabelConfig, Targets
 from tutee.core.learner import Resources
-from tutee.core.scoring import Tally
 
 
 class Reading(NamedTuple):
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     pool: Path
     labels: tuple[str, ...] = ()
     labelled: Path | None = None
-    facts: Path | None = None
+    options: Mapping[str, object] = {}  # As a user would give them.
 
 
 class Editor(Protocol[A]):
@@ -60,50 +60,26 @@ class Editor(Protocol[A]):
 
 
 class Kind(Protocol[A]):
-    name: str
-    metric: str  # The score's name in tables, such as "F1".
-    learners: Mapping[str, str]  # Name to "module:attribute", the default first; imported on use.
-    editor: Editor[A]
-    sample: Sample
-    label_suffixes: tuple[str, ...]  # The file types that `write_labelled` writes, the default first.
+    """A sort of annotation, whose values have the type `A`. `tutee.kinds.base.BaseKind` builds the rest on this."""
 
+    name: str
+    editor: Editor[A]
+
+    @abstractmethod
     def words(self, document: Document) -> Sequence[str]:
         """The words that learners give the encoder for this text. Raises Unusable past the kind's limits."""
 
+    @abstractmethod
     def parts(self, document: Document, value: A) -> list[Part]:
         """The keys of `Prediction.parts`. Two values are the same if their parts are."""
 
-    def tally(self, example: Example[A], guess: A | None, resources: Resources) -> Tally:
-        """The kind's metric on one text."""
-
-    def report(self, examples: Sequence[Example[A]], guesses: Sequence[A | None], resources: Resources) -> Json:
-        """What `tutee evaluate` prints: at least the keys of `Tally.report`."""
-
-    def near_key(self, document: Document, resources: Resources) -> Hashable:
-        """Equal for texts that are near-copies."""
-
+    @abstractmethod
     def to_row(self, document: Document, value: A | None) -> Json:
         """The value's fields in a JSON Lines row."""
 
+    @abstractmethod
     def from_row(self, document: Document, row: Json) -> A:
         """The inverse of `to_row`, losing nothing. Raises Unusable."""
-
-    def describe(self, document: Document, part: Part) -> str:
-        """The words that a part covers, for a table cell."""
-
-    def to_cells(self, document: Document, prediction: Prediction[A]) -> dict[str, list[tuple[str, float]]]:
-        """A value as a database record: for each column, its entries with their certainties."""
-
-    def to_html(self, document: Document, value: A | None) -> str:
-        """The value drawn on its text, all of the user's text escaped."""
-
-    def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
-        """The texts of any file, labelled or not, in its order."""
-
-    def read_labelled(self, path: Path, reading: Reading) -> Corpus[A]: ...
-
-    def write_labelled(self, path: Path, examples: Sequence[Example[A]]) -> None:
-        """Write in the format that the path's suffix names."""
 
 
 @runtime_checkable

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from tutee.core.data import A, Document, Example, Json, Prediction
 
+Options = TypeVar("Options")
 Floats = NDArray[np.float32]
 Progress = Callable[[int, int], None]  # Called with the units done and their total.
 
@@ -30,13 +32,29 @@ class Encoder(Protocol):
 
 @dataclass(frozen=True)
 class Resources:
+    """What a learner may draw on, beside its examples."""
+
     encoder: Encoder | None = None
     labels: tuple[str, ...] = ()  # The project's label set; empty means whatever the examples have.
-    facts: str = ""  # Prolog source.
-    word_lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Class name to phrases.
-    head_rules: str = ""
-    use_tags: bool = False  # Whether rules may constrain the input's part-of-speech tags.
     seed: int = 0
+    options: Mapping[str, Any] = field(default_factory=dict)  # Those that are not at their defaults, as plain JSON.
+
+    def typed(self, options: type[Options]) -> Options:
+        """The options as an instance of the dataclass that declares them."""
+        return msgspec.convert(self.options, options)
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a learner declares that it can do. tutee reads these, and never a learner's name or class."""
+
+    incremental: bool = False  # `fit` builds on the previous model.
+    calibrated: bool = False  # Certainties are probabilities, and not only an order.
+    needs_encoder: bool = False  # It is given word vectors, unless the user chooses the encoder `none`.
+    slow: bool = False  # `fit` takes too long for every round, so a project runs it off the round's path.
+    strong: bool = False  # It is about as accurate as any of its kind, so it teaches the others in co-training.
+    rules: bool = False  # Its models are RuleModels.
+    zero_shot: Callable[[Resources], bool] = lambda resources: False  # Whether it can suggest with no labels at all.
 
 
 class Saved(NamedTuple):
@@ -66,7 +84,14 @@ class RuleModel(Protocol):
 
 
 class Learner(Protocol[A]):
-    uses_encoder: bool
+    """An algorithm that makes models from examples. `tutee.testing.check_learner` checks one."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    @property
+    def options(self) -> type[Any]:
+        """A frozen dataclass, each field of which is an option. `resources.typed` gives their values."""
 
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None, resources: Resources) -> Model[A]:
         """Learn from all of `examples`. Since `previous` was made, some may have been added, changed or removed."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import regex
 
 from tutee.core.data import Document, Example, Part
-from tutee.core.kind import Kind
+from tutee.kinds.base import BaseKind
 from tutee.training.trainer import Trainer
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
@@ -39,7 +39,7 @@ def worst_first(*sources: Iterable[LabelIssue]) -> list[LabelIssue]:
     return sorted(joined, key=_gravity)
 
 
-def disagreement(kind: Kind[Any], chosen: Example[Any], others: Sequence[Example[Any]]) -> LabelIssue | None:
+def disagreement(kind: BaseKind[Any], chosen: Example[Any], others: Sequence[Example[Any]]) -> LabelIssue | None:
     """`others` are other people's labels of the same text. Worse as more of them differ, and differ more."""
     rivals = [(other, sides) for other in others if any(sides := _differences(kind, chosen, other))]
     if not rivals:
@@ -65,7 +65,12 @@ def passed_over(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[L
 
 
 def contrast(
-    kind: Kind[Any], document: Document, mine: Sequence[Part], other_has: str, other: Document, theirs: Sequence[Part]
+    kind: BaseKind[Any],
+    document: Document,
+    mine: Sequence[Part],
+    other_has: str,
+    other: Document,
+    theirs: Sequence[Part],
 ) -> str:
     """The parts that only one side has, in words."""
     if not theirs:
@@ -82,7 +87,7 @@ def words_in(text: str) -> list[str]:
     return words
 
 
-def known_parts(kind: Kind[Any], document: Document, value: Any, *labels: Example[Any]) -> Counter[Part]:
+def known_parts(kind: BaseKind[Any], document: Document, value: Any, *labels: Example[Any]) -> Counter[Part]:
     """Those that the annotators of all these labels could have chosen."""
     choices = [label.known_labels for label in labels if label.known_labels is not None]
     return Counter(part for part in kind.parts(document, value) if all(part.label in known for known in choices))
@@ -92,12 +97,12 @@ def _gravity(doubt: LabelIssue) -> float:
     return -doubt.chance
 
 
-def _differences(kind: Kind[Any], one: Example[Any], other: Example[Any]) -> tuple[list[Part], list[Part]]:
+def _differences(kind: BaseKind[Any], one: Example[Any], other: Example[Any]) -> tuple[list[Part], list[Part]]:
     mine, theirs = (known_parts(kind, label.document, label.value, one, other) for label in (one, other))
     return list(mine - theirs), list(theirs - mine)
 
 
-def _odd_ones(kind: Kind[Any], group: Sequence[Example[Any]]) -> list[LabelIssue]:
+def _odd_ones(kind: BaseKind[Any], group: Sequence[Example[Any]]) -> list[LabelIssue]:
     """Unless the texts are identical, parts are compared by label and letters. Those on words in which the texts differ
     may rightly differ too, as a city does from a state, so they are only counted."""
     identical = len({label.document.text for label in group}) == 1
@@ -132,7 +137,7 @@ def _odd_ones(kind: Kind[Any], group: Sequence[Example[Any]]) -> list[LabelIssue
     return doubts
 
 
-def _quoted(kind: Kind[Any], document: Document, parts: Sequence[Part]) -> str:
+def _quoted(kind: BaseKind[Any], document: Document, parts: Sequence[Part]) -> str:
     """A part that covers the whole text says least, so it is named only if it is alone."""
     described = [(part.label, kind.describe(document, part)) for part in parts]
     described = [(label, words) for label, words in described if words != document.text] or described

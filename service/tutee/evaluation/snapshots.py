@@ -6,8 +6,8 @@ from hashlib import blake2b
 from typing import Any
 
 from tutee.core.data import Document, Evidence, Example, Part, Prediction
-from tutee.core.kind import Kind
 from tutee.core.learner import Model
+from tutee.kinds.base import BaseKind
 from tutee.training.predicting import predict_each
 from tutee.training.trainer import Trainer
 
@@ -48,7 +48,7 @@ def take_snapshot(
     )
 
 
-def certainties(kind: Kind[Any], document: Document, prediction: Prediction[Any]) -> dict[Part, float]:
+def certainties(kind: BaseKind[Any], document: Document, prediction: Prediction[Any]) -> dict[Part, float]:
     parts = [] if prediction.value is None else kind.parts(document, prediction.value)
     return {part: float(prediction.parts.get(part, Evidence(prediction.certainty)).certainty) for part in parts}
 
@@ -66,7 +66,7 @@ def _probe(trainer: Trainer[Any], model: Model[Any], documents: Sequence[Documen
     return probe
 
 
-def _stamp(kind: Kind[Any], label: Example[Any]) -> str:
+def _stamp(kind: BaseKind[Any], label: Example[Any]) -> str:
     """Changes when the label or its text does."""
     return _short(repr((label.document.text, kind.to_row(label.document, label.value))))
 

@@ -1,26 +1,22 @@
-"""The registry of kinds. A kind and its learners are imported on first use, which keeps the command quick."""
+"""The registries of kinds and of their learners, which are named KIND.NAME."""
 
-from pkgutil import resolve_name
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
-from tutee.core.errors import TuteeError
-from tutee.core.kind import Kind
-from tutee.core.learner import Learner
+from tutee.core.plugins import Registry
 
-KINDS = {
-    "slots": "tutee.kinds.slots.kind:SLOTS",
-    "trees": "tutee.kinds.trees.kind:TREES",
-    "forms": "tutee.kinds.forms.kind:FORMS",
-}
+if TYPE_CHECKING:
+    from tutee.core.kind import Kind
+    from tutee.core.learner import Learner
+    from tutee.kinds.base import BaseKind
 
-
-def find_kind(name: str) -> Kind[Any]:
-    if name not in KINDS:
-        raise TuteeError(f"There is no kind {name!r}. Choose from {', '.join(KINDS)}.")
-    return cast("Kind[Any]", resolve_name(KINDS[name]))
+DEFAULT_KIND = "slots"
+KINDS: "Registry[BaseKind[Any]]" = Registry("tutee.kinds", "kind", ("name", "default_learner", "editor", "sample"))
+LEARNERS: "Registry[Learner[Any]]" = Registry("tutee.learners", "learner", ("fit", "load", "capabilities", "options"))
 
 
-def find_learner(kind: Kind[Any], name: str) -> Learner[Any]:
-    if name not in kind.learners:
-        raise TuteeError(f"There is no learner {name!r} for {kind.name}. Choose from {', '.join(kind.learners)}.")
-    return cast("Learner[Any]", resolve_name(kind.learners[name]))
+def find_kind(name: str) -> "BaseKind[Any]":
+    return KINDS.load(name)
+
+
+def find_learner(kind: "Kind[Any]", name: str) -> "Learner[Any]":
+    return LEARNERS.load(name, prefix=f"{kind.name}.")

@@ -30,7 +30,8 @@ class ProjectContext:
     @cached_property
     def config_hash(self) -> str:
         """Equal for configs whose models can be built on one another."""
-        return digest(replace(self.trainer.config, strategy="", batch=None, labels=[]).to_json())
+        config = self.trainer.config
+        return digest([config.kind, config.learner, config.encoder, config.seed, self.trainer.resources.options])
 
     def batch(self, labelled: int) -> int:
         return batch_size(labelled, self.config.batch)

@@ -7,7 +7,6 @@ from statistics import median
 from typing import Any
 
 from tutee.core.data import Document, Part, Prediction
-from tutee.core.learner import RuleModel
 from tutee.selection.strategy import QueryContext
 
 _RARE = 0.1  # A label is rare below this share of a usual label's examples.
@@ -31,7 +30,7 @@ class Worth:
         self._least_parts = max(_FREE_PARTS, _SHORT * median([*map(len, parts)] or [0]))
         typical_words = median([*map(len, texts)] or [0])
         self._least_words, self._long = (max(_FREE_WORDS, share * typical_words) for share in (_SHORT, _LONG))
-        self._order_only = isinstance(context.model, RuleModel)
+        self._order_only = not context.trainer.learner.capabilities.calibrated
 
         labels = Counter(part.label for some in parts for part in some)
         usual = sum(count * count for count in labels.values()) / max(1, labels.total())

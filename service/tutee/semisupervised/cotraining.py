@@ -16,9 +16,9 @@ from typing import Generic
 import numpy as np
 
 from tutee.core.data import A, Document, Example, Prediction
-from tutee.core.kind import Kind
 from tutee.core.learner import Model
 from tutee.core.scoring import Tally
+from tutee.kinds.base import BaseKind
 from tutee.semisupervised.methods import METHODS, check_method, select
 from tutee.semisupervised.plan import Plan
 from tutee.training.predicting import predict_each
@@ -46,7 +46,7 @@ class Cotraining(Generic[A]):
         check_method(self.plan.select, len(self.trainers))
 
     @property
-    def kind(self) -> Kind[A]:
+    def kind(self) -> BaseKind[A]:
         return self.trainers[0].kind
 
     def start(self) -> State[A]:
@@ -87,12 +87,12 @@ def drawn(pool: int, cache: int, rounds_done: int) -> list[int]:
     return [(rounds_done * size + offset) % pool for offset in range(size)]
 
 
-def guess(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> list[Prediction[A]]:
+def guess(kind: BaseKind[A], model: Model[A], documents: Sequence[Document]) -> list[Prediction[A]]:
     outcomes = predict_each(kind, model, documents)
     return [one if isinstance(one, Prediction) and one.value is not None else Prediction(None, 0.0) for one in outcomes]
 
 
-def agreements(kind: Kind[A], documents: Sequence[Document], guesses: Guesses[A]) -> list[float]:
+def agreements(kind: BaseKind[A], documents: Sequence[Document], guesses: Guesses[A]) -> list[float]:
     """For each text, the F1 in 0-1 between the learners' labels. Two empty labels agree; two missing ones do not."""
 
     def between(document: Document, one: A | None, other: A | None) -> float:

@@ -1,4 +1,4 @@
-"""The settings of a run. Their defaults depend on which learner is the stronger: a kind lists its best one first."""
+"""The settings of a run. Their defaults depend on which learner is the stronger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,10 +39,10 @@ _FOR_THE_BEST = replace(_BEST_ALONE, select="agreement")
 
 
 def usual_plan(trainers: Sequence[Trainer[Any]]) -> Plan:
-    best, names = next(iter(trainers[0].kind.learners)), [trainer.config.learner for trainer in trainers]
-    if names[0] == best:
-        return _FOR_THE_BEST if len(names) > 1 else _BEST_ALONE
-    return _FROM_THE_BEST if best in names else _EQUALS
+    first_is_strong, *others = (trainer.learner.capabilities.strong for trainer in trainers)
+    if first_is_strong:
+        return _FOR_THE_BEST if others else _BEST_ALONE
+    return _FROM_THE_BEST if any(others) else _EQUALS
 
 
 def make_plan(trainers: Sequence[Trainer[Any]], pool: int, labelled: Sequence[Document], **given: Any) -> Plan:

@@ -14,14 +14,14 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 import numpy as np
 
 from tutee.core.config import TrainingConfig
-from tutee.core.data import A
+from tutee.core.data import A, Json
 from tutee.core.errors import BadModel, TuteeError
 from tutee.core.learner import Model, Saved
 from tutee.encoders.pretrained import check_probe, preload_encoder, probe
 from tutee.formats.text import replacing
 from tutee.training.trainer import Trainer, make_trainer
 
-FORMAT = 1
+FORMAT = 2
 
 _MANIFEST = "model.json"
 _PROBE = "probe.npy"
@@ -31,7 +31,7 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError,
 def dump_model(trainer: Trainer[A], model: Model[A]) -> bytes:
     """The same model always gives the same bytes."""
     saved = model.save()
-    manifest = {"format": FORMAT, "recipe": trainer.config.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
+    manifest = {"format": FORMAT, "config": trainer.config.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
     arrays = {f"arrays/{number}.npy": array for number, array in enumerate(saved.arrays.values())}
     if trainer.resources.encoder:
         arrays[_PROBE] = probe(trainer.resources.encoder)
@@ -53,7 +53,7 @@ def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[
                 raise TuteeError(
                     f"The model is in format {manifest['format']}, and this tutee reads up to {FORMAT}. Upgrade tutee."
                 )
-            config = TrainingConfig(**manifest["recipe"])
+            config = _config(manifest)
             if preload:
                 preload_encoder(config.encoder)
             trainer = make_trainer(config)
@@ -79,6 +79,14 @@ def read_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:
         return load_model(path.read_bytes(), preload=True)
     except TuteeError as error:
         raise TuteeError(f"{path}: {error}") from error
+
+
+def _config(manifest: Json) -> TrainingConfig:
+    if manifest["format"] > 1:
+        return TrainingConfig(**manifest["config"])
+    general = manifest["recipe"]  # Format 1 has the options among the other fields.
+    options = {name: general.pop(name) for name in ("facts", "word_lists", "head_rules", "use_tags")}
+    return TrainingConfig(**general, options=options)
 
 
 def _array(archive: ZipFile, name: str) -> Any:

@@ -7,12 +7,15 @@ from tutee.core.errors import Unusable
 from tutee.core.kind import Kind
 from tutee.core.learner import Model
 from tutee.formats.labelled import check_text
+from tutee.kinds.base import BaseKind
 from tutee.text.batches import batches
 
 _CHARACTERS_AT_ONCE = 100_000  # Bounds the word vectors in memory.
 
 
-def predict_each(kind: Kind[A], model: Model[A], documents: Sequence[Document]) -> Iterator[Prediction[A] | Unusable]:
+def predict_each(
+    kind: BaseKind[A], model: Model[A], documents: Sequence[Document]
+) -> Iterator[Prediction[A] | Unusable]:
     """For each text in turn, its prediction or why it has none."""
     for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
         faults = [fault_of(kind, document) for document in documents[batch]]
@@ -36,7 +39,7 @@ def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Un
     return row | {"certainty": float(outcome.certainty)} | kind.to_row(document, outcome.value)
 
 
-def explained_parts(kind: Kind[A], document: Document, prediction: Prediction[A]) -> list[Json]:
+def explained_parts(kind: BaseKind[A], document: Document, prediction: Prediction[A]) -> list[Json]:
     return [
         {"label": part.label, "text": kind.describe(document, part), "certainty": float(certainty), "reason": reason}
         for part, (certainty, reason) in prediction.parts.items()

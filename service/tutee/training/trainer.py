@@ -6,10 +6,11 @@ from typing import Any, Generic, Protocol, runtime_checkable
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import A, Document, Example, Problem
-from tutee.core.kind import Kind
 from tutee.core.learner import Learner, Model, Progress, Resources
+from tutee.core.options import options_of
 from tutee.encoders.pretrained import choose_encoder, open_encoder
 from tutee.kinds import find_kind, find_learner
+from tutee.kinds.base import BaseKind
 from tutee.text.batches import batches
 
 _CHARACTERS_AT_ONCE = 40_000
@@ -26,12 +27,17 @@ class HasLimits(Protocol):
 @dataclass(frozen=True)
 class Trainer(Generic[A]):
     config: TrainingConfig  # With the learner and the encoder settled.
-    kind: Kind[A]
+    kind: BaseKind[A]
     learner: Learner[A]
     resources: Resources
 
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:
         return self.learner.fit(examples, previous, self.resources)
+
+    @property
+    def zero_shot(self) -> bool:
+        """Whether a model that is fitted on no examples has something to suggest."""
+        return self.learner.capabilities.zero_shot(self.resources)
 
     def passed_over(self, examples: Sequence[Example[A]]) -> list[Problem]:
         """The labels that `fit` will not learn, each under its text's id."""
@@ -55,20 +61,16 @@ class Trainer(Generic[A]):
 
 
 def make_trainer(config: TrainingConfig, sample: Sequence[Document] = ()) -> Trainer[Any]:
-    """`sample` is the text by which the encoder `auto` is settled."""
+    """Load what a config names. `sample` settles the encoder `auto`. Other learners' options are kept, but unused."""
     kind = find_kind(config.kind)
-    learner_name = config.learner or next(iter(kind.learners))
+    learner_name = config.learner or kind.default_learner
     learner = find_learner(kind, learner_name)
-    encoder = config.encoder if learner.uses_encoder else "none"
+    encoder = config.encoder if learner.capabilities.needs_encoder else "none"
     if encoder == "auto":
         encoder = choose_encoder([document.text for document in sample])
-    resources = Resources(
-        encoder=open_encoder(encoder),
-        labels=tuple(config.labels),
-        facts=config.facts,
-        word_lists=config.word_lists,
-        head_rules=config.head_rules,
-        use_tags=config.use_tags,
-        seed=config.seed,
-    )
+    declared = options_of(kind.options, learner.options)
+    options = {
+        name: value for name, value in config.options.items() if name in declared and value != declared[name].default
+    }
+    resources = Resources(open_encoder(encoder), tuple(config.labels), config.seed, options)
     return Trainer(replace(config, learner=learner_name, encoder=encoder), kind, learner, resources)

@@ -8,6 +8,7 @@ from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import Control, LabelConfig, Targets, single_target
 from tutee.core.learner import Resources
 from tutee.kinds.forms.checking import check_form
+from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_form
 from tutee.kinds.forms.terms import Term
@@ -65,7 +66,7 @@ def _typed(control: Control, result: Sequence[Json]) -> list[str] | None:
 def _note(control: Control, text: str, resources: Resources) -> list[Json]:
     if control.name != _FORM:  # The config is the user's own, and has no place for it.
         return []
-    return [_item(_NOTE, control, check_form(text, resources.facts)) | {"readonly": True}]
+    return [_item(_NOTE, control, check_form(text, facts_of(resources))) | {"readonly": True}]
 
 
 def _item(name: str, control: Control, text: str) -> Json:

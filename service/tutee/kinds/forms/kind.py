@@ -1,23 +1,25 @@
 """The forms kind: a question's value is a Prolog term."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from html import escape
 from pathlib import Path
 
 from tutee.core.data import Corpus, Document, Example, Json, Part, Prediction
 from tutee.core.errors import TuteeError, Unusable
-from tutee.core.kind import Editor, Kind, PoolItem, Reading, Sample
+from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Resources
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.formats.text import write_text
+from tutee.kinds.base import BaseKind
 from tutee.kinds.forms import metric, pairs
 from tutee.kinds.forms.editor import FormEditor
 from tutee.kinds.forms.equivalence import WHOLE, all_parts
 from tutee.kinds.forms.facts import read_facts
 from tutee.kinds.forms.files import read_questions
+from tutee.kinds.forms.options import FormsOptions, facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_form
 from tutee.kinds.forms.terms import Term
@@ -27,16 +29,17 @@ _SAMPLES = Path(__file__).parent / "samples"
 _PUNCTUATION = frozenset("?.!,;:¿¡？。！，؟")
 
 
-class FormsKind:
+class FormsKind(BaseKind[Term]):
     name = "forms"
     metric = "Accuracy"
-    learners: Mapping[str, str] = {name: f"tutee.kinds.forms.learners.{name}:LEARNER" for name in ("beam", "chill")}
+    default_learner = "beam"
+    options = FormsOptions
     editor: Editor[Term] = FormEditor()
     sample = Sample(
         title="Questions for a library",
         pool=_SAMPLES / "questions.jsonl",
         labelled=_SAMPLES / "examples.jsonl",
-        facts=_SAMPLES / "library.pl",
+        options={"facts": _SAMPLES / "library.pl"},
     )
     label_suffixes: tuple[str, ...] = (".jsonl", ".pl", *TABLE_SUFFIXES)
 
@@ -49,18 +52,18 @@ class FormsKind:
         return all_parts(value)
 
     def tally(self, example: Example[Term], guess: Term | None, resources: Resources) -> Tally:
-        return metric.tally(example.value, guess, resources.facts)
+        return metric.tally(example.value, guess, facts_of(resources))
 
     def report(self, examples: Sequence[Example[Term]], guesses: Sequence[Term | None], resources: Resources) -> Json:
-        return metric.report([example.value for example in examples], guesses, resources.facts)
+        return metric.report([example.value for example in examples], guesses, facts_of(resources))
 
     def near_key(self, document: Document, resources: Resources) -> Hashable:
         """Questions that differ only in the database's names, punctuation or letter case."""
-        return " ".join(_masked_words(document, resources.facts))
+        return " ".join(_masked_words(document, facts_of(resources)))
 
     def redundant(self, document: Document, chosen: Document, resources: Resources) -> bool:
         """The filter of Thompson, Califf and Mooney (1999): names aside, the chosen question has all of its words."""
-        return set(_masked_words(document, resources.facts)).issubset(_masked_words(chosen, resources.facts))
+        return set(_masked_words(document, facts_of(resources))).issubset(_masked_words(chosen, facts_of(resources)))
 
     def to_row(self, document: Document, value: Term | None) -> Json:
         return {"form": None if value is None else show(value)}
@@ -109,4 +112,4 @@ def _masked_words(document: Document, facts: str) -> tuple[str, ...]:
     return tuple([word for word in masked if word not in _PUNCTUATION])
 
 
-FORMS: Kind[Term] = FormsKind()
+FORMS = FormsKind()

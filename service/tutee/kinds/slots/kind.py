@@ -1,18 +1,19 @@
 """The slots kind."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from html import escape
 from itertools import pairwise
 from pathlib import Path
 
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
 from tutee.core.errors import TuteeError
-from tutee.core.kind import Editor, Kind, PoolItem, Reading, Sample
+from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Resources
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.rows import read_rows
 from tutee.formats.text import write_text
+from tutee.kinds.base import BaseKind
 from tutee.kinds.slots import files
 from tutee.kinds.slots.conll import to_conll
 from tutee.kinds.slots.editor import SlotsEditor
@@ -20,16 +21,11 @@ from tutee.kinds.slots.limits import checked_words
 from tutee.kinds.slots.slot_columns import with_slot_columns
 from tutee.kinds.slots.templates import filler_parts
 from tutee.kinds.slots.value import Slots
-from tutee.text.tokens import letters_key
 
 
-class SlotsKind:
+class SlotsKind(BaseKind[Slots]):
     name = "slots"
-    metric = "F1"
-    learners: Mapping[str, str] = {
-        "crf": "tutee.kinds.slots.learners.crf:LEARNER",
-        "rapier": "tutee.kinds.slots.learners.rapier:LEARNER",
-    }
+    default_learner = "crf"
     editor: Editor[Slots] = SlotsEditor()
     sample = Sample(
         title="Job postings",
@@ -53,12 +49,6 @@ class SlotsKind:
         else:
             sides = filler_parts(document, value.fillers, guess.spans)
         return Tally.of(*sides).among(example.known_labels)
-
-    def report(self, examples: Sequence[Example[Slots]], guesses: Sequence[Slots | None], resources: Resources) -> Json:
-        return Tally.total(self.tally(*pair, resources) for pair in zip(examples, guesses, strict=True)).report()
-
-    def near_key(self, document: Document, resources: Resources) -> Hashable:
-        return letters_key(document.text)
 
     def to_row(self, document: Document, value: Slots | None) -> Json:
         return files.to_row(document, value or Slots())
@@ -113,4 +103,4 @@ class SlotsKind:
                 raise TuteeError(f"Cannot write slots as {path.name}. End the name in .jsonl or .conll.")
 
 
-SLOTS: Kind[Slots] = SlotsKind()
+SLOTS = SlotsKind()

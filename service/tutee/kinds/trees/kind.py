@@ -1,6 +1,6 @@
 """The trees kind."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from typing import cast
@@ -9,28 +9,25 @@ import numpy as np
 
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction, Problem
 from tutee.core.errors import TuteeError, Unusable
-from tutee.core.kind import Editor, Kind, PoolItem, Reading, Sample
+from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Floats, Resources
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.text import write_text
+from tutee.kinds.base import BaseKind
 from tutee.kinds.trees import files, metric, rows
 from tutee.kinds.trees.config import PENN_LABELS
 from tutee.kinds.trees.editor import TreeEditor
 from tutee.kinds.trees.penn import to_brackets
 from tutee.kinds.trees.tokens import document_of, offsets_of, plain_words_of
 from tutee.kinds.trees.value import Tree
-from tutee.text.tokens import letters_key
 
 _SAMPLES = Path(__file__).parent / "samples"
 
 
-class TreesKind:
+class TreesKind(BaseKind[Tree]):
     name = "trees"
-    metric = "F1"
-    learners: Mapping[str, str] = {
-        name: f"tutee.kinds.trees.learners.{name}:LEARNER" for name in ("span", "collins", "ltag", "pcfg")
-    }
+    default_learner = "span"
     editor: Editor[Tree] = TreeEditor()
     sample = Sample(
         title="Island treebank",
@@ -51,9 +48,6 @@ class TreesKind:
 
     def report(self, examples: Sequence[Example[Tree]], guesses: Sequence[Tree | None], resources: Resources) -> Json:
         return metric.report([example.value for example in examples], guesses)
-
-    def near_key(self, document: Document, resources: Resources) -> Hashable:
-        return letters_key(document.text)
 
     def word_doubts(self, document: Document, prediction: Prediction[Tree]) -> Floats:
         """A bracket's doubt falls on its first word, and half as much on its last."""
@@ -121,4 +115,4 @@ class TreesKind:
             raise TuteeError(f"Cannot write trees as {path.name}. End the name in .mrg or .jsonl.")
 
 
-TREES: Kind[Tree] = TreesKind()
+TREES = TreesKind()

@@ -23,6 +23,7 @@ from tutee.selection import check_strategy
 from tutee.store.database import in_chunks
 from tutee.store.work import Job, JobName, enqueue
 from tutee.text.tokens import are_unspaced
+from tutee.training.configuring import configure
 from tutee.training.trainer import Trainer, make_trainer
 
 _SHORTEST_TITLE, _LONGEST_TITLE = 3, 50  # Label Studio's limits.
@@ -56,7 +57,9 @@ def plan_project(title: str, path: Path, reading: Reading, changes: ProjectUpdat
     pool = kind.read_pool(path, reading)
     if not pool:
         raise TuteeError(f"{path} holds no texts.")
-    trainer = make_trainer(TrainingConfig(kind.name, **changes.config), [item.document for item in pool])
+    partner = changes.options.get("partner")
+    config = configure(TrainingConfig(kind.name), changes.config, [partner] if partner else [])
+    trainer = make_trainer(config, [item.document for item in pool])
     check_strategy(trainer)
     labels = changes.config.get("labels")
     if not labels and kind.editor.default_labels != ():

@@ -10,12 +10,13 @@ from tutee.core.config import TrainingConfig
 from tutee.core.data import Example, Json
 from tutee.core.errors import TuteeError
 from tutee.core.label_config import LabelConfig
-from tutee.kinds import KINDS, find_kind, find_learner
+from tutee.kinds import DEFAULT_KIND, KINDS, find_kind
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.schedule import next_time
 from tutee.projects.runtime import Runtime
 from tutee.selection import check_strategy
 from tutee.store.tables.projects import Project
+from tutee.training.configuring import configure
 
 
 @dataclass
@@ -59,7 +60,9 @@ def draft(runtime: Runtime, remote: Json, changes: ProjectUpdate) -> Project:
         project.config, project.labels_since = TrainingConfig(kind).to_json(), {}
     elif changes.kind not in (None, project.config["kind"]):
         raise TuteeError(f"Project {project.id} holds {project.config['kind']}. Make a new project for {changes.kind}.")
-    project.title, project.config = remote["title"] or "", project.config | changes.config
+    project.title = remote["title"] or ""
+    partner = changes.options.get("partner", project.partner)
+    project.config = configure(TrainingConfig(**project.config), changes.config, [partner] if partner else []).to_json()
     if {"encoder", "learner"} & set(changes.config):
         project.encoder = None
     for name, value in changes.options.items():
@@ -69,11 +72,9 @@ def draft(runtime: Runtime, remote: Json, changes: ProjectUpdate) -> Project:
     find_kind(project.config["kind"]).editor.targets(LabelConfig.parse(remote["label_config"]))
     context = ProjectContext(project)
     check_strategy(context.trainer)
-    if project.partner:
-        find_learner(context.kind, project.partner)
     return project
 
 
 def kind_of(label_config: str) -> str:
     config = LabelConfig.parse(label_config)
-    return next((name for name in KINDS if find_kind(name).editor.made(config)), next(iter(KINDS)))
+    return next((name for name, kind in KINDS.working().items() if kind.editor.made(config)), DEFAULT_KIND)

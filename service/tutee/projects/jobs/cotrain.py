@@ -84,15 +84,16 @@ def cotrain(job: JobContext) -> str | None:
 
 
 def _partner(context: ProjectContext) -> str:
-    """By default the kind's strongest learner, which itself does best alone."""
-    return context.project.partner or next(iter(context.kind.learners))
+    """By default the kind's default learner, which itself does best alone."""
+    return context.project.partner or context.kind.default_learner
 
 
 def _trainers(context: ProjectContext, sample: Sequence[Document]) -> list[Trainer[Any]]:
     """A project whose learner has no use for an encoder has not settled on one."""
     if _partner(context) == context.trainer.config.learner:
         return [context.trainer]
-    encoder = context.config.encoder if context.trainer.learner.uses_encoder else context.project.config["encoder"]
+    settled = context.trainer.learner.capabilities.needs_encoder
+    encoder = context.config.encoder if settled else context.project.config["encoder"]
     return [context.trainer, make_trainer(replace(context.config, learner=_partner(context), encoder=encoder), sample)]
 
 

@@ -105,7 +105,7 @@ def _train(job: JobContext, context: ProjectContext) -> str | None:
     version = project.candidate if base and project.candidate and base.revision == project.revision else None
     postponed = 0 if start else _postponed(context.trainer, examples)
     examples, count = examples[: len(examples) - postponed], max(0, len(labels) - postponed)
-    if not version and (examples or context.config.word_lists):
+    if not version and (examples or context.trainer.zero_shot):
         model = context.trainer.fit(examples, open_model(store, project.id, base.version)[1] if base else None)
     with job.lease.session() as db:
         if model:

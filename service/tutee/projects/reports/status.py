@@ -79,7 +79,7 @@ def status(runtime: Runtime, project_id: int) -> Json:
             "link": runtime.settings.project_link(project_id),
             "kind": kind.name,
             "metric": kind.metric,
-            "learner": project.config["learner"] or next(iter(kind.learners)),
+            "learner": project.config["learner"] or kind.default_learner,
             "strategy": project.config["strategy"],
             "encoder": project.encoder,
             "state": state,

@@ -14,14 +14,16 @@ recombines the templates of its training forms. It always gives a well-formed te
 from collections.abc import Sequence
 
 from tutee.core.data import Example
-from tutee.core.learner import Learner, Model, Resources, Saved
+from tutee.core.learner import Capabilities, Learner, Model, Resources, Saved
+from tutee.core.options import NoOptions
 from tutee.kinds.forms.learners.beam.model import BeamModel, Untrained
 from tutee.kinds.forms.learners.beam.training import train
 from tutee.kinds.forms.terms import Term
 
 
 class BeamLearner:
-    uses_encoder = True
+    capabilities = Capabilities(calibrated=True, needs_encoder=True, strong=True)
+    options = NoOptions
 
     def fit(self, examples: Sequence[Example[Term]], previous: Model[Term] | None, resources: Resources) -> Model[Term]:
         weighty = [example for example in examples if example.weight > 0]

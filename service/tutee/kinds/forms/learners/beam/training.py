@@ -31,6 +31,7 @@ from tutee.kinds.forms.learners.beam.reranking import patterns
 from tutee.kinds.forms.learners.beam.space import Space
 from tutee.kinds.forms.learners.names import SPELLINGS, Match, covered
 from tutee.kinds.forms.learners.templates import Goal, Pair, all_goals, analyse
+from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.terms import Term
 
@@ -39,7 +40,7 @@ DISGUISED = 0.2  # The share of questions that are also shown with their names m
 
 def train(examples: Sequence[Example[Term]], resources: Resources) -> BeamModel:
     random = np.random.default_rng(resources.seed)
-    pairs, names = analyse(examples, read_facts(resources.facts))
+    pairs, names = analyse(examples, read_facts(facts_of(resources)))
     common = _leaders(pairs)
     pairs = [pair._replace(goals=_common_first(pair.goals, common)) for pair in pairs]
     anchors = align(pairs, resources.encoder)

@@ -23,7 +23,8 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from tutee.core.data import Example
-from tutee.core.learner import Learner, Model, Resources, Saved
+from tutee.core.learner import Capabilities, Learner, Model, Resources, Saved
+from tutee.core.options import NoOptions
 from tutee.kinds.forms.facts import read_facts
 from tutee.kinds.forms.learners.alignment import align, ubiquitous
 from tutee.kinds.forms.learners.chill.buffer import Buffer
@@ -35,14 +36,16 @@ from tutee.kinds.forms.learners.chill.oracle import Oracle
 from tutee.kinds.forms.learners.chill.parser import Option, Step, parse
 from tutee.kinds.forms.learners.chill.usage import Usage, keys_of
 from tutee.kinds.forms.learners.templates import analyse
+from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.terms import Term
 
 
 class Chill:
-    uses_encoder = False
+    capabilities = Capabilities(incremental=True, rules=True)
+    options = NoOptions
 
     def fit(self, examples: Sequence[Example[Term]], previous: Model[Term] | None, resources: Resources) -> ChillModel:
-        pairs, names = analyse([example for example in examples if example.weight > 0], read_facts(resources.facts))
+        pairs, names = analyse([example for example in examples if example.weight > 0], read_facts(facts_of(resources)))
         anchors = align(pairs, None)
         if backwards := reads_backwards(pairs, anchors):
             pairs = [mirrored(pair) for pair in pairs]

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
+from typing import Annotated
 
 import numpy as np
 
 from tutee.core.data import Example
-from tutee.core.learner import Model, Resources, Saved
+from tutee.core.learner import Capabilities, Model, Resources, Saved
+from tutee.formats.options import WORD_LISTS
 from tutee.kinds.slots.learners.crf.chain import Chain, Track
 from tutee.kinds.slots.learners.crf.features import make_sheet, runs
 from tutee.kinds.slots.learners.crf.model import ARRAYS, CrfModel
@@ -20,18 +23,31 @@ from tutee.kinds.slots.value import Slots
 _SHEETS_KEPT = 16  # About 100 MB of word vectors stay in memory between stages.
 
 
+@dataclass(frozen=True)
+class CrfOptions:
+    word_lists: Annotated[dict[str, list[str]], WORD_LISTS] = field(default_factory=dict)  # Class name to phrases.
+
+
 class CrfLearner:
-    uses_encoder = True
+    capabilities = Capabilities(
+        incremental=True,
+        calibrated=True,
+        needs_encoder=True,
+        strong=True,
+        zero_shot=lambda resources: bool(resources.typed(CrfOptions).word_lists),
+    )
+    options = CrfOptions
 
     def fit(self, examples: Sequence[Example[Slots]], previous: Model[Slots] | None, resources: Resources) -> CrfModel:
+        word_lists = resources.typed(CrfOptions).word_lists
         earlier = previous if isinstance(previous, CrfModel) else None
-        same_lists = earlier and earlier.lists.source == resources.word_lists
-        lists = earlier.lists if earlier and same_lists else WordLists(resources.word_lists)
+        same_lists = earlier and earlier.lists.source == word_lists
+        lists = earlier.lists if earlier and same_lists else WordLists(word_lists)
         targets = [make_target(example) for example in examples if example.weight > 0]
         counts = Counter(mark.track for target in targets for mark in target.marks)
         # A list that is named after a label makes suggestions before that label has any example.
-        labels = resources.labels or [track.label for track in counts] or resources.word_lists
-        counts.update({Track(name): 0 for name in resources.word_lists if name in labels})
+        labels = resources.labels or [track.label for track in counts] or word_lists
+        counts.update({Track(name): 0 for name in word_lists if name in labels})
         overlapping = overlaps(targets)
 
         documents = [target.example.document for target in targets]
@@ -62,7 +78,8 @@ class CrfLearner:
             for n, tracks in enumerate(saved.meta["chains"])
         )
         overlapping = frozenset((one, other) for one, other in saved.meta["overlapping"])
-        return CrfModel(chains, overlapping, saved.meta["trims"], resources.encoder, WordLists(resources.word_lists))
+        lists = WordLists(resources.typed(CrfOptions).word_lists)
+        return CrfModel(chains, overlapping, saved.meta["trims"], resources.encoder, lists)
 
 
 def _starting_chain(tracks: tuple[Track, ...], width: int, earlier: CrfModel | None) -> Chain:

@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random
+from typing import Annotated
 
 import numpy as np
 
 from tutee.core.data import Example
-from tutee.core.learner import Model, Resources, Saved
+from tutee.core.learner import Capabilities, Model, Resources, Saved
+from tutee.formats.options import WORD_LISTS
 from tutee.kinds.slots.learners.rapier.matching import Index
 from tutee.kinds.slots.learners.rapier.model import RapierModel
 from tutee.kinds.slots.learners.rapier.patterns import WIDEST
@@ -18,13 +21,21 @@ from tutee.kinds.slots.learners.trims import learn_trims
 from tutee.kinds.slots.value import Slots, Span
 
 
+@dataclass(frozen=True)
+class RapierOptions:
+    word_lists: Annotated[dict[str, list[str]], WORD_LISTS] = field(default_factory=dict)  # Class name to phrases.
+    use_tags: bool = False  # Whether rules may constrain the input's part-of-speech tags.
+
+
 class Rapier:
-    uses_encoder = False
+    capabilities = Capabilities(incremental=True, rules=True)
+    options = RapierOptions
 
     def fit(
         self, examples: Sequence[Example[Slots]], previous: Model[Slots] | None, resources: Resources
     ) -> RapierModel:
-        lexicon = Lexicon.of(resources.word_lists, resources.use_tags)
+        options = resources.typed(RapierOptions)
+        lexicon = Lexicon.of(options.word_lists, options.use_tags)
         old = previous.slots if isinstance(previous, RapierModel) and previous.lexicon == lexicon else {}
         examples = [example for example in examples if example.weight > 0]
         texts = [read(example.document, lexicon) for example in examples]

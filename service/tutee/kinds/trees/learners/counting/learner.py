@@ -7,9 +7,11 @@ Everything is counted afresh only when that choice changes, or the head rules do
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated, Any
 
 from tutee.core.data import Example
-from tutee.core.learner import Model, Resources, Saved
+from tutee.core.learner import Capabilities, Model, Resources, Saved
+from tutee.formats.options import FILE_TEXT
 from tutee.kinds.trees.learners.counting import word_classes
 from tutee.kinds.trees.learners.counting.heads import head_rules
 from tutee.kinds.trees.learners.counting.ledger import Entry, Ledger
@@ -25,22 +27,29 @@ _ENOUGH_TAGGED_WORDS = 2_000  # To tag any number of other trees; fewer do if th
 
 
 @dataclass(frozen=True)
+class HeadOptions:
+    head_rules: Annotated[str, FILE_TEXT] = ""
+
+
+@dataclass(frozen=True)
 class CountingLearner:
     name: str
     restore: Callable[[Mapping[str, Ints] | None], Grammar]  # From its arrays, or empty.
-    uses_encoder: bool = False
+    options: type[Any] = HeadOptions
+    capabilities = Capabilities(incremental=True, calibrated=True)
 
     def fit(
         self, examples: Sequence[Example[Tree]], previous: Model[Tree] | None, resources: Resources
     ) -> CountingModel:
-        head_rules(resources.head_rules)  # Bad rules are an error even before there is a tree.
+        rules = resources.typed(HeadOptions).head_rules
+        head_rules(rules)  # Bad rules are an error even before there is a tree.
         weights: Counter[Tree] = Counter()
         for example in examples:
             if example.weight > 0:
                 weights[example.value] += max(round(example.weight * UNIT), 1)
         tagged = sum(len(tree.words) for tree in weights if tree.tags)
         induced = tagged < _ENOUGH_TAGGED_WORDS and 2 * tagged < sum(len(tree.words) for tree in weights)
-        basis = Basis(self.name, resources.head_rules, induced)
+        basis = Basis(self.name, rules, induced)
         if isinstance(previous, CountingModel) and previous.basis == basis:
             model = previous.copy()
         else:

@@ -13,12 +13,10 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from tutee.core.compiled import kernel
-
-# isort: split
-from numba.extending import register_jitable  # After tutee.core.compiled, which says where numba caches.
 
 F = TypeVar("F", bound=Callable[..., Any])
 K = TypeVar("K", bound=Hashable)

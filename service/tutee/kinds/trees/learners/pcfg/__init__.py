@@ -7,7 +7,8 @@ Limits: a rule knows nothing of words or of where its phrase stands, so attachme
 children were never seen in just that order cannot be built.
 """
 
+from tutee.core.options import NoOptions
 from tutee.kinds.trees.learners.counting.learner import CountingLearner
 from tutee.kinds.trees.learners.pcfg.grammar import TreebankGrammar
 
-LEARNER = CountingLearner("pcfg", TreebankGrammar.restore)
+LEARNER = CountingLearner("pcfg", TreebankGrammar.restore, NoOptions)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.core.data import Example
-from tutee.core.learner import Floats, Model, Resources, Saved
+from tutee.core.learner import Capabilities, Floats, Model, Resources, Saved
+from tutee.core.options import NoOptions
 from tutee.kinds.trees.learners.span.chart import LONGEST
 from tutee.kinds.trees.learners.span.descent import descend
 from tutee.kinds.trees.learners.span.inputs import input_width, rows_of
@@ -24,7 +25,8 @@ T = TypeVar("T", bound=Hashable)
 
 
 class SpanLearner:
-    uses_encoder = True
+    capabilities = Capabilities(incremental=True, calibrated=True, needs_encoder=True, strong=True)
+    options = NoOptions
 
     def fit(self, examples: Sequence[Example[Tree]], previous: Model[Tree] | None, resources: Resources) -> SpanModel:
         examples = [example for example in examples if example.weight > 0]

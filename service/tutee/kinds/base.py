@@ -1,0 +1,77 @@
+"""The base class of kinds: scores, files and drawings, worked out from the few things that a `Kind` must define."""
+
+from collections.abc import Hashable, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from tutee.core.data import A, Corpus, Document, Evidence, Example, Json, Part, Prediction
+from tutee.core.errors import TuteeError
+from tutee.core.kind import Kind, PoolItem, Reading, Sample
+from tutee.core.learner import Resources
+from tutee.core.options import NoOptions
+from tutee.core.scoring import Tally
+from tutee.formats.labelled import corpus_of, pool_of, write_examples
+from tutee.formats.rows import read_rows
+from tutee.kinds import LEARNERS
+from tutee.text.tokens import letters_key
+
+
+class BaseKind(Kind[A]):
+    """A kind overrides what it can do better. Nothing outside a kind's folder branches on its name."""
+
+    default_learner: str
+    sample: Sample
+    metric = "F1"  # The score's name in tables.
+    options: type[Any] = NoOptions  # Those that hold whatever the learner is.
+    label_suffixes: tuple[str, ...] = (".jsonl",)  # The file types that `write_labelled` writes, the default first.
+
+    @property
+    def learners(self) -> list[str]:
+        """The names of the learners that are installed, the default first."""
+        return sorted(LEARNERS.names(f"{self.name}."), key=lambda name: name != self.default_learner)
+
+    def tally(self, example: Example[A], guess: A | None, resources: Resources) -> Tally:
+        """The kind's metric on one text."""
+        guessed = [] if guess is None else self.parts(example.document, guess)
+        return Tally.of(self.parts(example.document, example.value), guessed).among(example.known_labels)
+
+    def report(self, examples: Sequence[Example[A]], guesses: Sequence[A | None], resources: Resources) -> Json:
+        """What `tutee evaluate` prints: at least the keys of `Tally.report`."""
+        return Tally.total(self.tally(*pair, resources) for pair in zip(examples, guesses, strict=True)).report()
+
+    def near_key(self, document: Document, resources: Resources) -> Hashable:
+        """A key that is equal for texts that are near-copies."""
+        return letters_key(document.text)
+
+    def describe(self, document: Document, part: Part) -> str:
+        """The words that a part covers, for a table cell."""
+        return str(part.place)
+
+    def to_cells(self, document: Document, prediction: Prediction[A]) -> dict[str, list[tuple[str, float]]]:
+        """A value as a database record: for each column, its entries with their certainties."""
+        cells: dict[str, list[tuple[str, float]]] = {}
+        for part in [] if prediction.value is None else self.parts(document, prediction.value):
+            certainty = prediction.parts.get(part, Evidence(prediction.certainty)).certainty
+            cells.setdefault(part.label, []).append((self.describe(document, part), certainty))
+        return cells
+
+    def to_html(self, document: Document, value: A | None) -> str:
+        """The value drawn on its text, all of the user's text escaped."""
+        parts = [] if value is None else self.parts(document, value)
+        marks = (f" <mark>{escape(self.describe(document, p))}<small>{escape(p.label)}</small></mark>" for p in parts)
+        return f'<p class="slots" dir="auto">{escape(document.text)}{"".join(marks)}</p>'
+
+    def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
+        """The texts of any file, labelled or not, in its order."""
+        return pool_of(read_rows(path, reading), list(self.to_row(Document("", ""), None)))
+
+    def read_labelled(self, path: Path, reading: Reading) -> Corpus[A]:
+        """The examples of a labelled file, and what is wrong with the rest of it."""
+        return corpus_of(self, read_rows(path, reading))
+
+    def write_labelled(self, path: Path, examples: Sequence[Example[A]]) -> None:
+        """Write in the format that the path's suffix names."""
+        if path.suffix.lower() != ".jsonl":
+            raise TuteeError(f"Cannot write {self.name} as {path.name}. End the name in .jsonl.")
+        write_examples(self, path, examples)
