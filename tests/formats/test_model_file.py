@@ -60,8 +60,8 @@ def test_a_damaged_file_is_refused(data):
 
 
 def test_a_newer_format_asks_for_an_upgrade(data):
-    with pytest.raises(TuteeError, match=r"format 2.*Upgrade"):
-        load_model(with_member(data, "model.json", json.dumps({"format": 2})))
+    with pytest.raises(TuteeError, match=r"format 3.*Upgrade"):
+        load_model(with_member(data, "model.json", json.dumps({"format": 3})))
 
 
 def test_the_encoder_is_checked_on_loading():
