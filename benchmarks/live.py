@@ -30,7 +30,7 @@ from tests.live.harness import Stack, Studio, answers, free_port, own_label_stud
 from tutee.core.data import Json
 from tutee.core.home import cache_folder
 from tutee.encoders.pretrained import fetch_encoder
-from tutee.label_studio.predictions import timestamp
+from tutee.label_studio.protocol import timestamp
 from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.reports.details import runs

@@ -8,7 +8,7 @@ from hypothesis import settings
 from benchmarks.corpora import CORPORA
 
 ROOT = Path(__file__).parent.parent
-pytest.register_assert_rewrite("tests.live")
+pytest.register_assert_rewrite("tests.live", "tests.projects")
 pytest_plugins = ["tests.live.fixtures"]
 
 # Encoders and compiled code are kept between runs; nothing else touches the user's home folder.
@@ -25,6 +25,15 @@ def own_home(tmp_path, monkeypatch):
         if name.startswith(("TUTEE_", "LABEL_STUDIO_")) and name != "TUTEE_CACHE_DIR":
             monkeypatch.delenv(name)
     monkeypatch.setenv("TUTEE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """tutee in this process, on the fake Label Studio."""
+    from tests.projects.rig import Rig
+
+    with Rig(tmp_path / "home") as made:
+        yield made
 
 
 @pytest.fixture(scope="session")

@@ -3,17 +3,20 @@
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
+import pytest
 from sqlalchemy import update
 
-from tutee.core.settings import Settings
+from tutee.core.settings import Settings, local_login_file
 from tutee.label_studio import local
+from tutee.label_studio.client import Client
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.reports.status import status
@@ -77,7 +80,7 @@ def any_label_studio(home):
         yield Studio(local.Login(url, "admin@example.com", password, token))
     else:
         with own_label_studio(home) as login:
-            yield Studio(login)
+            yield Studio(login, local_login_file(home).with_name("label_studio.sqlite3"))
 
 
 def redis_server(program, folder, port):
@@ -87,17 +90,23 @@ def redis_server(program, folder, port):
 
 
 class Studio:
-    """Label Studio through its API."""
+    """The real Label Studio, as one person uses it. tests/projects/fake_studio.py has the same methods."""
 
-    def __init__(self, login):
-        self.login, self.url = login, login.url
+    def __init__(self, login, database=None):
+        self.login, self.url, self.database = login, login.url, database
         headers = {"Authorization": f"Token {login.token}"}
         self.http = httpx.Client(base_url=f"{login.url}/api/", headers=headers, timeout=300, trust_env=False)
 
     def call(self, method, path, body=None, **parameters):
-        response = self.http.request(method, path, json=body, params=parameters)
+        content = None if body is None else json.dumps(body)  # Escaped, so that a lone surrogate can be sent.
+        headers = {"Content-Type": "application/json"}
+        response = self.http.request(method, path, content=content, headers=headers, params=parameters)
         assert response.is_success, f"{method} {path}: {response.status_code} {response.text[:500]}"
         return response.json() if response.content else None
+
+    def client(self):
+        """What tutee is given."""
+        return Client(Settings(Path(), "", "", label_studio_url=self.url, label_studio_key=self.login.token))
 
     def make_project(self, config, tasks, **settings):
         project = self.call("POST", "projects/", {"title": "A test", "label_config": config, **settings})["id"]
@@ -117,6 +126,72 @@ class Studio:
         body = {"result": result, "parent_prediction": parent, "lead_time": 0.01, **fields}
         return self.call("POST", f"tasks/{task['id']}/annotations/", body)
 
+    def skip(self, task):
+        return self.submit(task, [], was_cancelled=True)
+
+    def save_draft(self, task, result=(), postponed=False):
+        return self.call("POST", f"tasks/{task['id']}/drafts", {"result": list(result), "was_postponed": postponed})
+
+    def postpone(self, task):
+        self.save_draft(task, postponed=True)
+
+    def update_annotation(self, annotation, result, **fields):
+        self.call("PATCH", f"annotations/{annotation}/", {"result": result, **fields})
+
+    def delete_annotation(self, annotation):
+        self.call("DELETE", f"annotations/{annotation}/")
+
+    def edit_task(self, task, data):
+        self.call("PATCH", f"tasks/{task}/", {"data": data})
+
+    def edit_field(self, project, tasks, name, value):
+        """The Data Manager's way, which moves no time and sends no webhook."""
+        self._act("add_data_field", project, tasks, value_name=name, value_type="String", value=value)
+
+    def delete_tasks(self, project, tasks):
+        self._act("delete_tasks", project, tasks)
+
+    def convert_predictions(self, project, tasks):
+        self._act("predictions_to_annotations", project, tasks)
+
+    def rename_label(self, project, old, new):
+        """In the annotations alone, which moves no time and sends no webhook."""
+        self.call("POST", "labels/bulk", {"project": project, "old_label": [old], "new_label": [new]})
+
+    def project(self, project):
+        return self.call("GET", f"projects/{project}/")
+
+    def change_project(self, project, **fields):
+        self.call("PATCH", f"projects/{project}/", fields)
+
+    def delete_project(self, project):
+        self.call("DELETE", f"projects/{project}/")
+
+    def export(self, project):
+        """Every task with its annotations, as the Export button gives them."""
+        tasks = self.call("GET", f"projects/{project}/export", exportType="JSON", download_all_tasks=True)
+        return sorted(tasks, key=lambda task: task["id"])
+
+    def backup(self):
+        copy = sqlite3.connect(":memory:")
+        with closing(self._open_database()) as database:
+            database.backup(copy)
+        return copy
+
+    def restore(self, backup):
+        """Takes back all projects, so the ids that were given since are given again."""
+        with closing(self._open_database()) as database:
+            backup.backup(database)
+
+    def _open_database(self):
+        if self.database is None:
+            pytest.skip("this test restores a backup, which needs a Label Studio of the tests' own")
+        return sqlite3.connect(self.database, timeout=60)
+
+    def _act(self, action, project, tasks, **form):
+        selected = {"selectedItems": {"all": False, "included": list(tasks)}}
+        self.call("POST", "dm/actions", selected | form, id=action, project=project)
+
     def queue(self, project):
         """The unlabelled tasks that have a prediction in the queue, in the order in which they would be served."""
         tasks = self.call("GET", "tasks/", project=project, page_size=100_000, include="id,total_annotations")["tasks"]
@@ -134,7 +209,7 @@ class Studio:
             form = {"email": email, "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
             browser.post(path, data=form | {"how_find_us": "Search engine", "allow_newsletters": "false"})
             token = browser.get("/api/current-user/token").raise_for_status().json()["token"]
-        return Studio(local.Login(self.url, email, password, token))
+        return Studio(local.Login(self.url, email, password, token), self.database)
 
 
 class Stack:

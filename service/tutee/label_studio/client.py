@@ -1,144 +1,223 @@
-"""Label Studio's API, as far as tutee needs it. Every failure becomes an error that names the fix.
-
-There is no call here that changes an annotation, or that deletes a task or a prediction.
-"""
+"""The protocol over Label Studio's HTTP API. Every failure becomes an error that names the fix."""
 
 import json
 import ssl
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple, cast
+from typing import Any, TypeVar, Unpack, cast
 
 import httpx
-from label_studio_sdk import LabelStudio
+import label_studio_sdk
 from label_studio_sdk.core.api_error import ApiError
 
 from tutee.core.data import Json
 from tutee.core.settings import Settings
-from tutee.label_studio.errors import LabelStudioError, refusal, unreachable
+from tutee.label_studio.errors import LabelStudioError, TimedOut, refusal, unreachable
+from tutee.label_studio.names import TITLE
+from tutee.label_studio.paging import Listing, TaskQuery, TaskReader
+from tutee.label_studio.protocol import (
+    Backend,
+    BackendSettings,
+    BackendState,
+    Page,
+    PredictionFields,
+    ProjectFields,
+    Webhook,
+    timestamp,
+)
 
-_PAGE = 2000
+T = TypeVar("T")
+
+_TIMEOUT_SECONDS = 45
+_IMPORT_SECONDS = 600
 # `include` also filters the fields of annotations and predictions. With it a page comes five times as fast.
 _TASK_FIELDS = (
-    "id,data,updated_at,annotations,predictions,result,was_cancelled,ground_truth,created_at,"
-    "completed_by,updated_by,lead_time,parent_prediction,model_version,score"
+    "id,data,created_at,updated_at,draft_exists,annotations,predictions,result,was_cancelled,ground_truth,"
+    "completed_by,updated_by,lead_time,parent_prediction,last_action,model_version,score"
 )
 
 
-class Page(NamedTuple):
-    tasks: list[Json]
-    remaining: int  # Matching tasks after these.
-    read_at: float  # By the server's clock.
-
-
-class Client:
-    def __init__(self, settings: Settings) -> None:
+class Client(TaskReader):
+    def __init__(self, settings: Settings, transport: httpx.BaseTransport | None = None) -> None:
+        super().__init__()
         if not settings.label_studio_url or not settings.label_studio_key:
             raise LabelStudioError(
                 "Set LABEL_STUDIO_URL, and LABEL_STUDIO_API_KEY to a token from Label Studio's Account & Settings; "
                 "or have tutee run its own with `tutee up --with-label-studio`."
             )
-        self.url = settings.label_studio_url
-        timeout = httpx.Timeout(45, connect=5)
-        self._http = httpx.Client(timeout=timeout, verify=ssl.create_default_context())  # Honours SSL_CERT_FILE.
+        self._url = settings.label_studio_url
+        self._http = httpx.Client(
+            timeout=httpx.Timeout(_TIMEOUT_SECONDS, connect=5),
+            verify=ssl.create_default_context(),  # Honours SSL_CERT_FILE.
+            transport=transport,
+        )
         with self._explained():
             # The SDK's retries could make a prediction twice; a failed round is run again whole instead.
-            self._sdk = cast(Any, LabelStudio)(
-                base_url=self.url, api_key=settings.label_studio_key, httpx_client=self._http, max_retries=0, timeout=45
+            self._sdk = cast(Any, label_studio_sdk.LabelStudio)(
+                base_url=self._url,
+                api_key=settings.label_studio_key,
+                httpx_client=self._http,
+                max_retries=0,
+                timeout=_TIMEOUT_SECONDS,
             )
 
-    def user(self) -> Json:
-        return self._get("current-user/whoami")
+    def user_email(self) -> str:
+        return str(self._get("current-user/whoami")["email"])
 
     def project(self, project_id: int) -> Json:
-        return self._get(f"projects/{project_id}/", about=f"project {project_id}")
+        return cast(Json, self._get(f"projects/{project_id}/", about=f"project {project_id}"))
 
     def create_project(self, title: str, label_config: str) -> int:
-        return int(self._call("projects", "create", title=title, label_config=label_config)["id"])
+        return int(self._send(self._sdk.projects.create, title=title, label_config=label_config).id)
 
-    def change_project(self, project_id: int, **settings: Any) -> None:
-        self._call("projects", "update", id=project_id, **settings)
+    def change_project(self, project_id: int, **fields: Unpack[ProjectFields]) -> None:
+        self._send(self._sdk.projects.update, id=project_id, **fields)
 
     def import_tasks(self, project_id: int, data: Sequence[Json]) -> None:
         tasks = [{"data": item} for item in data]
-        self._call("projects", "import_tasks", id=project_id, request=tasks, request_options={"timeout": 600})
+        options = {"timeout": _IMPORT_SECONDS}
+        self._send(self._sdk.projects.import_tasks, id=project_id, request=tasks, request_options=options)
 
-    def page(self, project_id: int, after: int = 0, *, since: float | None = None, annotated: bool = False) -> Page:
-        """Tasks in order of id. Paging by id, unlike by number, misses none when tasks come and go meanwhile."""
-        filters = [_greater("id", "Number", after)]
-        if since is not None:
-            moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-            filters.append(_greater("updated_at", "Datetime", moment))
-        if annotated:
-            filters.append(_greater("total_annotations", "Number", 0))
-        return self._tasks(project_id, {"filters": {"conjunction": "and", "items": filters}})
+    def create_prediction(self, task_id: int, **fields: Unpack[PredictionFields]) -> float:
+        return timestamp(self._send(self._sdk.predictions.create, task=task_id, **fields).updated_at)
 
-    def now(self, project_id: int) -> float:
-        """By the server's clock, which gives whole seconds, rounded up."""
-        return self.page(project_id, after=2**31).read_at + 1
+    def update_prediction(self, prediction_id: int, **fields: Unpack[PredictionFields]) -> float:
+        return timestamp(self._send(self._sdk.predictions.update, id=prediction_id, **fields).updated_at)
 
-    def tasks(self, project_id: int, ids: Sequence[int]) -> list[Json]:
-        """Those that still exist. Reading a task by its own route could call back into tutee."""
-        chunks = [list(ids[start : start + 100]) for start in range(0, len(ids), 100)]
-        queries = [{"selectedItems": {"all": False, "included": chunk}} for chunk in chunks]
-        return [task for query in queries for task in self._tasks(project_id, query).tasks]
+    def backends(self, project_id: int) -> list[Backend]:
+        return [_backend(each) for each in self._get("ml/", project=project_id)]
 
-    def save(self, resource: str, id: int | None, **fields: Any) -> Json:
-        """Create one of `predictions`, `ml` (backends) or `webhooks`, or change the given fields of one."""
-        if id is None:
-            return self._call(resource, "create", **fields)
-        return self._call(resource, "update", id=id, **fields)
+    def create_backend(self, project_id: int, settings: BackendSettings) -> int:
+        return int(self._send(self._sdk.ml.create, project=project_id, **_backend_fields(settings)).id)
 
-    def attached(self, resource: str, project_id: int) -> list[Json]:
-        """The project's `ml` backends or its `webhooks`."""
-        return cast(list[Json], self._get(f"{resource}/", project=project_id))
+    def update_backend(self, project_id: int, backend_id: int, settings: BackendSettings) -> None:
+        self._send(self._sdk.ml.update, id=backend_id, project=project_id, **_backend_fields(settings))
 
-    def detach(self, resource: str, id: int) -> None:
-        assert resource in ("ml", "webhooks")
-        try:
-            self._call(resource, "delete", id=id)
-        except LabelStudioError as error:
-            if error.status != 404:
-                raise
+    def delete_backend(self, backend_id: int) -> None:
+        self._delete(self._sdk.ml.delete, backend_id)
 
-    def _tasks(self, project_id: int, query: Json) -> Page:
-        parameters = {"fields": "all", "include": _TASK_FIELDS, "resolve_uri": "false", "page_size": _PAGE}
-        query = {**query, "ordering": ["tasks:id"]}
-        with self._explained(f"project {project_id}"):
-            response = self._request("tasks/", project=project_id, query=json.dumps(query), **parameters)
+    def webhooks(self, project_id: int) -> dict[int, Webhook]:
+        listed = self._get("webhooks/", project=project_id)
+        return {hook["id"]: Webhook(hook["url"], hook["headers"], hook["is_active"]) for hook in listed}
+
+    def create_webhook(self, project_id: int, webhook: Webhook) -> int:
+        return int(self._send(self._sdk.webhooks.create, project=project_id, **_webhook_fields(webhook)).id)
+
+    def update_webhook(self, webhook_id: int, webhook: Webhook) -> None:
+        self._send(self._sdk.webhooks.update, id=webhook_id, **_webhook_fields(webhook))
+
+    def delete_webhook(self, webhook_id: int) -> None:
+        self._delete(self._sdk.webhooks.delete, webhook_id)
+
+    def _list_tasks(self, query: TaskQuery) -> Page:
+        """The list is the only way to read tasks: a task's own route can call back into tutee."""
+        with self._explained(f"project {query.project_id}"):
+            response = self._authorised(lambda: self._request("tasks/", **_task_parameters(query)))
             body = response.json()
-        read_at = parsedate_to_datetime(response.headers["date"]).timestamp() - response.elapsed.total_seconds()
-        return Page(body["tasks"], body["total"] - len(body["tasks"]), read_at)
+        date = response.headers.get("date")
+        read_at = (parsedate_to_datetime(date).timestamp() if date else time.time()) - response.elapsed.total_seconds()
+        return Page(body["tasks"], body["total"] - len(body["tasks"]), (), read_at)
 
-    def _get(self, path: str, about: str = "", **parameters: Any) -> Json:
+    def _get(self, path: str, about: str = "", **parameters: Any) -> Any:
         with self._explained(about):
-            return cast(Json, self._request(path, **parameters).json())
+            return self._authorised(lambda: self._request(path, **parameters)).json()
 
     def _request(self, path: str, **parameters: Any) -> httpx.Response:
         """Reads skip the SDK's models, which cost more than the request does."""
-        response = self._http.get(f"{self.url}/api/{path}", params=parameters, headers=self._sdk.get_auth_headers())
+        response = self._http.get(f"{self._url}/api/{path}", params=parameters, headers=self._sdk.get_auth_headers())
         if not response.is_success:
             raise ApiError(status_code=response.status_code, body=response.headers.get("location") or response.text)
         return response
 
-    def _call(self, resource: str, method: str, **arguments: Any) -> Json:
+    def _send(self, method: Callable[..., Any], **arguments: Any) -> Any:
         with self._explained():
-            answer = getattr(getattr(self._sdk, resource), method)(**arguments)
-        return {} if answer is None else dict(answer)
+            return self._authorised(lambda: method(**arguments))
+
+    def _delete(self, method: Callable[..., Any], id_: int) -> None:
+        try:
+            self._send(method, id=id_)
+        except LabelStudioError as error:
+            if error.status != 404:
+                raise
+
+    def _authorised(self, request: Callable[[], T]) -> T:
+        """Make a request, and again with a new access token if it is refused: the server's clock may be ahead."""
+        try:
+            return request()
+        except ApiError as error:
+            if error.status_code != 401:
+                raise
+        self._sdk.get_auth_headers(refresh=True)
+        return request()
 
     @contextmanager
     def _explained(self, about: str = "") -> Iterator[None]:
         try:
             yield
         except ApiError as error:
-            raise refusal(self.url, error.status_code or 0, error.body, about) from None
+            raise refusal(self._url, error.status_code or 0, error.body, about) from None
+        except httpx.ReadTimeout as error:
+            raise TimedOut(str(unreachable(self._url, error))) from None
         except httpx.HTTPError as error:
-            raise unreachable(self.url, error) from None
+            raise unreachable(self._url, error) from None
         except json.JSONDecodeError:
-            raise refusal(self.url, 404, "", "") from None
+            raise refusal(self._url, 404, "", "") from None
 
 
-def _greater(column: str, type_: str, value: object) -> Json:
-    return {"filter": f"filter:tasks:{column}", "operator": "greater", "type": type_, "value": value}
+def _task_parameters(query: TaskQuery) -> Json:
+    filters = [_filter("id", "greater", "Number", query.after)]
+    if query.up_to is not None:
+        filters.append(_filter("id", "less_or_equal", "Number", query.up_to))
+    if query.since is not None:
+        moment = datetime.fromtimestamp(query.since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        filters.append(_filter("updated_at", "greater", "Datetime", moment))
+    if query.annotated:
+        filters.append(_filter("total_annotations", "greater", "Number", 0))
+    view: Json = {
+        "filters": {"conjunction": "and", "items": filters},
+        "ordering": ["-tasks:updated_at" if query.listing is Listing.NEWEST_FIRST else "tasks:id"],
+    }
+    if query.ids is not None:
+        view["selectedItems"] = {"all": False, "included": list(query.ids)}
+    return {
+        "project": query.project_id,
+        "query": json.dumps(view),
+        "fields": "all" if query.listing is Listing.WHOLE else "task_only",
+        "include": _TASK_FIELDS if query.listing is Listing.WHOLE else "id,updated_at",
+        "resolve_uri": "false",
+        "page_size": query.size,
+    }
+
+
+def _filter(column: str, operator: str, type_: str, value: object) -> Json:
+    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": type_, "value": value}
+
+
+def _backend(listed: Json) -> Backend:
+    # Label Studio has states for training and predicting too, in which a backend is connected.
+    state = BackendState(listed["state"]) if listed["state"] in list(BackendState) else BackendState.CONNECTED
+    return Backend(listed["id"], listed["url"].rstrip("/"), listed["title"] or "", state, listed["model_version"] or "")
+
+
+def _backend_fields(settings: BackendSettings) -> Json:
+    return {
+        "url": settings.url,
+        "title": settings.title,
+        "is_interactive": settings.interactive,
+        "auth_method": "BASIC_AUTH",
+        "basic_auth_user": TITLE,
+        "basic_auth_pass": settings.password,
+    }
+
+
+def _webhook_fields(webhook: Webhook) -> Json:
+    return {
+        "url": webhook.url,
+        "headers": dict(webhook.headers),
+        "is_active": webhook.active,
+        "send_payload": False,
+        "send_for_all_actions": True,
+    }

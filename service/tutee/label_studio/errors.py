@@ -13,6 +13,14 @@ class LabelStudioError(TuteeError):
         self.status = status
 
 
+class TimedOut(LabelStudioError):
+    """Label Studio took the request, and did not answer in time."""
+
+
+class BackendUnreachable(LabelStudioError):
+    """Label Studio cannot call tutee."""
+
+
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     return host in ("localhost", "::1") or host.startswith("127.")
@@ -55,7 +63,7 @@ def refusal(url: str, status: int, body: object, about: str) -> LabelStudioError
         message = f"Label Studio is overloaded or failing (HTTP {status}). tutee keeps trying; look at its log."
     else:
         message = f"Label Studio refused a request (HTTP {status}): {_reason(body)}"
-    return LabelStudioError(message, status)
+    return TimedOut(message, status) if status == 504 else LabelStudioError(message, status)
 
 
 def _reason(body: object) -> str:

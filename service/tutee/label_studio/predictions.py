@@ -4,14 +4,10 @@ Submit names the prediction that the annotator started from, and fails if that i
 """
 
 from collections.abc import Callable
-from datetime import datetime
-from typing import TYPE_CHECKING
 
 from tutee.core.data import Json
 from tutee.label_studio.names import QUEUE, RESERVE
-
-if TYPE_CHECKING:
-    from tutee.label_studio.client import Client
+from tutee.label_studio.protocol import LabelStudio
 
 
 def score_of(generation: int, place: int) -> float:
@@ -32,7 +28,7 @@ def queue_scores(task: Json) -> list[float]:
 
 
 class Publisher:
-    def __init__(self, client: "Client", may_write: Callable[[], None]) -> None:
+    def __init__(self, client: LabelStudio, may_write: Callable[[], None]) -> None:
         self._client = client
         self._may_write = may_write
 
@@ -41,16 +37,12 @@ class Publisher:
         first, *_ = ours(task) or [{"id": None}]
         self.withdraw(task, but=first["id"])
         self._may_write()
-        fields = {"result": result, "score": score, "model_version": QUEUE}
-        written = self._client.save("predictions", first["id"], task=task["id"], **fields)
-        return timestamp(written["updated_at"])
+        if first["id"] is None:
+            return self._client.create_prediction(task["id"], result=result, score=score, model_version=QUEUE)
+        return self._client.update_prediction(first["id"], result=result, score=score, model_version=QUEUE)
 
     def withdraw(self, task: Json, but: int | None = None) -> None:
         for prediction in ours(task):
             if prediction["model_version"] == QUEUE and prediction["id"] != but:
                 self._may_write()
-                self._client.save("predictions", prediction["id"], model_version=RESERVE)
-
-
-def timestamp(moment: str | datetime) -> float:
-    return (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).timestamp()
+                self._client.update_prediction(prediction["id"], model_version=RESERVE)

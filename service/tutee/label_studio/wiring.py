@@ -1,103 +1,98 @@
-"""The ML backend and the webhook through which Label Studio calls tutee, and the project settings that tutee needs."""
+"""The ML backend and the webhook through which Label Studio calls tutee, and the project settings that tutee needs.
 
-from __future__ import annotations
+Both are found anew among the project's own each time. Their ids are not kept, because a Label Studio that was restored
+from a backup gives the same ids to other things.
+"""
 
-from typing import TYPE_CHECKING
-
-from tutee.core.data import Json
-from tutee.label_studio.errors import LabelStudioError, is_loopback
+from tutee.label_studio.errors import BackendUnreachable, LabelStudioError, is_loopback
 from tutee.label_studio.names import PROJECT_HEADER, QUEUE, RESERVE, TITLE
+from tutee.label_studio.protocol import Backend, BackendSettings, BackendState, LabelStudio, ProjectFields, Webhook
 
-if TYPE_CHECKING:
-    from tutee.label_studio.client import Client
-
-# With the last one on, listing tasks would ask for a prediction of each.
-PROJECT_SETTINGS: Json = {
-    "sampling": "Uncertainty sampling",
-    "show_collab_predictions": True,
-    "evaluate_predictions_automatically": False,
-}
+PROJECT_SETTINGS = ProjectFields(
+    sampling="Uncertainty sampling",
+    show_collab_predictions=True,
+    evaluate_predictions_automatically=False,  # With it on, listing tasks would ask for a prediction of each.
+)
 
 
-def find_backend(client: Client, project_id: int, url: str) -> Json | None:
+def find_backend(studio: LabelStudio, project_id: int, url: str) -> Backend | None:
     """tutee's backend, under whatever address and title someone gave it."""
-    backends = client.attached("ml", project_id)
-    return next((b for b in backends if b["url"].rstrip("/") == url or b["model_version"] == RESERVE), None)
+    return next(
+        (each for each in studio.backends(project_id) if each.url == url or each.model_version == RESERVE), None
+    )
 
 
-def reaches_tutee(backend: Json) -> bool:
-    """As Label Studio found when it last listed the backend."""
-    return bool(backend["state"] != "DI")
+def find_webhooks(studio: LabelStudio, project_id: int, *urls: str) -> dict[int, Webhook]:
+    """The webhooks that tutee has set up, and those that Label Studio made for a backend at one of the addresses."""
+    own_urls = {f"{url}/webhook" for url in urls}
+    hooks = studio.webhooks(project_id).items()
+    return {id_: hook for id_, hook in hooks if hook.url in own_urls or PROJECT_HEADER in hook.headers}
 
 
 def wire(
-    client: Client, project_id: int, backend: Json | None, url: str, token: str, interactive: bool
-) -> tuple[int, int]:
-    """Create or repair the backend and its webhook. Returns their ids."""
-    hooks = {f"{address.rstrip('/')}/webhook" for address in (url, backend["url"] if backend else url)}
-    fields = {"url": url, "project": project_id, "is_interactive": interactive, "title": TITLE}
-    if backend and backend["title"] not in (QUEUE, RESERVE):
-        fields["title"] = backend["title"]
+    studio: LabelStudio, project_id: int, backend: Backend | None, url: str, token: str, interactive: bool
+) -> None:
+    """Create or repair the backend and its one webhook."""
+    # A backend with the name of a version would be asked for a prediction while the annotator waits.
+    title = backend.title if backend and backend.title not in (QUEUE, RESERVE) else TITLE
+    settings = BackendSettings(url, title, token, interactive)
     try:
-        saved = client.save("ml", backend["id"] if backend else None, **fields, **_basic_auth(token))
+        if backend:
+            studio.update_backend(project_id, backend.id, settings)
+        backend_id = backend.id if backend else studio.create_backend(project_id, settings)
     except LabelStudioError as error:
         raise _backend_advice(error, url) from None
-    hook = next((h for h in client.attached("webhooks", project_id) if h["url"] in hooks), None)
-    wanted: Json = {
-        "url": f"{url}/webhook",
-        "headers": {"Authorization": f"Bearer {token}", PROJECT_HEADER: str(project_id)},
-        "send_payload": False,  # It would hold the project's own secrets.
-        "send_for_all_actions": True,
-        "is_active": True,
-    }
+    existing = list(find_webhooks(studio, project_id, url, backend.url if backend else url))
+    webhook = Webhook(f"{url}/webhook", {"Authorization": f"Bearer {token}", PROJECT_HEADER: str(project_id)})
     try:
-        hook = client.save(
-            "webhooks", hook["id"] if hook else None, **wanted, **({} if hook else {"project": project_id})
-        )
+        if existing:
+            studio.update_webhook(existing[0], webhook)
+        else:
+            studio.create_webhook(project_id, webhook)
     except LabelStudioError as error:
         if backend is None:
-            client.detach("ml", saved["id"])  # A connection that fails leaves nothing behind.
+            studio.delete_backend(backend_id)  # A connection that fails leaves nothing behind.
         raise _webhook_advice(error, url) from None
-    return saved["id"], hook["id"]
+    for surplus in existing[1:]:
+        studio.delete_webhook(surplus)
 
 
-def check_wiring(client: Client, project_id: int, backend_id: int, webhook_id: int, token: str) -> None:
-    """Listing the backends makes Label Studio call each of them."""
-    backend = next((b for b in client.attached("ml", project_id) if b["id"] == backend_id), None)
-    hook = next((h for h in client.attached("webhooks", project_id) if h["id"] == webhook_id), None)
-    if backend and not reaches_tutee(backend):
-        raise _backend_advice(LabelStudioError("health check failed"), backend["url"])
-    hook_works = hook and hook["is_active"] and token in str(hook["headers"])
-    if not backend or backend["state"] == "ER" or not hook_works:
+def unwire(studio: LabelStudio, project_id: int, url: str) -> None:
+    """Remove the backend and the webhook."""
+    for webhook_id in find_webhooks(studio, project_id, url):
+        studio.delete_webhook(webhook_id)
+    if backend := find_backend(studio, project_id, url):
+        studio.delete_backend(backend.id)
+
+
+def check_wiring(studio: LabelStudio, project_id: int, url: str, token: str) -> None:
+    """Raise unless Label Studio reaches the backend, and the webhook is on and holds the token."""
+    backend = find_backend(studio, project_id, url)
+    if backend and backend.state is BackendState.UNREACHABLE:
+        raise _backend_advice(LabelStudioError("health check failed"), backend.url)
+    hooks = find_webhooks(studio, project_id, url).values()
+    hook_works = any(hook.active and token in hook.headers.get("Authorization", "") for hook in hooks)
+    if not backend or backend.state is BackendState.REFUSED or not hook_works:
         raise LabelStudioError(
             f"tutee's backend or webhook is missing, off, or holds an old token. Run `tutee connect {project_id}`."
         )
 
 
-def try_address(client: Client, project_id: int, url: str) -> None:
+def try_address(studio: LabelStudio, project_id: int, url: str) -> None:
     """Have Label Studio call tutee with a wrong password, so that it says how far it got and saves nothing."""
     try:
-        stranger = client.save("ml", None, url=url, project=project_id, title=TITLE, **_basic_auth("only a test"))
+        stranger = studio.create_backend(project_id, BackendSettings(url, TITLE, "only a test"))
     except LabelStudioError as error:
         if "valid ml backend" not in str(error).lower() or "401" not in str(error):
             raise _backend_advice(error, url) from None
     else:
-        client.detach("ml", stranger["id"])
+        studio.delete_backend(stranger)
         raise LabelStudioError(f"What answers at {url} is not tutee. Check TUTEE_URL.")
     try:
-        hook = client.save("webhooks", None, url=f"{url}/webhook", project=project_id, is_active=False)
+        webhook_id = studio.create_webhook(project_id, Webhook(f"{url}/webhook", active=False))
     except LabelStudioError as error:
         raise _webhook_advice(error, url) from None
-    client.detach("webhooks", hook["id"])
-
-
-def unwire(client: Client, backend_id: int, webhook_id: int) -> None:
-    client.detach("webhooks", webhook_id)
-    client.detach("ml", backend_id)
-
-
-def _basic_auth(password: str) -> Json:
-    return {"auth_method": "BASIC_AUTH", "basic_auth_user": TITLE, "basic_auth_pass": password}
+    studio.delete_webhook(webhook_id)
 
 
 def _webhook_advice(error: LabelStudioError, url: str) -> LabelStudioError:
@@ -123,7 +118,7 @@ def _backend_advice(error: LabelStudioError, url: str) -> LabelStudioError:
                 " If Label Studio is in a container, localhost is that container: "
                 "use `tutee up --host 0.0.0.0` and http://host.docker.internal:9090."
             )
-        return LabelStudioError(f"Label Studio cannot reach tutee at {url}. {fix} Or connect with --poll-only.")
+        return BackendUnreachable(f"Label Studio cannot reach tutee at {url}. {fix} Or connect with --poll-only.")
     if "valid ml backend" in said or "authentication parameters" in said:
         return LabelStudioError(
             f"What answers at {url} does not accept this tutee's token. Give every tutee process the same TUTEE_HOME, "

@@ -6,15 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from tutee.core.settings import Settings
+from tutee.label_studio.protocol import LabelStudio
 from tutee.store.database import Store
 from tutee.store.tables.projects import Project, Setting
 from tutee.store.work import Lease
-
-if TYPE_CHECKING:
-    from tutee.label_studio.client import Client
 
 DEFAULT_PORT = 9090
 
@@ -22,15 +19,17 @@ DEFAULT_PORT = 9090
 class Runtime:
     """Opens each thing on first use."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, label_studio: LabelStudio | None = None) -> None:
         self.settings = settings
+        if label_studio:
+            self.label_studio = label_studio
 
     @cached_property
     def store(self) -> Store:
         return Store(self.settings.database_url)
 
     @cached_property
-    def label_studio(self) -> "Client":
+    def label_studio(self) -> LabelStudio:
         from tutee.label_studio.client import Client  # The SDK takes a second to import.
 
         return Client(self.settings)

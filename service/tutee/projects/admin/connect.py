@@ -7,9 +7,10 @@ from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Json
-from tutee.label_studio.errors import LabelStudioError
+from tutee.label_studio.errors import BackendUnreachable, LabelStudioError
 from tutee.label_studio.names import QUEUE, RESERVE
-from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, reaches_tutee, unwire, wire
+from tutee.label_studio.protocol import Backend, BackendState
+from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, unwire, wire
 from tutee.projects.admin.update import ProjectUpdate, draft
 from tutee.projects.context import ProjectContext, digest
 from tutee.projects.examples import extra_example
@@ -29,11 +30,12 @@ def connect(runtime: Runtime, project_id: int, changes: ProjectUpdate) -> None:
     with holding(runtime.store, Job(project_id, JobName.ADOPT)):
         remote = client.project(project_id)
         project = draft(runtime, remote, changes)
-        backend = None
-        if not project.poll_only:
+        backend = None if project.poll_only else find_backend(client, project_id, runtime.url)
+        try:
+            _take_on(runtime, remote, project, changes, backend, runtime.settings.url)
+        except BackendUnreachable:
             wait_until_alive(runtime.store, "server", _STARTING_SECONDS)
-            backend = find_backend(client, project_id, runtime.url)
-        _take_on(runtime, remote, project, changes, backend, runtime.settings.url)
+            _take_on(runtime, remote, project, changes, backend, runtime.settings.url)
 
 
 def adopt(job: JobContext) -> str | None:
@@ -70,23 +72,21 @@ def _take_on(
     remote: Json,
     project: Project,
     changes: ProjectUpdate,
-    backend: Json | None,
+    backend: Backend | None,
     named_url: str | None,
 ) -> None:
     """A backend's address that works is kept, unless the user has named another."""
     client, newly = runtime.label_studio, not project.connected
     if newly:
         project.old_settings = {name: remote[name] for name in (*PROJECT_SETTINGS, "model_version")}
-        if remote["model_version"] in (QUEUE, RESERVE, backend and backend["title"], None):
+        if remote["model_version"] in (QUEUE, RESERVE, backend and backend.title, None):
             project.old_settings["model_version"] = ""
     if not project.poll_only:
-        url = named_url or (backend["url"].rstrip("/") if backend and reaches_tutee(backend) else runtime.url)
-        ml, webhook = wire(
-            client, project.id, backend, url, runtime.token, ProjectContext(project).kind.editor.interactive
-        )
-        project.wiring = Wiring(ml=ml, webhooks=webhook, url=url, token=digest(runtime.token), at=time.time())
+        url = named_url or (backend.url if backend and backend.state is not BackendState.UNREACHABLE else runtime.url)
+        wire(client, project.id, backend, url, runtime.token, ProjectContext(project).kind.editor.interactive)
+        project.wiring = Wiring(url=url, token=digest(runtime.token), at=time.time())
     elif project.wiring:
-        unwire(client, project.wiring["ml"], project.wiring["webhooks"])
+        unwire(client, project.id, project.wiring["url"])
         project.wiring = None
     with runtime.store.changing(project.id) as db:
         _save(db, project, changes, newly)

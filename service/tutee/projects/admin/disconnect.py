@@ -31,7 +31,7 @@ def disconnect(runtime: Runtime, project_id: int) -> list[str]:
                 for task in client.tasks(project_id, queued):
                     Publisher(client, lease.check).withdraw(task)
                 if project.wiring:
-                    unwire(client, project.wiring["ml"], project.wiring["webhooks"])
+                    unwire(client, project_id, project.wiring["url"])
                 restored = _restore(runtime, project)
         except LabelStudioError as error:
             if error.status != 404:

@@ -25,7 +25,7 @@ class Finding(NamedTuple):
 
 def examine(runtime: Runtime, project_id: int | None) -> Iterator[Finding]:
     yield (store := _try("The store", lambda: f"{runtime.store.engine.name} opens."))
-    yield (reached := _try("tutee to Label Studio", lambda: f"Logged in as {runtime.label_studio.user()['email']}."))
+    yield (reached := _try("tutee to Label Studio", lambda: f"Logged in as {runtime.label_studio.user_email()}."))
     if not store.good:
         return
     yield _try("tutee's server", lambda: _server(runtime))
@@ -83,7 +83,7 @@ def _examine_project(runtime: Runtime, project_id: int) -> Iterator[Finding]:
         if project and project.connected and project.poll_only:
             return "Not needed: the project is polled."
         if project and project.wiring:
-            check_wiring(client, project_id, project.wiring["ml"], project.wiring["webhooks"], runtime.token)
+            check_wiring(client, project_id, project.wiring["url"], runtime.token)
             return f"The backend and the webhook reach {project.wiring['url']}."
         try_address(client, project_id, runtime.url)
         return f"It reaches {runtime.url}. `tutee connect {project_id}` is next."

@@ -15,7 +15,7 @@ from tutee.core.errors import Unusable
 from tutee.evaluation.contradictions import Examiner, contradictions
 from tutee.evaluation.label_issues import LabelIssue, disagreement, near_copies, passed_over, worst_first
 from tutee.formats.exports import chosen_annotation, converted
-from tutee.label_studio.predictions import timestamp
+from tutee.label_studio.protocol import timestamp
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_extras, load_labels
 from tutee.projects.jobs.slices import SlicedRun

@@ -84,7 +84,7 @@ def _suggestions(job: JobContext, context: ProjectContext, tasks: list[Task]) ->
 
 def _keep_settings(job: JobContext, remote: Json) -> None:
     """Label Studio's own pages change these. Hiding the suggestions is a choice, and is left alone."""
-    wanted = {"sampling": PROJECT_SETTINGS["sampling"], "model_version": QUEUE}
-    if wrong := {name: value for name, value in wanted.items() if remote[name] != value}:
+    sampling = PROJECT_SETTINGS["sampling"]
+    if (remote["sampling"], remote["model_version"]) != (sampling, QUEUE):
         job.lease.check()
-        job.runtime.label_studio.change_project(job.project_id, **wrong)
+        job.runtime.label_studio.change_project(job.project_id, sampling=sampling, model_version=QUEUE)

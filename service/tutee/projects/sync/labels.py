@@ -7,7 +7,7 @@ from typing import Any
 from tutee.core.data import Document, Example, Json
 from tutee.core.errors import Unusable
 from tutee.formats.exports import chosen_annotation, converted, refuse_empty_copy
-from tutee.label_studio.predictions import timestamp
+from tutee.label_studio.protocol import timestamp
 from tutee.projects.context import ProjectContext, digest
 from tutee.store.database import storable
 from tutee.store.tables.labels import Task

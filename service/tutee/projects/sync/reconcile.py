@@ -21,7 +21,7 @@ from tutee.store.tables.projects import Project
 from tutee.store.work import Job, JobName, enqueue
 
 if TYPE_CHECKING:
-    from tutee.label_studio.client import Page
+    from tutee.label_studio.protocol import Page
 
 _OVERLAP_SECONDS = 3.0  # A write can be stamped before a read and be committed after it.
 _SLICE_SECONDS = 4.0

@@ -7,7 +7,8 @@ from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Document, Json
-from tutee.label_studio.predictions import queue_scores, timestamp
+from tutee.label_studio.predictions import queue_scores
+from tutee.label_studio.protocol import timestamp
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.labels import count_edits, interpret

@@ -15,8 +15,6 @@ UNTRAINED = -1  # In place of a revision, while no model has learned the whole o
 class Wiring(TypedDict):
     """The backend and the webhook that tutee made or adopted."""
 
-    ml: int
-    webhooks: int
     url: str
     token: str  # A digest of the one that they hold.
     at: float
