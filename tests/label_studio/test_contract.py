@@ -164,3 +164,30 @@ def test_the_loop_runs(person, tmp_path):
         assert ids(rig.label(2)) == rig.status()["queue"][:2]
         rig.settle()
         assert (rig.status()["trained_on"], rig.status()["queue"]) == (12, person.queue(project))
+
+
+def test_predictions_are_imported_all_at_once_or_not_at_all(person):
+    client = person.client()
+    project, [first, second] = person.make_project(CONFIG, tasks(0, 2))
+    before = client.last_change(project)
+    blank = {"result": [], "score": 0.5, "model_version": QUEUE}
+    with pytest.raises(LabelStudioError) as refused:
+        client.import_predictions(project, {first: blank, second + 1000: blank})
+    assert refused.value.status == 400
+    client.import_predictions(project, {first: blank, second: blank | {"result": answer(TEXTS[1]), "score": 0.25}})
+    assert person.queue(project) == [second, first]
+    assert (client.last_change(project), client.project(project)["total_predictions_number"]) == (before, 2)
+
+
+def test_colleagues_are_counted_their_drafts_are_seen_and_their_skips_can_be_final(person):
+    client = person.client()
+    project, [_, second, third] = person.make_project(CONFIG, tasks(0, 3))
+    client.change_project(project, skip_queue="IGNORE_SKIPPED")
+    organization = client.project(project)["organization"]
+    members = client.count_members(organization)
+    colleague = person.colleague("ada")
+    assert client.count_members(organization) > members
+    colleague.skip(colleague.next_task(project))
+    colleague.postpone(colleague.next_task(project))
+    assert client.drafted(project) == {second}
+    assert person.next_task(project)["id"] == third

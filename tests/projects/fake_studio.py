@@ -2,6 +2,7 @@
 
 import time
 from copy import deepcopy
+from operator import itemgetter
 from random import Random
 
 from tutee.label_studio.fake import FakeLabelStudio
@@ -51,7 +52,8 @@ class FakeStudio:
         """What the label stream serves, or None once it has nothing."""
         settings = self.project(project)
         wanted = settings["maximum_annotations"]
-        unfinished = [task for task in self.fake.tasks_of(project) if len(answers(task)) < wanted]
+        counted = itemgetter("annotations") if settings["skip_queue"] == "IGNORE_SKIPPED" else answers
+        unfinished = [task for task in self.fake.tasks_of(project) if len(counted(task)) < wanted]
         postponed = [task for task in unfinished if task["drafts"].get(self.user)]
         mine = [task for task in unfinished if any(a["completed_by"] == self.user for a in task["annotations"])]
         left_out = {task["id"] for task in postponed + mine}

@@ -3,7 +3,7 @@
 import json
 import ssl
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -80,6 +80,13 @@ class Client(TaskReader):
         tasks = [{"data": item} for item in data]
         options = {"timeout": _IMPORT_SECONDS}
         self._send(self._sdk.projects.import_tasks, id=project_id, request=tasks, request_options=options)
+
+    def count_members(self, organization_id: int) -> int:
+        return int(self._get(f"organizations/{organization_id}/memberships", page_size=1)["count"])
+
+    def import_predictions(self, project_id: int, by_task: Mapping[int, PredictionFields]) -> None:
+        predictions = [{"task": task_id, **fields} for task_id, fields in by_task.items()]
+        self._send(self._sdk.projects.import_predictions, id=project_id, request=predictions)
 
     def create_prediction(self, task_id: int, **fields: Unpack[PredictionFields]) -> float:
         return timestamp(self._send(self._sdk.predictions.create, task=task_id, **fields).updated_at)
@@ -176,6 +183,8 @@ def _task_parameters(query: TaskQuery) -> Json:
         filters.append(_filter("updated_at", "greater", "Datetime", moment))
     if query.annotated:
         filters.append(_filter("total_annotations", "greater", "Number", 0))
+    if query.drafted:
+        filters.append(_filter("draft_exists", "equal", "Boolean", True))
     view: Json = {
         "filters": {"conjunction": "and", "items": filters},
         "ordering": ["-tasks:updated_at" if query.listing is Listing.NEWEST_FIRST else "tasks:id"],

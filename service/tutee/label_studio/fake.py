@@ -7,7 +7,7 @@ Studio is done to `database`, through the methods that are not part of the proto
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -38,6 +38,9 @@ _NEW_PROJECT: Json = {
     "evaluate_predictions_automatically": False,
     "maximum_annotations": 1,
     "skip_queue": "REQUEUE_FOR_OTHERS",
+    "expert_instruction": "",
+    "show_instruction": False,
+    "organization": 1,
 }
 
 
@@ -95,6 +98,17 @@ class FakeLabelStudio(TaskReader):
         for item in data:
             self.add_task(project_id, item)
         self.emit(project_id, "TASKS_CREATED")
+
+    def count_members(self, organization_id: int) -> int:
+        self._count("count_members")
+        return self.database.last_ids["users"]
+
+    def import_predictions(self, project_id: int, by_task: Mapping[int, PredictionFields]) -> None:
+        self._count("import_predictions")
+        if not by_task.keys() <= {task["id"] for task in self.tasks_of(project_id)}:
+            raise _refused(400, "The corresponding task ID couldn't be retrieved.")
+        for task_id, fields in by_task.items():
+            self.add_prediction(self.database.tasks[task_id]).update(_as_sent(dict(fields)))
 
     def create_prediction(self, task_id: int, **fields: Unpack[PredictionFields]) -> float:
         self._count("create_prediction")
@@ -272,6 +286,7 @@ def _matches(task: Json, query: TaskQuery) -> bool:
         task["id"] > query.after
         and (query.up_to is None or task["id"] <= query.up_to)
         and (query.ids is None or task["id"] in query.ids)
+        and (not query.drafted or bool(task["drafts"]))
         and (query.since is None or timestamp(task["updated_at"]) > round(query.since, 6))
         and (not query.annotated or any(not annotation["was_cancelled"] for annotation in task["annotations"]))
     )

@@ -33,6 +33,7 @@ class TaskQuery:
     up_to: int | None = None
     since: float | None = None
     annotated: bool = False
+    drafted: bool = False
     ids: Sequence[int] | None = None
     listing: Listing = Listing.WHOLE
 
@@ -75,6 +76,10 @@ class TaskReader(ABC):
             last_read = page.last_id if page.remaining else asked[-1]
             wanted = [task_id for task_id in wanted if task_id > last_read]
         return found
+
+    def drafted(self, project_id: int) -> set[int]:
+        listed = self._list_tasks(TaskQuery(project_id, PAGE_SIZE, drafted=True, listing=Listing.IDS))
+        return {task["id"] for task in listed.tasks}
 
     def _page(self, query: TaskQuery) -> Page:
         try:

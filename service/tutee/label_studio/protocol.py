@@ -38,6 +38,9 @@ class ProjectFields(TypedDict, total=False):
     model_version: str
     show_collab_predictions: bool
     evaluate_predictions_automatically: bool
+    skip_queue: str
+    expert_instruction: str
+    show_instruction: bool
 
 
 class PredictionFields(TypedDict, total=False):
@@ -114,6 +117,15 @@ class LabelStudio(Protocol):
 
     def tasks(self, project_id: int, ids: Sequence[int]) -> list[Json]:
         """Those of the given tasks that still exist and can be read."""
+
+    def drafted(self, project_id: int) -> set[int]:
+        """The tasks on which anyone has saved a draft, as editing or postponing a task does."""
+
+    def count_members(self, organization_id: int) -> int:
+        """How many accounts can label in the projects of an `organization`."""
+
+    def import_predictions(self, project_id: int, by_task: Mapping[int, PredictionFields]) -> None:
+        """Add predictions in one write, which moves no task's time. Those that do not fit the config can be dropped."""
 
     def create_prediction(self, task_id: int, **fields: Unpack[PredictionFields]) -> float:
         """Add a prediction to a task, and return the time of the write."""
