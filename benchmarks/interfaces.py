@@ -27,7 +27,7 @@ from tutee.core.kind import Kind, Reading
 from tutee.kinds import find_kind
 from tutee.projects.context import ProjectContext
 from tutee.projects.reports.details import runs
-from tutee.projects.sync.labels import read_document
+from tutee.projects.sync.reading import read_document
 from tutee.training.trainer import make_trainer
 
 _FILES = {

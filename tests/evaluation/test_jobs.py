@@ -13,7 +13,7 @@ from tutee.projects.jobs import slices
 from tutee.projects.jobs.evaluate import check_predictions
 from tutee.projects.models import add_model
 from tutee.store.database import change_project
-from tutee.store.tables.labels import ExtraExample
+from tutee.store.tables.labels import Label
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tables.projects import Project
 from tutee.store.tables.work import Work
@@ -110,7 +110,7 @@ def test_a_cotrained_model_that_learned_nonsense_is_held_back_and_named(team):
     with team.store.session() as db:
         for text in TEXTS[12:100]:
             machine = {"source": "machine", "weight": 1.0, "known_labels": [], "row": {"spans": []}}
-            db.add(ExtraExample(project_id=1, document=[text, None, None], **machine))
+            db.add(Label(project_id=1, document=[text, None, None], **machine))
         setup = ProjectContext(db.get_one(Project, 1))
         version = add_model(db, setup, setup.trainer.fit(load_extras(db, setup, [])), "cotrain", 12)
         change_project(db, 1, candidate=version)

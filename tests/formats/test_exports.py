@@ -8,7 +8,7 @@ import pytest
 from tests.slots.helpers import quoted, region
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
-from tutee.formats.exports import chosen_annotation
+from tutee.formats.annotations import Annotation, chosen_annotation
 from tutee.kinds.slots.kind import SLOTS
 
 TEXT = "🏳️‍🌈 Rome\r\nor New\nYork"
@@ -71,16 +71,17 @@ def test_as_a_pool_each_task_comes_once_without_its_labels(export):
 
 
 def test_ground_truth_beats_the_latest():
-    truth, latest, skip = annotation(1, ground_truth=True), annotation(2), annotation(3, was_cancelled=True)
+    given = annotation(1, ground_truth=True), annotation(2), annotation(3, was_cancelled=True), annotation(1)
+    truth, latest, skip, first = map(Annotation.from_json, given)
     assert chosen_annotation([latest, truth, skip]) is truth
-    assert chosen_annotation([skip, latest, annotation(1)]) is latest
+    assert chosen_annotation([skip, latest, first]) is latest
     assert chosen_annotation([skip]) is None
 
 
 @pytest.mark.parametrize(
     ("text", "result", "cause"),
     [
-        (TEXT, [region(7, 11, text="Rome")], "but the span says 'Rome'"),  # Counted in UTF-16.
+        (TEXT, [region(7, 11, text="Oslo")], "but the span says 'Oslo'"),
         ("https://example.com/ad.txt", [region(0, 5)], "address of a text"),
         ("", [], "missing or empty"),
     ],
@@ -92,15 +93,24 @@ def test_an_unusable_task_is_reported_and_the_rest_are_read(tmp_path, text, resu
     assert cause in found
 
 
-def test_other_controls_regions_and_empty_bulk_copies_are_reported(tmp_path):
+def test_every_control_on_the_text_is_read_and_others_and_empty_bulk_copies_are_reported(tmp_path):
     tasks = [
-        task(1, TEXT, annotation(1, ROME, region(0, 4, name="other"))),
+        task(
+            1, TEXT, annotation(1, ROME, region(11, 13, ["word"], "second"), ROME | {"from_name": "x", "to_name": "y"})
+        ),
         task(2, TEXT, annotation(1, parent_prediction=7)),
     ]
     corpus = SLOTS.read_labelled(written(tmp_path, [*tasks, *TASKS]), Reading())
     other, bulk = (problem.cause for problem in corpus.problems)
-    assert "control 'other' are left out" in other and "in bulk" in bulk
+    assert "control 'x' are left out" in other and "in bulk" in bulk
     assert [example.document.id for example in corpus.examples] == ["1", "11", "12"]
+    assert quoted(corpus.examples[0]) == [("Rome", "city"), ("or", "word")]
+
+
+def test_a_span_on_a_space_costs_only_itself(tmp_path):
+    corpus = SLOTS.read_labelled(written(tmp_path, [task(1, TEXT, annotation(1, region(4, 5), ROME))]), Reading())
+    assert quoted(corpus.examples[0]) == [("Rome", "city")]
+    assert "only spaces" in corpus.problems[0].cause
 
 
 def test_an_export_of_another_kind_is_refused(tmp_path):

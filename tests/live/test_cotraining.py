@@ -11,7 +11,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.loop.ranking import held_for_checks
 from tutee.projects.reports.details import runs
 from tutee.store.database import change_project
-from tutee.store.tables.labels import ExtraExample
+from tutee.store.tables.labels import Label
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tables.projects import Project
 from tutee.store.work import Job, enqueue
@@ -44,8 +44,8 @@ def project(stack, studio, annotator):
 
 def machine_labels(stack, project):
     with stack.runtime.store.session() as db:
-        mine = (ExtraExample.project_id == project, ExtraExample.source == "machine")
-        return {extra.task_id: extra for extra in db.scalars(select(ExtraExample).where(*mine))}
+        mine = (Label.project_id == project, Label.source == "machine")
+        return {extra.task_id: extra for extra in db.scalars(select(Label).where(*mine))}
 
 
 def change(stack, project, **columns):

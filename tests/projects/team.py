@@ -9,14 +9,14 @@ from sqlalchemy import select
 from tutee.core.config import TrainingConfig
 from tutee.core.settings import Settings
 from tutee.kinds.slots.kind import SLOTS
-from tutee.projects.context import ProjectContext
 from tutee.projects.jobs import slices
 from tutee.projects.jobs.dispatch import run_job
 from tutee.projects.loop.training import train_if_due
 from tutee.projects.reports.quality import findings
 from tutee.projects.runtime import JobContext, Runtime
-from tutee.projects.sync.labels import interpret
+from tutee.projects.sync.tasks import store_tasks
 from tutee.store.database import change_project
+from tutee.store.labels import find_labels
 from tutee.store.tables.labels import Task
 from tutee.store.tables.projects import Project
 from tutee.store.tables.work import Run, Work
@@ -39,23 +39,27 @@ class Team:
 
     def save(self, ids, *answers, **columns):
         """Each answer is an annotator, and whether they marked the city."""
-        setup = ProjectContext(self.store.project(1))
+        sent = []
+        for at in ids:
+            end, when = TEXTS[at].rindex(" "), f"2026-01-01T00:{at // 60:02}:{at % 60:02}Z"
+            region = {"from_name": "slots", "to_name": "text", "type": "labels"}
+            region["value"] = {"start": end - 4, "end": end, "labels": ["city"]}
+            saved = {"created_at": when, "updated_at": when, "was_cancelled": False}
+            saved["parent_prediction"] = columns.get("by_hand") is False
+            annotations = [
+                saved | {"id": turn, "completed_by": who, "result": [region] * marked}
+                for turn, (who, marked) in enumerate(answers)
+            ]
+            sent.append(saved | {"id": at + 1, "data": {"text": TEXTS[at]}, "annotations": annotations})
+        with holding(self.store, Job(1, "round")) as lease:
+            store_tasks(JobContext(self.runtime, lease), sent, time.time())
         with self.store.session() as db:
             for at in ids:
-                data, end = {"text": TEXTS[at]}, TEXTS[at].rindex(" ")
-                region = {"from_name": "slots", "to_name": "text", "type": "labels"}
-                region["value"] = {"start": end - 4, "end": end, "labels": ["city"]}
-                when = f"2026-01-01T00:{at // 60:02}:{at % 60:02}Z"
-                saved = dict.fromkeys(["was_cancelled", "ground_truth", "parent_prediction", "updated_by", "lead_time"])
-                saved |= {"created_at": when, "updated_at": when}
-                annotations = [
-                    saved | {"id": turn, "completed_by": who, "result": [region] * marked}
-                    for turn, (who, marked) in enumerate(answers)
-                ]
-                row = interpret(setup, at + 1, data, annotations) | columns
-                row |= {"random_key": at / 1000, "shard": 0, "updated_at": 0, "stored_at": 0}
-                db.merge(Task(project_id=1, id=at + 1, data=data, annotations=annotations, **row))
-            change_project(db, 1, revision=Project.revision + len(ids), revised_at=0)
+                task = db.get_one(Task, (1, at + 1))
+                task.random_key, task.role = at / 1000, columns.get("role")
+                for label in find_labels(db, 1, [task.id]).values():
+                    label.edits = columns.get("edits")
+            change_project(db, 1, revised_at=0)
 
     def train(self):
         with holding(self.store, Job(1, "round")) as lease:

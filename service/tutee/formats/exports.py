@@ -4,28 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from tutee.core.data import Json
-from tutee.core.errors import Unusable
 from tutee.formats.columns import TEXT_NAMES
 from tutee.formats.records import Record
 
 _BOOKKEEPING = ("annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement", "was_cancelled")
-
-
-def chosen_annotation(annotations: Sequence[Json]) -> Json | None:
-    """The one that counts: the ground truth if one is marked, else a person's latest. A skip is not a label."""
-    submitted = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
-    return max(reversed(submitted), key=_precedence, default=None)
-
-
-def converted(annotation: Json) -> bool:
-    """Whether it is a prediction turned into an annotation in bulk, which nobody has looked at since."""
-    untouched = annotation.get("lead_time") is None and not annotation.get("updated_by")
-    return bool(annotation.get("parent_prediction")) and untouched
-
-
-def refuse_empty_copy(annotation: Json) -> None:
-    if converted(annotation) and not annotation.get("result"):
-        raise Unusable("Its annotation was made in bulk from an empty prediction. Label it, or delete the annotation.")
 
 
 def unpack(records: Sequence[Record]) -> list[tuple[Record, list[Json] | None]]:
@@ -33,17 +15,6 @@ def unpack(records: Sequence[Record]) -> list[tuple[Record, list[Json] | None]]:
     if records and all("annotation_id" in record.fields for record in records):
         return _flat_tasks(records)
     return [_task(record) if _is_task(record.fields) else (record, None) for record in records]
-
-
-def _precedence(annotation: Json) -> tuple[bool, bool, str, int]:
-    saved = annotation.get("updated_at") or annotation.get("created_at") or ""
-    number = str(annotation.get("id"))
-    return (
-        bool(annotation.get("ground_truth")),
-        not converted(annotation),
-        str(saved),
-        int(number) if number.isdecimal() else 0,
-    )
 
 
 def _is_task(fields: Json) -> bool:

@@ -2,11 +2,9 @@
 
 import json
 import ssl
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar, Unpack, cast
 
 import httpx
@@ -124,9 +122,7 @@ class Client(TaskReader):
         with self._explained(f"project {query.project_id}"):
             response = self._authorised(lambda: self._request("tasks/", **_task_parameters(query)))
             body = response.json()
-        date = response.headers.get("date")
-        read_at = (parsedate_to_datetime(date).timestamp() if date else time.time()) - response.elapsed.total_seconds()
-        return Page(body["tasks"], body["total"] - len(body["tasks"]), (), read_at)
+        return Page(body["tasks"], body["total"] - len(body["tasks"]))
 
     def _get(self, path: str, about: str = "", **parameters: Any) -> Any:
         with self._explained(about):

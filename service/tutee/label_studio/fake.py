@@ -245,7 +245,7 @@ class FakeLabelStudio(TaskReader):
             self.tasks_sent += len(tasks)
         else:
             tasks = [{"id": task["id"], "updated_at": task["updated_at"]} for task in matching[: query.size]]
-        return Page(tasks, len(matching) - len(tasks), (), timestamp(self.clock()))
+        return Page(tasks, len(matching) - len(tasks))
 
     def _count(self, request: str) -> None:
         self.requests[request] += 1

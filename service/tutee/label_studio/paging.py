@@ -52,9 +52,6 @@ class TaskReader(ABC):
         newest = self._list_tasks(TaskQuery(project_id, 1, listing=Listing.NEWEST_FIRST)).tasks
         return timestamp(newest[0]["updated_at"]) if newest else None
 
-    def now(self, project_id: int) -> float:
-        return self.page(project_id, after=2**31).read_at + 1
-
     def page(
         self,
         project_id: int,

@@ -23,7 +23,6 @@ class Page(NamedTuple):
     tasks: list[Json]
     remaining: int  # Matching tasks after `last_id`.
     unreadable: Sequence[int] = ()  # Tasks within the page's range that exist, but that Label Studio fails to send.
-    read_at: float = 0.0
 
     @property
     def last_id(self) -> int:
@@ -101,8 +100,6 @@ class LabelStudio(Protocol):
 
     def last_change(self, project_id: int) -> float | None:
         """The newest `updated_at` of any task, or None if the project has none."""
-
-    def now(self, project_id: int) -> float: ...
 
     def page(
         self,

@@ -10,6 +10,7 @@ from tutee.core.config import TrainingConfig
 from tutee.core.label_config import LabelConfig
 from tutee.kinds import find_kind
 from tutee.selection.batches import batch_size
+from tutee.store.tables.labels import TargetHistory
 from tutee.store.tables.projects import Project
 from tutee.training.trainer import Trainer, make_trainer
 
@@ -20,7 +21,8 @@ class ProjectContext:
         chosen = TrainingConfig(**project.config)
         self.kind = find_kind(chosen.kind)
         self.label_config = LabelConfig.parse(project.label_config)
-        self.targets = self.kind.editor.targets(self.label_config)
+        self.history = project.history or TargetHistory()  # A project that is not stored yet has none.
+        self.targets = self.kind.editor.targets(self.label_config, self.history.learned)
         self.config = replace(chosen, encoder=project.encoder or chosen.encoder, labels=list(self.targets.label_names))
 
     @cached_property

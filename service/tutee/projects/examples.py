@@ -1,77 +1,89 @@
-"""A project's documents and examples, read from the store."""
+"""The examples that a project's models train on, from the labels in the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
-from tutee.core.data import Document, Example
-from tutee.formats.exports import chosen_annotation
+from tutee.core.data import Example
+from tutee.formats.annotations import converted_weight
 from tutee.projects.context import ProjectContext
-from tutee.projects.sync.labels import document_of, read_example, stored_form
-from tutee.store.database import in_chunks
-from tutee.store.tables.labels import ExtraExample, Task
+from tutee.store.database import Transaction
+from tutee.store.labels import ExtraLabel, StoredLabel, extra_labels, replace_extra_labels, stored_labels
+from tutee.store.tables.labels import Source
+
+_OPEN_TAB_SECONDS = 24 * 3600  # How long a page may have stayed open, without the button of a new label.
 
 
-def load_documents(db: Session, project_id: int, ids: Sequence[int]) -> list[Document]:
-    """In the order of `ids`, without those that are gone."""
-    found: dict[int, Any] = {}
-    for chunk in in_chunks(ids):
-        rows = db.execute(select(Task.id, Task.document).where(Task.project_id == project_id, Task.id.in_(chunk)))
-        found.update(rows.all())
-    return [document_of(task_id, found[task_id]) for task_id in ids if found.get(task_id)]
-
-
-def load_labels(db: Session, context: ProjectContext) -> list[Example[Any]]:
-    """One example for each task labelled in Label Studio, oldest first. A document's id is its task's."""
-    rows = db.execute(
-        select(Task.id, Task.document, Task.annotations)
-        .where(Task.of(context.project.id, "labelled"))
-        .order_by(Task.labelled_at, Task.id)
-    )
+def load_labels(db: Transaction, context: ProjectContext) -> list[Example[Any]]:
+    """One example for each task that is labelled in Label Studio, oldest first. A document's id is its task's."""
+    labels = stored_labels(db, context.project.id)
+    values = [context.kind.from_row(label.document, label.row) for label in labels]
+    converted = sum(label.source == Source.CONVERTED for label in labels)
+    weights = {Source.CONVERTED.value: converted_weight(len(labels) - converted, converted)}
     return [
-        read_example(context, document_of(task_id, stored), chosen_annotation(annotations) or {})
-        for task_id, stored, annotations in rows
+        Example(label.document, value, weights.get(label.source, 1.0), known)
+        for label, value, known in zip(labels, values, _known_labels(context, labels, values), strict=True)
     ]
 
 
 def load_extras(
-    db: Session, context: ProjectContext, labels: Sequence[Example[Any]], *sources: str
+    db: Transaction, context: ProjectContext, labels: Sequence[Example[Any]], *sources: Source
 ) -> list[Example[Any]]:
-    """The examples that are not in Label Studio. Each gives way to a person's label of the same text."""
-    labelled = {example.document.text for example in labels}
-    wanted = (ExtraExample.project_id == context.project.id, ExtraExample.source.in_(sources or ("given", "machine")))
+    """The examples that are not in Label Studio, by default of both sources. Each gives way to a label of its text."""
+    labelled, renames = {example.document.text for example in labels}, context.history.renames
     examples = []
-    for extra in db.scalars(select(ExtraExample).where(*wanted).order_by(ExtraExample.id)):
-        document = document_of(extra.task_id or f"{extra.source}-{extra.id}", extra.document)
+    for document, row, weight, names in extra_labels(
+        db, context.project.id, *sources or (Source.GIVEN, Source.MACHINE)
+    ):
         if document.text not in labelled:
-            known = frozenset(extra.known_labels)
-            everything = known.issuperset(context.targets.label_names)
-            examples.append(
-                Example(
-                    document, context.kind.from_row(document, extra.row), extra.weight, None if everything else known
-                )
-            )
+            value = context.kind.from_row(document, row)
+            known = frozenset(renames.get(name, name) for name in names)
+            is_complete = known.issuperset(context.targets.label_names)
+            examples.append(Example(document, value, weight, None if is_complete else known))
     return examples
 
 
 def with_extras(
-    db: Session, context: ProjectContext, labels: Sequence[Example[Any]], *sources: str
+    db: Transaction, context: ProjectContext, labels: Sequence[Example[Any]], *sources: Source
 ) -> list[Example[Any]]:
     """What a model trains on. People's labels come last."""
     return [*load_extras(db, context, labels, *sources), *labels]
 
 
-def extra_example(
-    context: ProjectContext, example: Example[Any], source: str, task_id: int | None = None
-) -> ExtraExample:
-    return ExtraExample(
-        project_id=context.project.id,
-        source=source,
-        task_id=task_id,
-        weight=example.weight,
-        known_labels=sorted(example.known_labels or context.targets.label_names),
-        document=stored_form(example.document),
-        row=context.kind.to_row(example.document, example.value),
+def replace_extras(db: Transaction, context: ProjectContext, source: Source, examples: Iterable[Example[Any]]) -> int:
+    """Store the given or the machine's examples in place of the earlier ones, and return how many those were."""
+    labels = (
+        ExtraLabel(
+            one.document,
+            context.kind.to_row(one.document, one.value),
+            one.weight,
+            sorted(one.known_labels or context.targets.label_names),
+        )
+        for one in examples
     )
+    return replace_extra_labels(db, context.project.id, source, labels)
+
+
+def _known_labels(
+    context: ProjectContext, labels: Sequence[StoredLabel], values: Sequence[Any]
+) -> list[frozenset[str] | None]:
+    """For each label, the names that its annotator could choose from; None where that is all of them.
+
+    A page gets a new label's button only when it is reloaded. So a person knows it once they have used it, or a day
+    after it was added.
+    """
+    additions = context.history.additions
+    if not additions:
+        return [None] * len(labels)
+    used = [{part.label for part in context.kind.parts(one.document, v)} for one, v in zip(labels, values, strict=True)]
+    known_from = {name: addition.noticed_at + _OPEN_TAB_SECONDS for name, addition in additions.items()}
+    first_use: dict[tuple[int | None, str], float] = {}
+    for label, names in zip(labels, used, strict=True):
+        for name in names & additions.keys():
+            if additions[name].after < label.saved_at < first_use.get((label.annotator, name), known_from[name]):
+                first_use[label.annotator, name] = label.saved_at
+
+    def known(label: StoredLabel, names: set[str]) -> frozenset[str] | None:
+        unknown = {n for n in additions if label.saved_at < first_use.get((label.annotator, n), known_from[n])} - names
+        return frozenset(context.targets.label_names) - unknown if unknown else None
+
+    return [known(label, names) for label, names in zip(labels, used, strict=True)]

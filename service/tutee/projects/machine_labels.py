@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Example
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import extra_example
+from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.tasks import revise
 from tutee.store.database import count_rows
+from tutee.store.labels import delete_outdated_machine_labels, replace_extra_labels, revise
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables.labels import ExtraExample, Task
+from tutee.store.tables.labels import Source, Task
 from tutee.store.tables.projects import Note, Project
 from tutee.store.work import Job, JobName, enqueue
 
@@ -28,8 +28,7 @@ def replace_machine_labels(
 ) -> None:
     """`version` is the first model to have learned them, at the context's revision."""
     project = context.project
-    db.execute(delete(ExtraExample).where(*_machine_made(project.id)))
-    db.add_all(extra_example(context, example, "machine", int(example.document.id)) for example in examples)
+    replace_extras(db, context, Source.MACHINE, examples)
     made = {"model": version, "basis": context.config_hash, "labelled": count_rows(db, Task.of(project.id, "labelled"))}
     write_note(db, project.id, _NOTE, made | {"from": _sources(project), "disputes": list(disputes.items())})
 
@@ -47,11 +46,11 @@ def disputed_tasks(db: Session, project_id: int) -> dict[int, str]:
 def withdraw_machine_labels(db: Session, project: Project) -> int:
     """Returns their number. A model that is built on can keep a trace of them, so one is trained from cold."""
     db.execute(delete(Note).where(Note.project_id == project.id, Note.name == _NOTE))
-    gone = db.scalars(delete(ExtraExample).where(*_machine_made(project.id)).returning(ExtraExample.id)).all()
+    gone = replace_extra_labels(db, project.id, Source.MACHINE, [])
     if gone:
-        revise(project, len(gone))
+        revise(project, gone)
         enqueue(db, Job(project.id, JobName.RETRAIN))
-    return len(gone)
+    return gone
 
 
 def abandon_run(db: Session, project_id: int) -> None:
@@ -68,17 +67,11 @@ def tend_machine_labels(job: JobContext) -> str | None:
             return f"withdrew {withdraw_machine_labels(db, project)} machine labels, as the gate has tripped"
         if made["basis"] != ProjectContext(project).config_hash:
             return f"withdrew {withdraw_machine_labels(db, project)} machine labels, as the learner has changed"
-        its_task = (Task.project_id == project.id, Task.id == ExtraExample.task_id)
-        teachable = exists().where(*its_task, Task.state == "open", Task.role.is_distinct_from("check"))
-        db.execute(delete(ExtraExample).where(*_machine_made(project.id), ~teachable))
+        delete_outdated_machine_labels(db, project.id)
         if (labelled := count_rows(db, Task.of(project.id, "labelled"))) >= _OUTGROWN * max(made["labelled"], 10):
             write_note(db, project.id, _NOTE, made | {"labelled": labelled})
             enqueue(db, Job(project.id, JOB))
     return None
-
-
-def _machine_made(project_id: int) -> tuple[ColumnElement[bool], ...]:
-    return ExtraExample.project_id == project_id, ExtraExample.source == "machine"
 
 
 def _sources(project: Project) -> list[Any]:

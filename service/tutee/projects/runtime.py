@@ -9,7 +9,8 @@ from functools import cached_property
 
 from tutee.core.settings import Settings
 from tutee.label_studio.protocol import LabelStudio
-from tutee.store.database import Store
+from tutee.store.database import Store, Transaction
+from tutee.store.labels import projects_with_unread_labels
 from tutee.store.tables.projects import Project, Setting
 from tutee.store.work import Lease
 
@@ -26,7 +27,14 @@ class Runtime:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.settings.database_url)
+        store = Store(self.settings.database_url)
+        with store.session() as db:
+            migrated = projects_with_unread_labels(db)
+        for project_id in migrated:
+            from tutee.projects.sync.tasks import read_migrated_labels
+
+            read_migrated_labels(store, project_id)
+        return store
 
     @cached_property
     def label_studio(self) -> LabelStudio:
@@ -73,9 +81,9 @@ class JobContext:
     def project_id(self) -> int:
         return self.lease.job.project_id
 
-    def project(self) -> Project:
-        """As it is now: other jobs and commands change it too."""
-        return self.runtime.store.project(self.project_id)
+    def project(self, db: Transaction | None = None) -> Project:
+        """The project as it is now, since other jobs and commands change it too; with `db`, in that transaction."""
+        return db.get_one(Project, self.project_id) if db else self.runtime.store.project(self.project_id)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

@@ -9,9 +9,10 @@ from typing import Any
 
 from tutee.core.data import Corpus, Document, Json, Problem
 from tutee.core.errors import Unusable
+from tutee.formats.annotations import quote_of
 from tutee.formats.columns import plain
 from tutee.formats.conll import chunks, is_chunk_tag
-from tutee.formats.labelled import check_quote
+from tutee.formats.quotes import Quoted, align
 from tutee.kinds.slots.spans import checked_offsets, cut_words, trimmed
 from tutee.kinds.slots.templates import from_template, missing_fillers, to_template
 from tutee.kinds.slots.value import Slots, Span
@@ -81,20 +82,25 @@ def _tagged(document: Document, tags: list[Any]) -> Iterator[Span]:
         yield Span(document.tokens[first][0], document.tokens[stop - 1][1], label)
 
 
-def _listed(document: Document, items: list[Any]) -> Iterator[Span]:
+def _listed(document: Document, items: list[Any]) -> list[Span]:
+    quoted, labels = [], []
     for item in items:
         if isinstance(item, list) and len(item) == 3:
             item = dict(zip(Span._fields, item, strict=True))
         if not isinstance(item, dict):
             raise Unusable(f'A span must look like {{"start": 0, "end": 4, "label": "city"}}, not {item!r:.60}.')
         span = {plain(name).removesuffix("_offset"): value for name, value in item.items()}
-        start, end = checked_offsets(document, _number(span.get("start")), _number(span.get("end")))
-        check_quote(document, start, end, span.get("text"))
+        start, end = _number(span.get("start")), _number(span.get("end"))
+        if type(start) is not int or type(end) is not int:
+            checked_offsets(document, start, end)  # Raises.
         named = span.get("label", span.get("labels"))
         for label in named if isinstance(named, list) and named else [named]:
             if not isinstance(label, str) or not label.strip():
                 raise Unusable(f"The span {start}-{end} needs a `label` that is a name, not {label!r:.30}.")
-            yield Span(start, end, label.strip())
+            quoted.append(Quoted(start, end, quote_of(span)))
+            labels.append(label.strip())
+    offsets = align(document.text, quoted)
+    return [Span(*checked_offsets(document, *place), label) for place, label in zip(offsets, labels, strict=True)]
 
 
 def _number(value: Any) -> Any:

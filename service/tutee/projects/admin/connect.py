@@ -13,10 +13,10 @@ from tutee.label_studio.protocol import Backend, BackendState
 from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, unwire, wire
 from tutee.projects.admin.update import ProjectUpdate, draft
 from tutee.projects.context import ProjectContext, digest
-from tutee.projects.examples import extra_example
+from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.heartbeats import wait_until_alive
-from tutee.store.tables.labels import ExtraExample
+from tutee.store.tables.labels import Source
 from tutee.store.tables.projects import Project, Wiring
 from tutee.store.tables.work import Work
 from tutee.store.work import Job, JobName, enqueue, holding
@@ -112,9 +112,8 @@ def _save(db: Session, drafted: Project, changes: ProjectUpdate, newly: bool) ->
         project.revision, project.revised_at, project.training_failure = project.revision + 1, 0.0, None
     if changes.examples is not None:
         context = ProjectContext(project)
-        db.execute(delete(ExtraExample).where(ExtraExample.project_id == project.id, ExtraExample.source == "given"))
         # Where each project has labels of its own, a file says nothing of those that it never uses.
         known = frozenset(changes.example_labels()) if context.kind.editor.default_labels is None else None
         given = (replace(example, known_labels=example.known_labels or known) for example in changes.examples)
-        db.add_all(extra_example(context, example, "given") for example in given)
+        replace_extras(db, context, Source.GIVEN, given)
     db.execute(update(Work).where(Work.project_id == project.id, Work.owner.is_(None)).values(busy_until=0.0))

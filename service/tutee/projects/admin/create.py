@@ -18,7 +18,7 @@ from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate, draft
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import Runtime
-from tutee.projects.sync.labels import TOKENS_KEY
+from tutee.projects.sync.reading import TOKENS_KEY
 from tutee.selection import check_strategy
 from tutee.store.database import in_chunks
 from tutee.store.work import Job, JobName, enqueue

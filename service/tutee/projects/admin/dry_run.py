@@ -11,7 +11,7 @@ from tutee.label_studio.wiring import PROJECT_SETTINGS
 from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import Runtime
-from tutee.projects.sync.labels import read_document
+from tutee.projects.sync.reading import read_document
 from tutee.store.tables.projects import Project
 from tutee.training.trainer import make_trainer
 

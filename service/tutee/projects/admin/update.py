@@ -57,7 +57,7 @@ def draft(runtime: Runtime, remote: Json, changes: ProjectUpdate) -> Project:
         project = Project(
             id=remote["id"], created_at=remote["created_at"], label_config=remote["label_config"], time_zone="UTC"
         )
-        project.config, project.labels_since = TrainingConfig(kind).to_json(), {}
+        project.config = TrainingConfig(kind).to_json()
     elif changes.kind not in (None, project.config["kind"]):
         raise TuteeError(f"Project {project.id} holds {project.config['kind']}. Make a new project for {changes.kind}.")
     project.title = remote["title"] or ""

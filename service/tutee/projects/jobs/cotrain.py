@@ -21,25 +21,24 @@ from sqlalchemy.orm import Session
 
 from tutee.core.data import Document, Example, Json, Prediction
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_documents, load_extras, load_labels, with_extras
+from tutee.projects.examples import load_extras, load_labels, with_extras
 from tutee.projects.jobs.dispatch import BACKGROUND
 from tutee.projects.jobs.retrain import read_everything, retrain
 from tutee.projects.loop.ranking import held_for_checks
 from tutee.projects.machine_labels import JOB, RUN_NOTES, abandon_run, are_current, replace_machine_labels
 from tutee.projects.models import add_model
-from tutee.projects.reports.quality import is_check
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.labels import document_of, stored_form
-from tutee.projects.sync.tasks import revise
 from tutee.selection.committee import disagreement
 from tutee.semisupervised.cotraining import Cotraining, Guesses, State, drawn, guess
 from tutee.semisupervised.plan import Plan, make_plan
 from tutee.semisupervised.pool import teachable
 from tutee.semisupervised.saving import dump_state, load_models, load_state
 from tutee.store.heartbeats import alive
+from tutee.store.labels import check_ids, revise
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables.labels import Task
+from tutee.store.tables.labels import Source, Task
 from tutee.store.tables.projects import Note, Project
+from tutee.store.tasks import document_of, load_documents, stored_form
 from tutee.store.work import Job, JobName, enqueue
 from tutee.training.trainer import Trainer, make_trainer
 
@@ -130,8 +129,8 @@ def _start(job: JobContext) -> str | None:
 def _examples(db: Session, context: ProjectContext) -> tuple[list[Example[Any]], list[Example[Any]]]:
     """All of people's labels, and those that the teachers learn from."""
     labels = load_labels(db, context)
-    examples = with_extras(db, context, labels, "given")
-    checks = set(map(str, db.scalars(select(Task.id).where(is_check(context.project)))))
+    examples = with_extras(db, context, labels, Source.GIVEN)
+    checks = set(map(str, check_ids(db, context.project)))
     keys = [context.kind.near_key(example.document, context.trainer.resources) for example in examples]
     barred = {key for example, key in zip(examples, keys, strict=True) if example.document.id in checks}
     seeds = [example for example, key in zip(examples, keys, strict=True) if key not in barred]
@@ -141,8 +140,8 @@ def _examples(db: Session, context: ProjectContext) -> tuple[list[Example[Any]],
 def _split_pool(db: Session, context: ProjectContext) -> tuple[list[int], list[Document]]:
     """The ids of the tasks that may be taught, from the far end of the random order; and the texts kept for checks."""
     project = context.project
-    checks = select(Task.id).where(Task.project_id == project.id, (Task.role == "check") | is_check(project))
-    held = {*held_for_checks(db, context), *db.scalars(checks)}
+    checks = select(Task.id).where(Task.project_id == project.id, Task.role == "check")
+    held = {*held_for_checks(db, context), *db.scalars(checks), *check_ids(db, project)}
     is_open = select(Task.id).where(Task.of(project.id, "open")).order_by(Task.random_key.desc())
     return [task_id for task_id in db.scalars(is_open) if task_id not in held], load_documents(db, project.id, [*held])
 
@@ -248,7 +247,7 @@ def _finish(
     project = context.project
     with job.runtime.store.session() as db:
         labels = load_labels(db, context)
-        given = load_extras(db, context, labels, "given")
+        given = load_extras(db, context, labels, Source.GIVEN)
         free = set(_split_pool(db, context)[0]).intersection(int(document.id) for document in state.taught[0])
         unchanged = set(load_documents(db, project.id, [*free]))
     machine = [one for one in cotraining.examples(state.taught[0]) if one.document in unchanged - disputed.keys()]

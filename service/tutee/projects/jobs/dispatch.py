@@ -36,7 +36,7 @@ JOBS: dict[str, JobType] = {
     JobName.ADOPT: JobType(ROUNDS, "tutee.projects.admin.connect:adopt"),
     JobName.ROUND: JobType(ROUNDS, "tutee.projects.loop.round:run_round"),
     JobName.WARM_UP: JobType(BACKGROUND, "tutee.projects.jobs.warm_up:warm_up"),
-    JobName.SCAN: JobType(BACKGROUND, "tutee.projects.sync.reconcile:scan"),
+    JobName.SCAN: JobType(BACKGROUND, "tutee.projects.sync.scan:compare"),
     JobName.SWEEP: JobType(BACKGROUND, "tutee.projects.jobs.sweep:sweep_shard"),
     JobName.RETRAIN: JobType(BACKGROUND, "tutee.projects.jobs.retrain:retrain"),
     JobName.COTRAIN: JobType(BACKGROUND, "tutee.projects.jobs.cotrain:cotrain"),

@@ -22,15 +22,16 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.jobs.slices import SlicedRun
 from tutee.projects.models import open_model
-from tutee.projects.reports.quality import REVIEW_NOTE, is_check
+from tutee.projects.reports.quality import REVIEW_NOTE
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.labels import document_of
 from tutee.store.database import Store, count_rows
+from tutee.store.labels import check_ids
 from tutee.store.notes import read_note, write_note
 from tutee.store.tables.labels import Task
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tables.projects import Note, Project
 from tutee.store.tables.work import Work
+from tutee.store.tasks import document_of
 from tutee.store.work import Job, JobName, enqueue
 
 _REST, _REST_WHILE_TRIPPED = 3.0, 0.5
@@ -107,7 +108,7 @@ def _material(store: Store, context: ProjectContext, count: int | None = None) -
     with store.session() as db:
         labels = load_labels(db, context)[:count]
         examples = with_extras(db, context, labels)
-        names = set(map(str, db.scalars(select(Task.id).where(is_check(context.project)))))
+        names = set(map(str, check_ids(db, context.project)))
     checks = [label for label in labels if label.document.id in names]
     return _Material(labels, checks, make_folds(context.trainer, examples, checks))
 

@@ -5,25 +5,25 @@ is dear, so after that the job rests eight times as long as it worked.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Example, Json
 from tutee.core.errors import Unusable
 from tutee.evaluation.contradictions import Examiner, contradictions
 from tutee.evaluation.label_issues import LabelIssue, disagreement, near_copies, passed_over, worst_first
-from tutee.formats.exports import chosen_annotation, converted
-from tutee.label_studio.protocol import timestamp
+from tutee.formats.annotations import chosen_annotation
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_extras, load_labels
 from tutee.projects.jobs.slices import SlicedRun
 from tutee.projects.reports.quality import DOUBTS_NOTE, undismissed
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.labels import document_of, read_example
+from tutee.projects.sync.reading import read_answer
+from tutee.store.labels import digests as label_digests
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables.labels import Task
+from tutee.store.tasks import annotated_ids, load_annotations
 from tutee.store.work import enqueue
 
 _REST = 8.0
@@ -38,11 +38,10 @@ def doubt(job: JobContext) -> str | None:
     project = context.project
     with job.runtime.store.session() as db:
         progress, examined = SlicedRun.load(db, job.lease.job), read_note(db, project.id, _EXAMINED_NOTE)
-        labelled = select(Task.id, Task.digest).where(Task.of(project.id, "labelled"))
-        digests = {str(task_id): digest for task_id, digest in db.execute(labelled)}
+        digests: Digests = {str(task_id): digest for task_id, digest in label_digests(db, project.id).items()}
         labels = load_labels(db, context)
         extras = load_extras(db, context, labels)
-        disagreements = _disagreements(db, context)
+        disagreements = _disagreements(db, context, labels)
 
     stale = bool(project.latest) and examined.get("revision") != project.trained_revision
     rest = progress.rest_left(_REST) if stale else 0.0
@@ -90,24 +89,25 @@ def _examine(
     return contradictions(results["first"], results["second"])
 
 
-def _disagreements(db: Session, context: ProjectContext) -> list[LabelIssue]:
+def _disagreements(db: Session, context: ProjectContext, labels: list[Example[Any]]) -> list[LabelIssue]:
     """Between the label that counts and each other person's last word.
 
     Marking a ground truth settles the matter, but only afterwards: Label Studio so marks every imported annotation.
     """
-    several = (Task.of(context.project.id, "labelled"), Task.annotation_count > 1)
-    doubts = []
-    for task_id, stored, annotations in db.execute(select(Task.id, Task.document, Task.annotations).where(*several)):
-        document, chosen = document_of(task_id, stored), chosen_annotation(annotations) or {}
-        settled_at = timestamp(chosen["updated_at"]) if chosen["ground_truth"] else 0.0
-        people = [each for each in annotations if not converted(each) and timestamp(each["updated_at"]) > settled_at]
+    project_id, by_task, doubts = context.project.id, {int(label.document.id): label for label in labels}, []
+    several = by_task.keys() & annotated_ids(db, project_id, at_least=2)
+    for task_id, annotations in load_annotations(db, project_id, sorted(several)).items():
+        label, chosen = by_task[task_id], chosen_annotation(annotations)
+        assert chosen
+        settled_at = chosen.updated_at if chosen.ground_truth else 0.0
+        people = [each for each in annotations if not each.converted and each.updated_at > settled_at]
         others = []
-        for annotator in dict.fromkeys(each["completed_by"] for each in people):
-            last = chosen_annotation([each for each in people if each["completed_by"] == annotator])
-            if last and annotator != chosen["completed_by"]:
+        for annotator in dict.fromkeys(each.annotator for each in people):
+            last = chosen_annotation([each for each in people if each.annotator == annotator])
+            if last and annotator != chosen.annotator:
                 with suppress(Unusable):
-                    others.append(read_example(context, document, last))
-        if found := disagreement(context.kind, read_example(context, document, chosen), others):
+                    others.append(replace(label, value=read_answer(context, label.document, last).value))
+        if found := disagreement(context.kind, label, others):
             doubts.append(found)
     return doubts
 

@@ -9,7 +9,7 @@ from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.loop.training import settle_encoder
 from tutee.projects.models import add_model
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.reconcile import finish_scan, start_scan
+from tutee.projects.sync.scan import scan_everything
 from tutee.store.database import change_project
 from tutee.store.work import Job, JobName, enqueue
 
@@ -18,8 +18,7 @@ UNCHANGED = "nothing changed since the last retrain"
 
 def read_everything(job: JobContext) -> ProjectContext:
     with job.stage("sync"):
-        start_scan(job)
-        finish_scan(job)
+        scan_everything(job)
         settle_encoder(job)
     return ProjectContext(job.project())
 

@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from tutee.encoders.vector_cache import passing_through
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_documents
 from tutee.projects.loop.scores import pack, serving_strategy
 from tutee.projects.runtime import JobContext
 from tutee.store.database import change_project, count_rows
@@ -20,6 +19,7 @@ from tutee.store.tables.labels import Task
 from tutee.store.tables.projects import Project
 from tutee.store.tables.queue import Ranking, SweptShard
 from tutee.store.tables.work import Work
+from tutee.store.tasks import load_documents
 from tutee.store.work import Job, JobName, enqueue
 
 _REST = 3

@@ -12,7 +12,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.loop.publishing import suggests
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
-from tutee.projects.sync.labels import read_document
+from tutee.projects.sync.reading import read_document
 from tutee.store.database import in_chunks
 from tutee.store.tables.labels import Task
 from tutee.store.tables.projects import Project

@@ -17,11 +17,11 @@ from tutee.label_studio.wiring import PROJECT_SETTINGS
 from tutee.projects.context import ProjectContext
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.labels import document_of
-from tutee.projects.sync.tasks import forget_tasks, store_tasks
+from tutee.projects.sync.tasks import refresh_tasks
 from tutee.store.queue import live_entries
 from tutee.store.tables.labels import Task
 from tutee.store.tables.queue import QueueEntry
+from tutee.store.tasks import document_of
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +33,8 @@ def publish(job: JobContext, context: ProjectContext, remote: Json) -> int:
     project_id, client, store = job.project_id, job.runtime.label_studio, job.runtime.store
     with store.session() as db:
         listed = db.scalars(select(QueueEntry.task_id).where(QueueEntry.project_id == project_id)).all()
-    tasks = {task["id"]: task for task in client.tasks(project_id, listed)}
-    store_tasks(job, list(tasks.values()))
+    tasks = refresh_tasks(job, listed)
     with job.lease.session() as db:
-        forget_tasks(db, project_id, [task_id for task_id in listed if task_id not in tasks])
         scores = {entry.task_id: score_of(entry.generation, entry.place) for entry in live_entries(db, project_id)}
         scores = {task_id: score for task_id, score in scores.items() if task_id in tasks}
         outdated = [db.get_one(Task, (project_id, i)) for i in scores if queue_scores(tasks[i]) != [scores[i]]]

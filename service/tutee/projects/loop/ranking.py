@@ -14,7 +14,6 @@ from sqlalchemy.orm import Session
 
 from tutee.core.data import Document
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_documents
 from tutee.projects.loop.scores import Ids, pack, serving_strategy, unpack
 from tutee.projects.machine_labels import disputed_tasks
 from tutee.projects.runtime import JobContext
@@ -24,6 +23,7 @@ from tutee.selection.strategy import Priorities, Strategy
 from tutee.store.database import count_rows
 from tutee.store.tables.labels import Task
 from tutee.store.tables.queue import Ranking, SweptShard
+from tutee.store.tasks import load_documents
 from tutee.training.trainer import Trainer
 
 RANK_SECONDS = 2.5

@@ -13,6 +13,7 @@ from tutee.projects.models import open_model
 from tutee.selection import make_strategy
 from tutee.selection.strategy import Priorities, QueryContext, Strategy
 from tutee.store.database import Store
+from tutee.store.tables.labels import Source
 from tutee.training.trainer import Trainer
 
 Ids = NDArray[np.int64]
@@ -54,5 +55,5 @@ def _strategy(
     trainer = replace(trainer, config=replace(trainer.config, strategy=name))
     with store.session() as db:
         labels = load_labels(db, context)
-        examples = with_extras(db, context, labels, "given")
+        examples = with_extras(db, context, labels, Source.GIVEN)
     return trainer, make_strategy(QueryContext(trainer, model, examples))

@@ -9,7 +9,7 @@ from tutee.projects.context import ProjectContext
 from tutee.selection.checks import checks_due
 from tutee.store.database import count_rows
 from tutee.store.queue import live_entries
-from tutee.store.tables.labels import Task
+from tutee.store.tables.labels import Label, Source, Task
 from tutee.store.tables.queue import QueueEntry, Ranking
 from tutee.store.tables.work import Run
 from tutee.store.work import JobName
@@ -31,9 +31,9 @@ def window_size(db: Session, context: ProjectContext) -> int:
     labelled = Task.of(project.id, "labelled")
     now = (project.cursor or 0) + time.time() - project.synced_at  # By Label Studio's clock, like `labelled_at`.
     recent = db.execute(
-        select(Task.annotator, Task.labelled_at).where(
-            labelled, Task.role.is_not(None), Task.labelled_at > now - _ACTIVE_SECONDS
-        )
+        select(Label.annotator, Label.labelled_at)
+        .join(Task, Label.its_task())
+        .where(labelled, Task.role.is_not(None), Label.labelled_at > now - _ACTIVE_SECONDS)
     ).all()
     rate = sum((at or 0) > now - _RATE_SECONDS for _, at in recent) / _RATE_SECONDS
     rounds = select(Run.seconds).where(Run.project_id == project.id, Run.job == JobName.ROUND, Run.error.is_(None))
@@ -75,7 +75,9 @@ def _additions(db: Session, context: ProjectContext, ranking: Ranking, queued: s
     choices = ((task_id, reason) for task_id, reason in ranking.head if task_id in choosable and task_id not in added)
 
     served = count_rows(db, labelled, Task.role.is_not(None))
-    checks = count_rows(db, labelled, is_check, Task.by_hand.is_(True)) + len(drawn) - len(waiting)
+    checks = (
+        count_rows(db, labelled, is_check, Label.its_task(), Label.source == Source.PERSON) + len(drawn) - len(waiting)
+    )
     for length in range(len(queued) + 1, size + 1):
         if checks < checks_due(served + length, context.batch(0)) + project.audits and (check := next(draws, None)):
             added[check] = CHECK_REASON

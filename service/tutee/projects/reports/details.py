@@ -8,12 +8,12 @@ from sqlalchemy.orm import Session
 from tutee.core.data import Document, Json, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.learner import RuleModel
-from tutee.projects.examples import load_documents
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
 from tutee.store.queue import live_entries
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tables.work import Run
+from tutee.store.tasks import load_documents
 from tutee.training.predicting import explained_parts, predict_each, predicted_row
 
 _LISTED = 100

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from sqlalchemy import select
-
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
 from tutee.formats.text import replacing
@@ -12,10 +10,10 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.models import find_model, open_model
 from tutee.projects.reports.filled_pool import write_pool
-from tutee.projects.runtime import JobContext, Runtime
-from tutee.projects.sync.reconcile import finish_scan, sync
-from tutee.store.tables.labels import Task
-from tutee.store.work import Job, JobName, holding
+from tutee.projects.runtime import Runtime
+from tutee.projects.sync.reconcile import catch_up
+from tutee.store.labels import converted_ids
+from tutee.store.tasks import unusable_tasks
 
 CONTENTS = ("labels", "model", "pool")
 
@@ -31,23 +29,19 @@ def export(
     """Returns what the user should know about the file."""
     if contents == "model":
         return _write_model(runtime, project_id, path)
-    notes = _catch_up(runtime, project_id)
+    notes = _catch_up(runtime, project_id, whole_pool=contents == "pool")
     context = ProjectContext(runtime.store.project(project_id))
     if contents == "labels":
         return notes + _write_labels(runtime, context, path)
     return notes + write_pool(runtime, context, path, min_certainty, progress)
 
 
-def _catch_up(runtime: Runtime, project_id: int) -> list[str]:
+def _catch_up(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
     """So that the file has the last label too, even if no worker is running."""
     if not runtime.store.project(project_id).connected:
         return ["The project is disconnected, so labels made since then are not in the file."]
     try:
-        with holding(runtime.store, Job(project_id, JobName.ROUND)) as lease:
-            sync(JobContext(runtime, lease))
-        if runtime.store.project(project_id).scan_after is not None:
-            with holding(runtime.store, Job(project_id, JobName.SCAN)) as lease:
-                finish_scan(JobContext(runtime, lease))
+        catch_up(runtime, project_id, whole_pool)
     except LabelStudioError as error:
         return [f"The file holds what tutee last read, and may lack the newest labels. {error}"]
     return []
@@ -65,9 +59,9 @@ def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
 
 
 def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list[str]:
-    annotated = select(Task.id, Task.problem).where(Task.project_id == context.project.id, Task.annotation_count > 0)
     with runtime.store.session() as db:
-        left_out = dict(db.execute(annotated.where((Task.state == "unusable") | ~Task.by_hand).order_by(Task.id)).all())
+        left_out = dict.fromkeys(converted_ids(db, context.project.id), "")
+        left_out |= {task: problem for task, problem, answered in unusable_tasks(db, context.project.id) if answered}
         examples = [example for example in load_labels(db, context) if int(example.document.id) not in left_out]
     context.kind.write_labelled(path, examples)
     copied = "It is a prediction turned into an annotation in bulk, not a person's label."

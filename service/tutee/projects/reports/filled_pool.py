@@ -12,16 +12,19 @@ from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
 from tutee.encoders.vector_cache import passing_through
 from tutee.evaluation.estimate import interval
-from tutee.formats.exports import chosen_annotation
+from tutee.formats.annotations import chosen_annotation
 from tutee.formats.records import write_json_lines
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.projects.context import ProjectContext
+from tutee.projects.examples import load_labels
 from tutee.projects.jobs.evaluate import check_predictions
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
-from tutee.projects.sync.labels import TOKENS_KEY, document_of, read_example
+from tutee.projects.sync.reading import TOKENS_KEY
 from tutee.store.database import in_chunks
+from tutee.store.labels import converted_ids
 from tutee.store.tables.labels import Task
+from tutee.store.tasks import document_of, load_annotations
 from tutee.training.predicting import predict_each
 
 _SEPARATOR = " | "  # Between the values in one cell of a table.
@@ -56,11 +59,14 @@ def _rows(
     ours = {control.name for control in (*context.targets.controls, *context.targets.helpers)}
     with runtime.store.session() as db:
         ids = db.scalars(select(Task.id).where(mine).order_by(Task.id)).all()
+        copied = set(converted_ids(db, context.project.id))
+        people = {int(e.document.id): e for e in load_labels(db, context) if int(e.document.id) not in copied}
     for chunk in in_chunks(ids, 500):
         with runtime.store.session() as db:
             tasks = db.scalars(select(Task).where(mine, Task.id.in_(chunk)).order_by(Task.id)).all()
+            annotations = load_annotations(db, context.project.id, chunk)
         documents = {task.id: document_of(task.id, task.document) for task in tasks if task.document}
-        unlabelled = [task.id for task in tasks if task.document and not (task.state == "labelled" and task.by_hand)]
+        unlabelled = [task.id for task in tasks if task.document and task.id not in people]
         with passing_through():
             outcomes = (
                 list(predict_each(context.kind, serving[1], [documents[i] for i in unlabelled])) if serving else []
@@ -69,15 +75,15 @@ def _rows(
             task: guess for task, guess in zip(unlabelled, outcomes, strict=False) if isinstance(guess, Prediction)
         }
         for task in tasks:
-            chosen, document = chosen_annotation(task.annotations), documents.get(task.id)
+            chosen, document = chosen_annotation(annotations[task.id]), documents.get(task.id)
             row: Json = {"id": task.id, "data": task.data, "filled_by": None, "certainty": None, "values": {}}
             row["data"].pop(TOKENS_KEY, None)
-            if document and chosen and task.state == "labelled" and task.by_hand:
-                labelled = Prediction(read_example(context, document, chosen).value, 1.0)
+            if document and task.id in people:
+                labelled = Prediction(people[task.id].value, 1.0)
                 row |= {"filled_by": "person"} | _filled(context, document, labelled, 0.0, counts)
             elif document and task.id in guesses:
                 row |= {"filled_by": "model"} | _filled(context, document, guesses[task.id], least, counts)
-            answers = _other_answers(chosen["result"] or [], ours, document) if chosen and task.by_hand else {}
+            answers = _other_answers(chosen.result, ours, document) if chosen and not chosen.converted else {}
             counts.update(["tasks", row["filled_by"]])
             yield row | {"answers": answers, "problem": task.problem}
         progress(counts["tasks"], len(ids))

@@ -1,14 +1,15 @@
 """What the reviews have found about a project, for its status. Reads only the store."""
 
-from sqlalchemy import ColumnElement, and_, case, false, func, or_, select
+from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from tutee.core.data import Json
 from tutee.core.settings import Settings
 from tutee.evaluation import FEWEST_CHECKS
-from tutee.store.database import count_rows
+from tutee.store.labels import check_ids
+from tutee.store.labels import digests as label_digests
 from tutee.store.notes import read_note, write_note
-from tutee.store.tables.labels import Task
+from tutee.store.tables.labels import Label
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tables.projects import Project
 
@@ -48,7 +49,7 @@ def findings(db: Session, settings: Settings, project: Project) -> Json:
     listed = read_note(db, project.id, DOUBTS_NOTE).get("doubts", [])
     doubts = _still_standing(db, project, undismissed(db, project.id, listed))
     places = {doubt["task"]: place for place, doubt in enumerate(doubts)}
-    checks = count_rows(db, is_check(project))
+    checks = len(check_ids(db, project))
     needed = max(0, FEWEST_CHECKS - checks)
     estimate = None if needed else review.get("estimate")
     gate = review.get("gate", _NO_VERDICT)
@@ -68,12 +69,6 @@ def findings(db: Session, settings: Settings, project: Project) -> Json:
             for doubt in doubts
         ],
     }
-
-
-def is_check(project: Project) -> ColumnElement[bool]:
-    """A task that was drawn at random, by tutee or by the team's word, and labelled by a person."""
-    declared = Task.labelled_at < project.random_before if project.random_before else false()
-    return and_(Task.of(project.id, "labelled"), Task.by_hand, or_(Task.role == "check", declared))
 
 
 def dismiss_doubt(db: Session, project_id: int, task_id: int) -> bool:
@@ -117,16 +112,16 @@ def _curve(db: Session, project: Project) -> list[Json]:
 
 
 def _edits(db: Session, project: Project) -> list[Json]:
-    labelled = Task.of(project.id, "labelled")
-    suggested = db.scalar(select(func.count(Task.edits)).where(labelled)) or 0
+    labelled = Label.annotated(project.id)
+    suggested = db.scalar(select(func.count(Label.edits)).where(labelled)) or 0
     run = max(_LABELS_A_POINT, -(-suggested // _EDIT_POINTS))
-    order = (Task.labelled_at, Task.id)
+    order = (Label.labelled_at, Label.task_id)
     rows = (
         select(
-            Task.labelled_at,
-            Task.edits,
+            Label.labelled_at,
+            Label.edits,
             func.row_number().over(order_by=order).label("labels"),
-            ((func.count(Task.edits).over(order_by=order) - 1) // run).label("point"),
+            ((func.count(Label.edits).over(order_by=order) - 1) // run).label("point"),
         )
         .where(labelled)
         .subquery()
@@ -151,8 +146,5 @@ def _edits(db: Session, project: Project) -> list[Json]:
 
 def _still_standing(db: Session, project: Project, doubts: list[Json]) -> list[Json]:
     """A doubt goes as soon as its label is mended or deleted, without waiting for the next review."""
-    ids = [task_id for doubt in doubts for task_id in (doubt["task"], doubt["other"]) if task_id]
-    digests = dict(
-        db.execute(select(Task.id, Task.digest).where(Task.project_id == project.id, Task.id.in_(ids))).all()
-    )
+    digests = label_digests(db, project.id) if doubts else {}
     return [doubt for doubt in doubts if doubt["digests"] == [digests.get(doubt["task"]), digests.get(doubt["other"])]]

@@ -12,14 +12,15 @@ from tutee.kinds import find_kind
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
 from tutee.projects.reports.quality import findings
 from tutee.projects.runtime import Runtime
-from tutee.store.database import count_rows
+from tutee.store import labels
 from tutee.store.heartbeats import alive
 from tutee.store.queue import live_entries
-from tutee.store.tables.labels import ExtraExample, Task
+from tutee.store.tables.labels import Source, Task
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tables.projects import Project
 from tutee.store.tables.queue import Ranking
 from tutee.store.tables.work import Work
+from tutee.store.tasks import unusable_tasks
 from tutee.store.work import JobName
 
 _LISTED_PROBLEMS = 200
@@ -61,15 +62,10 @@ def status(runtime: Runtime, project_id: int) -> Json:
         ranking = db.get(Ranking, project_id)
         serving = db.get(ModelRecord, (project_id, project.serving)) if project.serving else None
         queue = live_entries(db, project_id)
-        unusable = db.execute(
-            select(Task.id, Task.problem)
-            .where(mine, Task.state == "unusable")
-            .order_by(Task.annotation_count.desc(), Task.id)
-            .limit(_LISTED_PROBLEMS)
-        )
+        unusable = [(task_id, cause) for task_id, cause, _ in unusable_tasks(db, project_id, _LISTED_PROBLEMS)]
         problems = [
             {"task": task_id, "link": runtime.settings.task_link(project_id, task_id), "cause": cause}
-            for task_id, cause in unusable
+            for task_id, cause in (*unusable, *labels.notices(db, project_id, _LISTED_PROBLEMS - len(unusable)))
         ]
         kind, errors = find_kind(project.config["kind"]), _errors(project, work)
         state, summary = _state(project, work, counts, errors)
@@ -87,13 +83,13 @@ def status(runtime: Runtime, project_id: int) -> Json:
             "paused": project.paused,
             "labelled": counts["labelled"],
             "trained_on": serving.trained_on if serving else 0,
-            "given": count_rows(db, ExtraExample.project_id == project_id, ExtraExample.source == "given"),
+            "given": labels.count_labels(db, project_id, Source.GIVEN),
             "untrained_changes": project.revision - max(0, project.trained_revision),
             "pool": counts["open"],
             "ranked": max(0, counts["open"] - ranking.unranked) if ranking and ranking.model else 0,
             "skipped": counts["skipped"],
             "unusable": counts["unusable"],
-            "earlier_labels": count_rows(db, Task.of(project_id, "labelled"), Task.labelled_at < project.connected_at),
+            "earlier_labels": labels.count_labels(db, project_id, Source.PERSON, before=project.connected_at),
             "earlier_random": project.random_before is not None,
             "model": project.serving,
             "pinned": project.pinned is not None,
@@ -135,8 +131,7 @@ def _state(project: Project, work: Sequence[Work], counts: Counter[str], errors:
 def _warnings(db: Session, project: Project) -> list[str]:
     processes = alive(db)
     warnings = [message for role, message in _ABSENT.items() if not processes[role]]
-    labelled = select(Task.bypassed).where(Task.of(project.id, "labelled"))
-    recent = db.scalars(labelled.order_by(Task.labelled_at.desc()).limit(_RECENT_LABELS)).all()
+    recent = labels.recent_bypasses(db, project.id, _RECENT_LABELS)
     if sum(recent) >= _BYPASSES:
         warnings.append(
             f"{sum(recent)} of the last {len(recent)} labels bypassed the queue. They are learned, but teach less. "

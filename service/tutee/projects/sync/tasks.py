@@ -1,124 +1,183 @@
-"""The store's copies of tasks. Each change is counted, as one to train on or one to rank again for."""
+"""Make the store's copies of some tasks equal to Label Studio's, and their labels follow."""
 
 import time
-from collections.abc import Sequence
-
-from sqlalchemy import delete, insert, select
-from sqlalchemy.orm import Session
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 from tutee.core.data import Document, Json
 from tutee.label_studio.predictions import queue_scores
-from tutee.label_studio.protocol import timestamp
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.labels import count_edits, interpret
+from tutee.projects.sync.progress import suspect_restore
+from tutee.projects.sync.reading import copy_of, count_edits, read_task, with_old_quotes
 from tutee.selection.random_sampling import random_keys
-from tutee.store.tables.labels import Task
+from tutee.store import dropped, labels, queue, tasks
+from tutee.store.database import Store, Transaction, in_chunks
+from tutee.store.tables.labels import Label, Task, TaskState
 from tutee.store.tables.projects import Project
-from tutee.store.tables.queue import QueueEntry, Ranking
+from tutee.store.tasks import TaskCopy, TaskReading
 from tutee.store.work import Job, JobName, enqueue
 
-_SHARD_CHARACTERS = 100_000  # About ten seconds of encoding.
-_ANNOTATION_FIELDS = (
-    "id", "result", "was_cancelled", "ground_truth", "created_at", "updated_at", "completed_by", "updated_by",
-    "lead_time", "parent_prediction",
-)  # fmt: skip
+_AT_ONCE = 500  # Tasks in one transaction, which holds up the project's other jobs.
+_UNREADABLE = (
+    "Label Studio fails (HTTP 500) when it is asked for this task. Look at its log; then mend or delete the task."
+)
 
 
-def store_tasks(job: JobContext, tasks: Sequence[Json]) -> None:
-    """Take in tasks as Label Studio sent them. A copy older than the stored one changes nothing."""
-    if not tasks:
-        return
-    context = ProjectContext(job.project())
-    rows = {task["id"]: _row(context, task) for task in tasks}
-    with job.lease.session() as db:
-        project = db.get_one(Project, job.project_id)
-        if project.label_config != context.project.label_config:
-            context = ProjectContext(project)
-            rows = {task["id"]: _row(context, task) for task in tasks}
-        has_queue = db.get(Ranking, project.id) is not None
-        fresh = dict(rows)
-        for task in db.scalars(select(Task).where(Task.project_id == project.id, Task.id.in_(rows))):
-            if (row := fresh.pop(task.id))["updated_at"] >= task.updated_at:
-                if row["annotation_count"] and not task.annotation_count and has_queue:
-                    task.bypassed = task.role is None and row["by_hand"]
-                if max(row["annotation_count"], task.annotation_count) > 1 and row["annotations"] != task.annotations:
-                    enqueue(
-                        db, Job(project.id, JobName.LABEL_ISSUES)
-                    )  # Annotators may have come to disagree, or to agree.
-                _change(context, project, task, row)
-        _add(db, context, project, fresh)
-        _note_strays(
-            db, project.id, [t["id"] for t in tasks if queue_scores(t) and not rows[t["id"]]["annotation_count"]]
-        )
+def store_tasks(job: JobContext, sent: Sequence[Json], read_at: float) -> bool:
+    """Take in tasks that Label Studio sent after the moment `read_at`.
+
+    Returns whether one had changed without its timestamp moving on, which means that others may have too.
+    """
+    unannounced = False
+    for chunk in in_chunks(sent, _AT_ONCE):
+        with job.lease.session() as db:
+            update = _Update(db, ProjectContext(job.project(db)), [task["id"] for task in chunk])
+            for task in chunk:
+                unannounced |= update.take(copy_of(task), read_at)
+            update.finish()
+            queue.note_strays(db, job.project_id, [task["id"] for task in chunk if _is_queued(task)])
+    return unannounced
 
 
-def forget_tasks(db: Session, project_id: int, ids: Sequence[int]) -> None:
+def refresh_tasks(job: JobContext, ids: Sequence[int]) -> dict[int, Json]:
+    """Read some tasks again, and forget those that are gone. Returns the others as Label Studio sent them."""
+    read_at = time.time()
+    sent = {task["id"]: task for task in job.runtime.label_studio.tasks(job.project_id, ids)}
+    store_tasks(job, [*sent.values()], read_at)
+    if gone := {*ids} - sent.keys():
+        with job.lease.session() as db:
+            forget_tasks(db, job.project(db), gone)
+    return sent
+
+
+def set_aside(job: JobContext, ids: Collection[int]) -> None:
+    """List tasks that Label Studio cannot send. Their annotations are kept, but not trusted."""
     if ids:
-        project = db.get_one(Project, project_id)
-        gone = delete(Task).where(Task.project_id == project_id, Task.id.in_(ids)).returning(Task.digest)
-        revise(project, sum(label is not None for label in db.scalars(gone)))
-        project.pool_revision += 1
+        with job.lease.session() as db:
+            update = _Update(db, ProjectContext(job.project(db)), ids)
+            for task_id in ids:
+                update.set_aside(task_id)
+            update.finish()
 
 
-def take_config(db: Session, project: Project, label_config: str, now: float) -> None:
-    """Read the tasks again under a new config. A label that it adds is unknown in the annotations saved until `now`."""
-    before = ProjectContext(project).targets
-    project.label_config = label_config
-    after = ProjectContext(project).targets
-    since = dict.fromkeys(set(after.label_names) - set(before.label_names), now) | project.labels_since
-    project.labels_since = {label: time for label, time in since.items() if label in after.label_names}
+def reread_tasks(db: Transaction, project: Project, ids: Sequence[int]) -> None:
+    """Read stored tasks again, as after a change to the labelling config."""
     context = ProjectContext(project)
-    tasks = select(Task).where(Task.project_id == project.id)
-    for task in db.scalars(tasks.where(Task.state != "open") if before.main.data_key == after.main.data_key else tasks):
-        _change(context, project, task, interpret(context, task.id, task.data, task.annotations))
-    project.pool_revision += 1
+    for chunk in in_chunks(ids, _AT_ONCE):
+        update = _Update(db, context, chunk)
+        for task in update.tasks.values():
+            if task.problem != _UNREADABLE:
+                update.read(task, update.stored_copy(task))
+        update.finish()
 
 
-def revise(project: Project, changes: int) -> None:
-    if changes:
-        project.revision += changes
-        project.revised_at = time.time()
+def read_migrated_labels(store: Store, project_id: int) -> None:
+    """Finish a migration, which leaves the values of labels to be read from their annotations."""
+    with store.changing(project_id) as db:
+        reread_tasks(db, db.get_one(Project, project_id), tasks.annotated_ids(db, project_id))
 
 
-def _row(context: ProjectContext, task: Json) -> Json:
-    annotations = [{field: each.get(field) for field in _ANNOTATION_FIELDS} for each in task["annotations"]]
-    row = {"data": task["data"], "annotations": annotations, "updated_at": timestamp(task["updated_at"])}
-    return row | interpret(context, task["id"], task["data"], annotations)
-
-
-def _change(context: ProjectContext, project: Project, task: Task, columns: Json) -> None:
-    relabelled = columns["digest"] != task.digest
-    revise(project, relabelled)
-    if columns["state"] == "open" and (task.state != "open" or task.data != columns.get("data", task.data)):
-        project.pool_revision += 1
-    first_label = relabelled and task.digest is None
-    for name, value in columns.items():
-        setattr(task, name, value)
-    if first_label:
-        task.edits = count_edits(context, task)
-
-
-def _add(db: Session, context: ProjectContext, project: Project, rows: dict[int, Json]) -> None:
-    if not rows:
+def forget_tasks(db: Transaction, project: Project, ids: Collection[int]) -> None:
+    """Remove tasks that Label Studio no longer has."""
+    if not ids:
         return
-    drawn = random_keys([Document(str(task_id), "") for task_id in rows], context.config.seed).tolist()
-    for (task_id, row), random_key in zip(rows.items(), drawn, strict=True):
-        row |= {
-            "project_id": project.id,
-            "id": task_id,
-            "random_key": random_key,
-            "shard": project.characters // _SHARD_CHARACTERS,
-        }
-        project.characters += len(row["document"][0]) if row["document"] else 0
-    db.execute(insert(Task).values(stored_at=time.time()).execution_options(render_nulls=True), list(rows.values()))
-    revise(project, sum(row["digest"] is not None for row in rows.values()))
-    project.pool_revision += 1
+    annotations = {task: found for task, found in tasks.load_annotations(db, project.id, ids).items() if found}
+    for task in tasks.find_tasks(db, project.id, annotations).values():
+        dropped.hold_annotations(db, task, annotations[task.id])
+    labels.delete_labels(db, project, labels.find_labels(db, project.id, annotations).values())
+    tasks.delete_tasks(db, project.id, [*ids])
+    queue.invalidate_ranking(db, project.id)
 
 
-def _note_strays(db: Session, project_id: int, queued: list[int]) -> None:
-    """Tasks in Label Studio's queue that tutee has no entry for get one, so that the round takes them out."""
-    known = set(db.scalars(select(QueueEntry.task_id).where(QueueEntry.project_id == project_id))) if queued else ()
-    for task_id in queued:
-        if task_id not in known:
-            db.add(QueueEntry(project_id=project_id, task_id=task_id, generation=0, place=0, reason=""))
+@dataclass
+class _Update:
+    """One transaction's changes to a group of tasks."""
+
+    db: Transaction
+    context: ProjectContext
+    ids: Collection[int]
+    new: list[tuple[TaskCopy, TaskReading, labels.TaskLabel | None]] = field(default_factory=list)
+    pool_changed: bool = False
+
+    def __post_init__(self) -> None:
+        self.project = self.context.project
+        self.tasks = tasks.find_tasks(self.db, self.project.id, self.ids)
+        self.annotations = tasks.load_annotations(self.db, self.project.id, self.tasks)
+        self.labels = labels.find_labels(self.db, self.project.id, self.tasks)
+
+    def stored_copy(self, task: Task) -> TaskCopy:
+        return TaskCopy(task.id, task.data, self.annotations[task.id], task.created_at, task.updated_at)
+
+    def take(self, copy: TaskCopy, read_at: float) -> bool:
+        """Returns whether the task had changed although its timestamp had not moved on."""
+        task = self.tasks.get(copy.id)
+        if task and task.stored_at >= read_at and copy.updated_at <= task.updated_at:
+            return False  # Another job has read it since.
+        if task and task.created_at not in (None, copy.created_at):  # Its id has gone to another task.
+            suspect_restore(self.db, self.project)
+            forget_tasks(self.db, self.project, [task.id])
+            task = None
+        if task is None:
+            self.new.append((copy, *read_task(self.context, copy)))
+            return False
+        old = self.stored_copy(task)
+        copy = with_old_quotes(self.context, copy, old) if old.annotations else copy
+        if copy.updated_at < old.updated_at:
+            suspect_restore(self.db, self.project)
+        differs = (copy.data, copy.annotations) != (old.data, old.annotations) or task.problem == _UNREADABLE
+        if differs:
+            self._note_annotations(task, old, copy)
+            self.read(task, copy)
+        if copy != old:
+            tasks.set_copy(self.db, task, copy, copy.annotations != old.annotations)
+        return differs and copy.updated_at <= old.updated_at
+
+    def set_aside(self, task_id: int) -> None:
+        reading = TaskReading(TaskState.UNUSABLE, problem=_UNREADABLE)
+        if task := self.tasks.get(task_id):
+            self._write(task, reading, None)
+        else:
+            self.new.append((TaskCopy(task_id, {}, [], None, 0.0), reading, None))
+
+    def read(self, task: Task, copy: TaskCopy) -> None:
+        self._write(task, *read_task(self.context, copy))
+
+    def finish(self) -> None:
+        keys = random_keys([Document(str(copy.id), "") for copy, _, _ in self.new], self.context.config.seed)
+        tasks.add_tasks(self.db, self.project, [(copy, reading) for copy, reading, _ in self.new], keys.tolist())
+        for copy, _, label in self.new:
+            if label:
+                labels.add_label(self.db, self.project, copy.id, label, edits=None, bypassed=False)
+        if self.new or self.pool_changed:
+            queue.invalidate_ranking(self.db, self.project.id)
+
+    def _note_annotations(self, task: Task, old: TaskCopy, new: TaskCopy) -> None:
+        """Hold those that are gone or have become older, and have disagreements looked for again."""
+        saved_at = {(one.id, one.created_at): one.updated_at for one in new.annotations}
+        gone = [one for one in old.annotations if saved_at.get((one.id, one.created_at), -1.0) < one.updated_at]
+        dropped.hold_annotations(self.db, task, gone)
+        if max(len(old.annotations), len(new.annotations)) > 1:
+            enqueue(self.db, Job(self.project.id, JobName.LABEL_ISSUES))
+
+    def _write(self, task: Task, reading: TaskReading, new: labels.TaskLabel | None) -> None:
+        text_changed = task.document != (reading.document and tasks.stored_form(reading.document))
+        was_open = task.state == TaskState.OPEN
+        self.pool_changed |= reading.state == TaskState.OPEN and (text_changed or not was_open)
+        tasks.set_reading(task, reading)
+        if text_changed:
+            labels.delete_machine_labels(self.db, self.project.id, [task.id])
+        old: Label | None = self.labels.get(task.id)
+        if old and new:
+            labels.change_label(self.project, old, new, text_changed)
+        elif old:
+            labels.delete_labels(self.db, self.project, [old])
+        elif new:
+            unqueued = was_open and task.role is None and queue.has_ranking(self.db, self.project.id)
+            bypassed = unqueued and not new.annotation.converted
+            labels.add_label(self.db, self.project, task.id, new, count_edits(self.context, task, new), bypassed)
+
+
+def _is_queued(task: Json) -> bool:
+    """Whether Label Studio would serve it from tutee's queue."""
+    return bool(queue_scores(task)) and all(annotation["was_cancelled"] for annotation in task["annotations"])

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, Double, ForeignKey, LargeBinary, Text
+import msgspec
+from sqlalchemy import JSON, Dialect, Double, ForeignKey, LargeBinary, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from tutee.core.data import Json
@@ -22,3 +23,20 @@ class Base(DeclarativeBase):
 
 def project_key() -> Mapped[int]:
     return mapped_column(ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True)
+
+
+class Typed(TypeDecorator[Any]):
+    """A JSON column that holds values of one type, such as a dataclass. Assign a new value to change it."""
+
+    impl = JSON_COLUMN
+    cache_ok = True
+
+    def __init__(self, value_type: Any) -> None:
+        super().__init__()
+        self.value_type = value_type
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return msgspec.to_builtins(value, str_keys=True)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else msgspec.convert(value, self.value_type, str_keys=True)

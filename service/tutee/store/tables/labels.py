@@ -1,12 +1,51 @@
-"""Tasks and their labels."""
+"""Tasks and their annotations as Label Studio has them, and the labels that models learn from."""
 
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, ForeignKeyConstraint, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.core.data import Json
-from tutee.store.tables.base import Base, project_key
+from tutee.store.tables.base import Base, Typed, project_key
+
+
+class TaskState(StrEnum):
+    OPEN = "open"
+    LABELLED = "labelled"
+    SKIPPED = "skipped"
+    UNUSABLE = "unusable"
+
+
+class Source(StrEnum):
+    """Where a label comes from."""
+
+    PERSON = "person"
+    CONVERTED = "converted"  # A prediction that was turned into an annotation in bulk.
+    GIVEN = "given"  # By --labelled.
+    MACHINE = "machine"  # By co-training.
+
+
+@dataclass(frozen=True)
+class Addition:
+    """When a label joined the labelling config."""
+
+    after: float  # By Label Studio's clock: the last change that tutee saw without it.
+    noticed_at: float
+
+
+@dataclass(frozen=True)
+class TargetHistory:
+    """What a project remembers of its labelling config's past, in order to read older annotations."""
+
+    learned: list[str] = field(default_factory=list)  # The names of the controls.
+    renames: dict[str, str] = field(default_factory=dict)  # From labels' old names to their present ones.
+    additions: dict[str, Addition] = field(default_factory=dict)
+
+
+def _belongs_to_task() -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["project_id", "task_id"], ["tasks.project_id", "tasks.id"], ondelete="CASCADE")
 
 
 class Task(Base):
@@ -20,23 +59,14 @@ class Task(Base):
     id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
     random_key: Mapped[float]  # Its place in the pool's one random order, in 0-1.
     shard: Mapped[int]
-    updated_at: Mapped[float]  # By Label Studio's clock.
-    stored_at: Mapped[float]
-    state: Mapped[str]  # open, labelled, skipped or unusable.
+    created_at: Mapped[float | None]  # By Label Studio's clock, like the next. A restored one hands out ids again.
+    updated_at: Mapped[float]
+    stored_at: Mapped[float]  # When this copy was written.
+    state: Mapped[str]  # A TaskState.
     role: Mapped[str | None]  # check, or chosen once it has been in the queue for another reason.
-    problem: Mapped[str | None]
-
-    digest: Mapped[str | None]  # Of the label and its text.
-    labelled_at: Mapped[float | None]
-    annotator: Mapped[int | None]
-    annotation_count: Mapped[int] = mapped_column(default=0)
-    by_hand: Mapped[bool] = mapped_column(default=False)  # Not a prediction turned into an annotation in bulk.
-    bypassed: Mapped[bool] = mapped_column(default=False)  # Labelled in the editor without having been in the queue.
-    edits: Mapped[int | None]  # The parts added to or taken from the suggestion.
-
+    problem: Mapped[str | None]  # Why it is unusable.
     document: Mapped[list[Any] | None]  # The text, and the user's own tokens.
     data: Mapped[Json]
-    annotations: Mapped[list[Any]]
     suggestions: Mapped[list[Any]] = mapped_column(default=list)  # The last few: when, and the value as a row.
 
     @classmethod
@@ -44,15 +74,78 @@ class Task(Base):
         return (cls.project_id == project_id) & (cls.state == state)
 
 
-class ExtraExample(Base):
-    """A label that is not in Label Studio."""
+class AnnotationRecord(Base):
+    """A copy of an annotation. Its columns after the key are the fields of `formats.annotations.Annotation`."""
 
-    __tablename__ = "extra_examples"
+    __tablename__ = "annotations"
+    __table_args__ = (_belongs_to_task(),)
+    project_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    task_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    result: Mapped[list[Any]]
+    annotator: Mapped[int | None]
+    created_at: Mapped[float]
+    updated_at: Mapped[float]
+    lead_time: Mapped[float | None]
+    skipped: Mapped[bool]
+    ground_truth: Mapped[bool]
+    converted: Mapped[bool]
+    rejected: Mapped[bool]
+
+
+class Label(Base):
+    """One value to learn from. A labelled task has one, read from its annotations; others are given or machine-made."""
+
+    __tablename__ = "labels"
+    __table_args__ = (
+        _belongs_to_task(),
+        Index("labels_by_task", "project_id", "task_id"),
+        Index("labels_by_time", "project_id", "source", "labelled_at"),
+    )
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"))
+    task_id: Mapped[int | None] = mapped_column(BigInteger)  # A given label has none.
+    source: Mapped[str]  # A Source.
+    row: Mapped[Json | None] = mapped_column(
+        deferred=True
+    )  # The value. Empty only until a migrated store is first opened.
+
+    # Of a label that was read from an annotation. Times are by Label Studio's clock.
+    digest: Mapped[str | None]  # Changes with the value and with the text.
+    annotator: Mapped[int | None]
+    labelled_at: Mapped[float | None]
+    saved_at: Mapped[float | None]
+    notices: Mapped[list[str] | None] = mapped_column(Typed(list[str]))  # On the regions that were left out.
+    edits: Mapped[int | None]  # The parts added to or taken from the suggestion.
+    bypassed: Mapped[bool] = mapped_column(default=False)  # Labelled in the editor without having been in the queue.
+
+    # Of a given or a machine label.
+    document: Mapped[list[Any] | None] = mapped_column(deferred=True)
+    known_labels: Mapped[list[str] | None] = mapped_column(Typed(list[str]))
+    weight: Mapped[float] = mapped_column(default=1.0)
+
+    @classmethod
+    def annotated(cls, project_id: int) -> ColumnElement[bool]:
+        """The labels of a project's labelled tasks."""
+        return (cls.project_id == project_id) & cls.source.in_((Source.PERSON, Source.CONVERTED))
+
+    @classmethod
+    def its_task(cls) -> ColumnElement[bool]:
+        """The condition on which to join labels and tasks."""
+        return (Task.project_id == cls.project_id) & (Task.id == cls.task_id)
+
+
+class DroppedAnnotation(Base):
+    """An annotation that Label Studio no longer has in this form, as a task that can be imported there again.
+
+    It goes once a whole comparison has shown no sign of a restored backup. Otherwise it is `lost`, and is kept.
+    """
+
+    __tablename__ = "dropped_annotations"
     id: Mapped[int] = mapped_column(primary_key=True)
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"), index=True)
-    source: Mapped[str]  # given (by --labelled) or machine (by co-training).
-    task_id: Mapped[int | None] = mapped_column(BigInteger)
-    weight: Mapped[float]
-    known_labels: Mapped[list[Any]]
-    document: Mapped[list[Any]]
-    row: Mapped[Json]
+    task_id: Mapped[int] = mapped_column(BigInteger)
+    dropped_at: Mapped[float]
+    lost: Mapped[bool] = mapped_column(default=False)
+    data: Mapped[Json]
+    annotation: Mapped[Json]

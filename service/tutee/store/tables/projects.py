@@ -7,7 +7,8 @@ from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.core.data import Json
-from tutee.store.tables.base import JSON_COLUMN, Base, project_key
+from tutee.store.tables.base import JSON_COLUMN, Base, Typed, project_key
+from tutee.store.tables.labels import TargetHistory
 
 UNTRAINED = -1  # In place of a revision, while no model has learned the whole of any.
 
@@ -56,7 +57,7 @@ class Project(Base):
 
     # The project in Label Studio.
     label_config: Mapped[str]
-    labels_since: Mapped[Json] = mapped_column(default=dict)  # Label to when it was first seen in the config.
+    history: Mapped[TargetHistory] = mapped_column(Typed(TargetHistory), default=TargetHistory())
     old_settings: Mapped[Json] = mapped_column(default=dict)
     wiring: Mapped[Wiring | None] = mapped_column(JSON_COLUMN)
 
@@ -64,7 +65,6 @@ class Project(Base):
     cursor: Mapped[float | None]  # By Label Studio's clock.
     synced_at: Mapped[float] = mapped_column(default=0.0)
     scan_after: Mapped[int | None] = mapped_column(BigInteger)  # The last id read by a full scan under way.
-    scanned_counts: Mapped[list[int] | None] = mapped_column(JSON_COLUMN)  # Tasks and annotations, as that scan began.
     characters: Mapped[int] = mapped_column(BigInteger, default=0)  # Of all texts ever added; it numbers the shards.
 
     # Learning. `revision` counts the changes to labels and to the config.

@@ -9,10 +9,12 @@ import pytest
 
 from tests.conftest import ROOT
 from tutee.core.config import TrainingConfig
+from tutee.formats.annotations import Annotation
 from tutee.kinds import find_kind
 from tutee.projects.context import ProjectContext
-from tutee.projects.sync.labels import interpret
+from tutee.projects.sync.reading import read_task
 from tutee.store.tables.projects import Project
+from tutee.store.tasks import TaskCopy
 
 
 def spans(control, places):
@@ -39,15 +41,14 @@ CASES = {  # A kind, a text, its annotation's result, and words of the refusal.
 
 def problem_of(kind, text, result):
     config = find_kind(kind).editor.config(["X"])
-    setup = ProjectContext(Project(id=1, config=TrainingConfig(kind).to_json(), label_config=config, labels_since={}))
-    saved = dict.fromkeys(("created_at", "updated_at"), "2027-01-01T00:00:00Z")
-    by_hand = {"id": 1, "completed_by": 1, "lead_time": 3.0, "parent_prediction": None, "was_cancelled": False}
-    return interpret(setup, 1, {"text": text}, [saved | by_hand | {"result": result}] if result else [])["problem"]
+    context = ProjectContext(Project(id=1, config=TrainingConfig(kind).to_json(), label_config=config))
+    task = TaskCopy(1, {"text": text}, [Annotation(1, result)] if result else [], 0.0, 0.0)
+    return read_task(context, task)[0].problem
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 def test_each_kind_refuses_a_task_past_its_limits():
-    problems = json.loads(subprocess.check_output([sys.executable, "-m", "tests.projects.test_limits"], cwd=ROOT))
+    problems = json.loads(subprocess.check_output([sys.executable, "-m", "tests.sync.test_limits"], cwd=ROOT))
     for name, case in CASES.items():
         cause = case()[-1]
         assert cause in problems[name] if cause else problems[name] is None, (name, problems[name])

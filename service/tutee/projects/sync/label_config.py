@@ -1,0 +1,86 @@
+"""Follow a change to a project's labelling config: labels that are renamed, added or removed, and new controls."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from defusedxml.ElementTree import fromstring
+
+from tutee.core.errors import TuteeError
+from tutee.core.label_config import Targets
+from tutee.projects.context import ProjectContext
+from tutee.projects.sync.tasks import reread_tasks
+from tutee.store import labels, queue, tasks
+from tutee.store.database import Transaction
+from tutee.store.tables.labels import Addition, TargetHistory
+from tutee.store.tables.projects import Project
+
+
+def take_label_config(db: Transaction, project: Project, xml: str) -> None:
+    """Adopt a new labelling config, and read the tasks again under it. Raises if it has nothing to learn."""
+    old_xml, before = project.label_config, ProjectContext(project).targets
+    project.label_config, project.history = xml, replace(project.history, learned=list(before.names))
+    after = ProjectContext(project).targets
+    found = _find_renames(before, after, _colours(old_xml), _colours(xml))
+    renames = {old: found.get(new, new) for old, new in project.history.renames.items()} | found
+
+    additions = {found.get(label, label): addition for label, addition in project.history.additions.items()}
+    for label in {*after.label_names} - {*before.label_names, *found.values()}:
+        additions[label] = Addition(project.cursor or 0.0, time.time())
+    project.history = TargetHistory(
+        learned=list(after.names),
+        renames={old: new for old, new in renames.items() if old not in after.label_names},
+        additions={label: addition for label, addition in additions.items() if label in after.label_names},
+    )
+    if after != before:
+        same_text = [(c.object_tag, c.object_attributes) for c in before.controls[:1]] == [
+            (c.object_tag, c.object_attributes) for c in after.controls[:1]
+        ]
+        reread_tasks(db, project, tasks.annotated_ids(db, project.id) if same_text else tasks.task_ids(db, project.id))
+        labels.revise(project, 1)
+        queue.invalidate_ranking(db, project.id)
+
+
+def declare_renames(db: Transaction, project: Project, renames: Mapping[str, str]) -> None:
+    """Read labels that the config lacks as others, on the user's word. An empty new name takes a rename back."""
+    present = ProjectContext(project).targets.label_names
+    for old, new in renames.items():
+        if old in present or (new and new not in present):
+            raise TuteeError(
+                f"Cannot read {old!r} as {new!r}: the labelling config must lack the first and have the second. "
+                f"Its labels are {', '.join(present)}."
+            )
+    history, additions = project.history, dict(project.history.additions)
+    for old, new in renames.items():
+        if undone := history.renames.get(old):  # So that label is a new one, after all.
+            additions[undone] = Addition(0.0, time.time())
+        additions.pop(new, None)
+    kept = {old: new for old, new in (history.renames | dict(renames)).items() if new}
+    project.history = replace(history, renames=kept, additions=additions)
+    reread_tasks(db, project, tasks.annotated_ids(db, project.id))
+    labels.revise(project, 1)
+
+
+def _find_renames(
+    before: Targets, after: Targets, old_colours: Mapping[str, str], new_colours: Mapping[str, str]
+) -> dict[str, str]:
+    """A label is renamed if it keeps its alias, or if a new name takes its place in its control, in the same colour."""
+    gone, new = {*before.label_names} - {*after.label_names}, {*after.label_names} - {*before.label_names}
+    successors = {control.name: control for control in after.controls}
+    pairs: list[tuple[str, str]] = []
+    for control in before.controls:
+        if not (successor := successors.get(control.name)):
+            continue
+        olds, news = control.label_names, successor.label_names
+        for operation, *bounds in SequenceMatcher(a=olds, b=news, autojunk=False).get_opcodes():
+            replaced, replacing = olds[bounds[0] : bounds[1]], news[bounds[2] : bounds[3]]
+            if operation == "replace" and len(replaced) == len(replacing):
+                in_place = zip(replaced, replacing, strict=True)
+                pairs += [(old, name) for old, name in in_place if old_colours.get(old) == new_colours.get(name)]
+        pairs += [(old, successor.labels[alias]) for alias, old in control.labels.items() if alias in successor.labels]
+    return {old: name for old, name in pairs if old in gone and name in new}
+
+
+def _colours(xml: str) -> dict[str, str]:
+    return {element.get("value"): element.get("background") for element in fromstring(xml).iter()}
