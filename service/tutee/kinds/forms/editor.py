@@ -12,6 +12,7 @@ from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_form
 from tutee.kinds.forms.terms import Term
+from tutee.kinds.notice import with_notice
 
 _CLASS_NAME, _FORM, _NOTE = "tutee-form", "form", "note"  # As in config.xml.
 
@@ -21,7 +22,7 @@ class FormEditor:
     default_labels: tuple[str, ...] | None = ()
 
     def config(self, labels: Sequence[str], unspaced: bool = False) -> str:
-        return Path(__file__).with_name("config.xml").read_text(encoding="utf-8")
+        return with_notice(Path(__file__).with_name("config.xml").read_text(encoding="utf-8"))
 
     def made(self, config: LabelConfig) -> bool:
         return _CLASS_NAME in config.class_names

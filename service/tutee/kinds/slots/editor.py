@@ -9,6 +9,7 @@ from tutee.core.data import Document, Evidence, Json, Part, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import Control, LabelConfig, Targets, preferring
 from tutee.core.learner import Resources
+from tutee.kinds.notice import with_notice
 from tutee.kinds.slots.spans import checked_offsets, trimmed
 from tutee.kinds.slots.value import Slots, Span
 
@@ -40,7 +41,7 @@ class SlotsEditor:
         template = Path(__file__).with_name("config.xml").read_text(encoding="utf-8")
         if unspaced:
             template = template.replace(' granularity="word"', "")
-        return template.replace("<!-- labels -->", "\n      ".join(tags))
+        return with_notice(template.replace("<!-- labels -->", "\n      ".join(tags)))
 
     def made(self, config: LabelConfig) -> bool:
         return "tutee-slots" in config.class_names

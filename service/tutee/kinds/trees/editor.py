@@ -15,6 +15,7 @@ from tutee.core.data import Document, Json, Offsets, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import Control, LabelConfig, Targets, single_target
 from tutee.core.learner import Resources
+from tutee.kinds.notice import with_notice
 from tutee.kinds.trees.config import CLASS_NAME, PENN_LABELS, TREE_CONTROL, WORD_CONTROL, WORD_LABEL, tree_config
 from tutee.kinds.trees.tokens import offsets_of, words_of
 from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree, within_depth
@@ -38,7 +39,7 @@ class TreeEditor:
     default_labels: tuple[str, ...] | None = tuple(PENN_LABELS)
 
     def config(self, labels: Sequence[str], unspaced: bool = False) -> str:
-        return tree_config(labels)
+        return with_notice(tree_config(labels))
 
     def made(self, config: LabelConfig) -> bool:
         return CLASS_NAME in config.class_names
