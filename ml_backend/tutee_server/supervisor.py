@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,8 +50,11 @@ class _Child:
 
 
 class Supervisor:
+    """A context that stops its children when it ends, and takes an interrupt as its normal end."""
+
     def __init__(self) -> None:
         self._children: list[_Child] = []
+        self._standby: dict[tuple[str, ...], Callable[[], bool]] = {}
         self.held = ExitStack()  # Released once the children have stopped.
 
     def __enter__(self) -> "Supervisor":
@@ -87,7 +90,12 @@ class Supervisor:
         command = [sys.executable, "-P", "-m", "tutee_server.cli", *arguments]
         self.start(f"`tutee {' '.join(arguments)}`", command, {**os.environ, _LIFELINE: "1"})
 
+    def start_tutee_when(self, needed: Callable[[], bool], *arguments: str) -> None:
+        """Start a tutee process later, the first time that `needed` is true."""
+        self._standby[arguments] = needed
+
     def wait_for(self, url: str) -> None:
+        """Wait until an address answers. Raises if a child stops first."""
         while True:
             if stopped := next((child for child in self._children if not child.running), None):
                 raise TuteeError(
@@ -101,20 +109,25 @@ class Supervisor:
             time.sleep(0.3)
 
     def keep_running(self) -> None:
+        """Restart each child that stops, until this process is interrupted."""
         while True:
             time.sleep(_RESTART_SECONDS)
             for child in self._children:
                 if not child.running:
                     log.warning("%s stopped, and is being started again.", child.name)
                     child.start()
+            for arguments, needed in list(self._standby.items()):
+                if needed():
+                    del self._standby[arguments]
+                    self.start_tutee(*arguments)
 
 
 def end_with_supervisor() -> None:
-    """A supervisor that is killed cannot stop its children, but its death closes their standard input."""
+    """End this process when its supervisor dies, which closes its standard input. A killed one cannot stop it."""
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
         os._exit(0)
 
-    if os.environ.pop(_LIFELINE, None):
+    if os.environ.get(_LIFELINE):
         threading.Thread(target=watch, daemon=True).start()

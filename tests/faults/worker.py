@@ -13,20 +13,21 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from tutee.store import work
+from tutee.store import leases, work
 
 if sys.argv[1] == "quick":
-    work.LEASE_SECONDS, work.LONGEST_WAIT = 5.0, 2.0
+    leases.LEASE_SECONDS, work._LONGEST_WAIT = 5.0, 2.0
 
 from tutee.label_studio.predictions import Publisher
 from tutee.projects.jobs import dispatch as jobs
+from tutee.projects.jobs import schedule
 from tutee.projects.loop import training
 from tutee.projects.runtime import JobContext
 from tutee.training.trainer import Trainer
 from tutee_server.cli.main import main
 
 if sys.argv[1] == "quick":
-    jobs.POLL_SECONDS, jobs._RESEND_SECONDS, training.PAUSE_SECONDS = 3.0, 3.0, 1.0
+    schedule.POLL_SECONDS, jobs._RESEND_SECONDS, training.PAUSE_SECONDS = 3.0, 3.0, 1.0
 
 
 def obey(moment):

@@ -2,8 +2,10 @@ import re
 
 import pytest
 
+from tests.live.harness import free_port, until
 from tutee.core.settings import Settings
 from tutee.projects.runtime import Runtime
+from tutee.store.work import jobs_of
 from tutee_server.http.app import LARGEST_REQUEST, create_app
 
 OPEN = {"/health", "/ready", "/login", "/static/<path:filename>"}
@@ -79,10 +81,21 @@ def test_readiness_needs_a_worker_and_health_does_not(client, runtime):
 
 
 def test_the_webhook_answers_while_the_broker_is_down(monkeypatch):
-    from tests.live.harness import free_port
-
     monkeypatch.setenv("TUTEE_BROKER_URL", f"redis://127.0.0.1:{free_port()}")
     runtime = Runtime(Settings.load())
     client = create_app(runtime).test_client()
     assert client.post("/webhook?project=1", json={"action": "ANNOTATION_CREATED"}, auth=("", runtime.token)).json == {}
     assert client.get("/ready").json["broker"] is False
+
+
+@pytest.mark.parametrize(("on_submission", "jobs"), [(0, {"round", "retrain"}), (1, {"round"})])
+def test_start_training_retrains_unless_every_submit_sends_it(client, runtime, on_submission, jobs):
+    def wanted(project_id):
+        with runtime.store.session() as db:
+            return {work.job for work in jobs_of(db, project_id)}
+
+    body = {"action": "START_TRAINING", "project": {"id": 1, "min_annotations_to_start_training": on_submission}}
+    client.post("/webhook", json=body, auth=("", runtime.token))
+    client.post("/webhook?project=2", json={}, auth=("", runtime.token))
+    until(lambda: wanted(2) and wanted(1) >= jobs)
+    assert wanted(1) == jobs

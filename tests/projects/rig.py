@@ -15,11 +15,12 @@ from tutee.kinds.slots.kind import SLOTS
 from tutee.label_studio.names import RESERVE
 from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate
-from tutee.projects.jobs.dispatch import enqueue_periodic_jobs, run_job
+from tutee.projects.jobs.dispatch import run_job
+from tutee.projects.jobs.schedule import enqueue_periodic_jobs
 from tutee.projects.reports.status import status
 from tutee.projects.runtime import Runtime
 from tutee.store.tables.projects import Project
-from tutee.store.tables.work import Work
+from tutee.store.tables.work import MOST_CRASHES, Work
 from tutee.store.work import Job, JobName, enqueue
 
 CITIES = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Suva", "Apia", "Rome"]
@@ -140,7 +141,7 @@ class Rig:
         end = time.time() + seconds
         while time.time() < end:
             self.travel(min(step, end - time.time()))
-            enqueue_periodic_jobs(self.store)
+            enqueue_periodic_jobs(self.store, time.time())
             self.settle(within=0, poll=False, **options)
 
     def travel(self, seconds):
@@ -152,7 +153,7 @@ class Rig:
         with self.store.session() as db:
             while self._hints:
                 enqueue(db, self._hints.pop())
-            waiting = select(Work).where(Work.due_at.is_not(None), Work.owner.is_(None))
+            waiting = select(Work).where(Work.due_at.is_not(None), Work.owner.is_(None), Work.crashes < MOST_CRASHES)
             rows = db.scalars(waiting.where(Work.job.in_(only)) if only else waiting).all()
         return min(rows, key=lambda work: max(work.due_at, work.busy_until), default=None)
 

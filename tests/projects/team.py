@@ -17,10 +17,11 @@ from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.tasks import store_tasks
 from tutee.store.database import change_project
 from tutee.store.labels import find_labels
+from tutee.store.leases import holding
 from tutee.store.tables.labels import Task
 from tutee.store.tables.projects import Project
 from tutee.store.tables.work import Run, Work
-from tutee.store.work import Job, enqueue, holding
+from tutee.store.work import Job, enqueue
 
 CITIES = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Suva", "Apia", "Rome"]
 ERRANDS = ["Fly to", "Send it to", "We drove to", "A train to", "Go back to", "Ship these to", "Walk to", "Sail to"]

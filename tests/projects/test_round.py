@@ -12,9 +12,10 @@ from tutee.projects.loop import ranking, training
 from tutee.projects.loop.window import CHECK_REASON, fill_window
 from tutee.projects.runtime import JobContext
 from tutee.store.database import change_project
+from tutee.store.leases import holding
 from tutee.store.queue import live_entries
 from tutee.store.tables.models import ModelRecord
-from tutee.store.work import Job, holding
+from tutee.store.work import Job
 from tutee.training.trainer import Trainer
 
 

@@ -4,10 +4,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tutee.core.errors import TuteeError
-from tutee.projects.jobs.schedule import fire_schedules, next_time
+from tutee.projects.jobs.schedule import enqueue_periodic_jobs, next_time
 from tutee.store.database import Store
+from tutee.store.leases import claim
 from tutee.store.tables.projects import Project
-from tutee.store.work import Job, claim
+from tutee.store.work import Job
 
 ZONE = ZoneInfo("Europe/Paris")
 
@@ -25,7 +26,7 @@ def firings(url, schedule, start, ticks):
     for now in ticks:
         store = Store(url)
         for _scheduler in range(2):
-            fire_schedules(store, now)
+            enqueue_periodic_jobs(store, now)
             if lease := claim(store, Job(1, "retrain")):
                 lease.release()
                 fired.append(f"{datetime.fromtimestamp(now, ZONE):%d %H:%M %Z}")

@@ -1,18 +1,21 @@
+import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import select, text, update
+from sqlalchemy import delete, event, select, text, update
 
 from tutee.core.errors import TuteeError
 from tutee.projects.jobs.dispatch import take_due_jobs
-from tutee.store.database import FORMAT, Store
+from tutee.store.database import FORMAT, Store, run_migrations
+from tutee.store.leases import LeaseLost, claim, holding
 from tutee.store.tables.base import Base
 from tutee.store.tables.projects import Setting
 from tutee.store.tables.work import Work
-from tutee.store.work import Job, LeaseLost, claim, enqueue, holding
+from tutee.store.work import Job, enqueue, jobs_of, retry_now
 
 ROUND = Job(1, "round")
 
@@ -32,8 +35,12 @@ def let_time_pass(store):
         db.execute(update(Work).values(busy_until=time.time() - 1, sent_at=0))
 
 
-def test_the_migrations_make_the_tables(store):
-    with store.engine.connect() as connection:
+def test_the_migrations_make_the_same_tables_as_a_fresh_store_has(store):
+    with store.engine.begin() as connection:
+        assert MigrationContext.configure(connection).get_current_revision() == FORMAT
+        Base.metadata.drop_all(connection)
+        connection.execute(text("DROP TABLE alembic_version"))
+        run_migrations(connection)
         context = MigrationContext.configure(connection)
         assert context.get_current_revision() == FORMAT
         assert compare_metadata(context, Base.metadata) == []
@@ -114,3 +121,76 @@ def test_a_big_sweep_takes_turns_with_other_projects_and_a_lost_message_is_sent_
     assert take_due_jobs(store) == []
     let_time_pass(store)
     assert take_due_jobs(store) == first
+
+
+def test_a_job_that_shows_no_sign_of_life_loses_its_lease(store):
+    ask(store)
+    hung = threading.Event()
+    lease = claim(store, ROUND, time_limit=0.05, on_hang=hung.set)
+    assert hung.wait(60)
+    with pytest.raises(LeaseLost):
+        lease.check()
+    with store.session() as db:
+        assert "It hung" in jobs_of(db, 1)[0].error
+    assert take_due_jobs(store) == [ROUND]
+
+
+def test_a_job_that_kills_its_worker_is_given_up_and_those_that_died_with_it_are_not(store):
+    innocent = Job(2, "round")
+    ask(store)
+    ask(store, innocent)
+    tries = []
+    for _ in range(10):
+        leases = [claim(store, job) for job in take_due_jobs(store)]
+        tries += [lease.job for lease in leases]
+        if ROUND not in [lease.job for lease in leases]:
+            for lease in leases:
+                lease.release()
+        let_time_pass(store)
+    assert tries == [ROUND, innocent] * 3
+    ask(store)
+    assert claim(store, ROUND) is None
+    with store.session() as db:
+        assert jobs_of(db, 2) == []
+        assert jobs_of(db, 1)[0].given_up
+        retry_now(db, 1)
+    claim(store, ROUND).release()
+
+
+def test_jobs_run_on_a_sqlite_that_has_no_returning_and_drops_no_columns(tmp_path, monkeypatch):
+    for module in (sqlite3, sqlite3.dbapi2):
+        monkeypatch.setattr(module, "sqlite_version_info", (3, 34, 1))
+    store, statements = Store(f"sqlite:///{tmp_path / 'store.db'}"), []
+    event.listen(store.engine, "before_cursor_execute", lambda _, cursor, statement, *__: statements.append(statement))
+    ask(store)
+    [job] = take_due_jobs(store)
+    lease = claim(store, job)
+    with lease.session():
+        pass
+    lease.release()
+    assert statements
+    assert [statement for statement in statements if "RETURNING" in statement] == []
+
+    with store.session() as db:
+        db.execute(text("UPDATE alembic_version SET version_num = '1'"))
+    with pytest.raises(TuteeError, match=r"Upgrading the store needs SQLite 3\.35"):
+        Store(f"sqlite:///{tmp_path / 'store.db'}")
+
+
+def test_no_statement_is_prepared_since_a_pooler_would_lose_it(postgres):
+    store = Store(postgres.new_database())
+    with store.session() as db:
+        for _ in range(20):
+            enqueue(db, ROUND)
+        assert db.scalar(text("SELECT count(*) FROM pg_prepared_statements")) == 0
+
+
+def test_a_compacted_store_holds_nothing_that_was_deleted(store, tmp_path):
+    with store.session() as db:
+        db.add_all([Setting(name="gone", value="Mara Quill " * 1000), Setting(name="kept", value="Oxo")])
+    with store.session() as db:
+        db.execute(delete(Setting).where(Setting.name == "gone"))
+    store.compact()
+    assert [file.name for file in tmp_path.glob("store.db*") if b"Mara Quill" in file.read_bytes()] == []
+    with store.session() as db:
+        assert db.scalars(select(Setting.value)).all() == ["Oxo"]

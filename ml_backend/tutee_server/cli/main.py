@@ -3,6 +3,8 @@
 import atexit
 import gc
 import os
+import signal
+import sys
 from pkgutil import resolve_name
 from typing import Any, cast
 
@@ -64,12 +66,16 @@ class Commands(click.Group):
                 formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        # By default SIGTERM would skip every `finally`, and leave half-written drafts behind.
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough.
         except (TuteeError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        finally:
+            signal.signal(signal.SIGTERM, previous)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

@@ -13,10 +13,11 @@ import click
 from filelock import FileLock, Timeout
 
 from tutee.core.errors import TuteeError
+from tutee.core.home import make_private_folder
 from tutee.core.logs import set_up_logs
 from tutee.core.settings import Settings, local_login_file
 from tutee.label_studio import local
-from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
+from tutee.projects.jobs.dispatch import BACKGROUND, QUEUES, ROUNDS, SLOW, queue_depths
 from tutee.projects.runtime import DEFAULT_PORT, Runtime, open_runtime
 from tutee.store.database import StoreError
 from tutee.store.heartbeats import alive, beating
@@ -79,15 +80,15 @@ def serve(host: str, port: int) -> None:
 @click.option(
     "--queue",
     "queues",
-    type=click.Choice([ROUNDS, BACKGROUND]),
+    type=click.Choice(QUEUES),
     multiple=True,
-    help="The queue to work on; by default both.",
+    help="The queue to work on; by default all.",
 )
 def worker(queues: tuple[str, ...]) -> None:
-    """Start one worker. Annotators wait for `rounds`; `background` jobs run at low priority."""
+    """Start one worker. Annotators wait for `rounds`; `background` and `slow` jobs run at low priority."""
     from tutee_worker.processes import run_worker
 
-    run_worker(_start_process(), queues or (ROUNDS, BACKGROUND))
+    run_worker(_start_process(), queues or QUEUES)
 
 
 @click.command()
@@ -141,6 +142,7 @@ def start_tutee(supervisor: Supervisor, host: str, port: int) -> Runtime:
     supervisor.start_tutee("serve", "--host", host, "--port", str(port))
     for queue in (ROUNDS, BACKGROUND):
         supervisor.start_tutee("worker", "--queue", queue)
+    supervisor.start_tutee_when(lambda: _has_slow_job(runtime), "worker", "--queue", SLOW)
     supervisor.start_tutee("scheduler")
     supervisor.wait_for(f"{_own_url(host, port)}/ready")
     return runtime
@@ -169,8 +171,15 @@ def free_port(first: int, besides: int | None = None) -> int:
     raise TuteeError(f"No port from {first} on is free. Name one.")
 
 
+def _has_slow_job(runtime: Runtime) -> bool:
+    try:
+        return queue_depths(runtime.store)[SLOW] > 0
+    except StoreError:
+        return False
+
+
 def _claim_home(supervisor: Supervisor, home: Path) -> None:
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(home)
     try:
         supervisor.held.enter_context(FileLock(home / "label-studio.lock", timeout=0))
     except Timeout:

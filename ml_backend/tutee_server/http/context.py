@@ -17,12 +17,13 @@ from tutee_worker.app import Jobs
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 2
+_BROKER_TIMEOUT = 0.25  # A request gives up on a stalled broker at once, and leaves the job to the tick.
 
 
 class Context:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.jobs = Jobs(runtime, patient=False)
+        self.jobs = Jobs(runtime, _BROKER_TIMEOUT)
         self._hints: queue.SimpleQueue[Job] = queue.SimpleQueue()
         threading.Thread(target=self._pass_hints_on, daemon=True).start()
 

@@ -1,19 +1,16 @@
 """Prometheus metrics. They are read from the store, so the one server speaks for every worker on every host."""
 
-import time
-from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
 from prometheus_client.registry import Collector
-from sqlalchemy import select
 
-from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ROUNDS
+from tutee.projects.jobs.dispatch import QUEUES, queue_depths
 from tutee.projects.reports.status import project_ids, status
 from tutee.projects.runtime import Runtime
 from tutee.store.heartbeats import alive
-from tutee.store.tables.work import Total, Work
-from tutee.store.work import is_due
+from tutee.store.runs import totals
+from tutee.store.tables.work import FAILED_STAGE
 
 _PROJECT_GAUGES = {
     "labels": ("labelled", "Tasks with a usable label."),
@@ -35,16 +32,16 @@ class StoreCollector(Collector):
             values = {str(r["project"]): len(r[key]) if isinstance(r[key], list) else r[key] for r in reports}
             yield _gauge(name, meaning, "project", values)
         with self._runtime.store.session() as db:
-            totals, processes = db.scalars(select(Total)).all(), alive(db)
-            due = Counter(JOBS[job].queue for job in db.scalars(select(Work.job).where(is_due(time.time()))))
-        queues = (ROUNDS, BACKGROUND)
-        yield _gauge("queue_depth", "Jobs waiting for a worker.", "queue", {name: due[name] for name in queues})
-        yield _gauge("processes", "Live processes.", "role", {name: processes[name] for name in (*queues, "scheduler")})
+            stage_totals = totals(db)
+            processes = alive(db)
+        due = queue_depths(self._runtime.store)
+        yield _gauge("queue_depth", "Jobs waiting for a worker.", "queue", {name: due[name] for name in QUEUES})
+        yield _gauge("processes", "Live processes.", "role", {name: processes[name] for name in (*QUEUES, "scheduler")})
         stages = SummaryMetricFamily("tutee_stage_seconds", "Time by stage.", labels=["project", "job", "stage"])
         failures = CounterMetricFamily("tutee_failures", "Runs that failed.", labels=["project", "job"])
         counts = {(report["project"], "round"): 0 for report in reports}
-        for total in totals:
-            if total.stage == "failed":
+        for total in stage_totals:
+            if total.stage == FAILED_STAGE:
                 counts[total.project_id, total.job] = total.count
             else:
                 stages.add_metric([str(total.project_id), total.job, total.stage], total.count, total.seconds)

@@ -23,7 +23,7 @@ def webhook() -> Json:
     body = json_body()
     project_id = _project_id(body)
     context().hint(Job(project_id, JobName.ROUND))
-    if body.get("action") == "START_TRAINING":
+    if _asks_for_retraining(body):
         context().hint(Job(project_id, JobName.RETRAIN))
     return {}
 
@@ -44,8 +44,18 @@ def versions() -> Json:
     return {"versions": [QUEUE, RESERVE]}
 
 
+def _asks_for_retraining(body: Json) -> bool:
+    """Whether someone pressed Start Training.
+
+    A project that is set to train on submission sends the same request with every Submit. A round answers that.
+    """
+    project = body.get("project")
+    on_submission = isinstance(project, dict) and project.get("min_annotations_to_start_training")
+    return body.get("action") == "START_TRAINING" and not on_submission
+
+
 def _project_id(body: Json) -> int:
-    """Given as "<id>.<creation time>", as an object, or, by a webhook without payload, in a header."""
+    """Read the project's id from "<id>.<creation time>", an object, or the header of a webhook without payload."""
     project = body.get("project") or request.headers.get(PROJECT_HEADER) or request.args.get("project")
     digits = str(project.get("id") if isinstance(project, dict) else project).partition(".")[0]
     return int(digits) if digits.isdecimal() and len(digits) < 10 else abort(400, "The request names no project.")

@@ -13,6 +13,8 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from tutee.core.home import make_private_file
+
 log = logging.getLogger(__name__)
 
 _WEEK = 7 * 24 * 3600
@@ -96,7 +98,7 @@ class VectorCache:
 
     def _connect(self) -> sqlite3.Connection:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            make_private_file(self._path)
             db = sqlite3.connect(self._path, timeout=30)
             db.executescript(f"{_SCHEMA} PRAGMA synchronous = NORMAL;")
         except (sqlite3.DatabaseError, OSError) as error:

@@ -48,9 +48,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
         with draft.open("wb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)  # First, so that the draft is never open to more people.
             yield stream
-        if target.exists():
-            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

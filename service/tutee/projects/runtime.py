@@ -11,14 +11,15 @@ from tutee.core.settings import Settings
 from tutee.label_studio.protocol import LabelStudio
 from tutee.store.database import Store, Transaction
 from tutee.store.labels import projects_with_unread_labels
-from tutee.store.tables.projects import Project, Setting
-from tutee.store.work import Lease
+from tutee.store.leases import Lease
+from tutee.store.settings import read_setting, write_setting
+from tutee.store.tables.projects import Project
 
 DEFAULT_PORT = 9090
 
 
 class Runtime:
-    """Opens each thing on first use."""
+    """The settings, the store and Label Studio, as one process uses them. Each is opened on first use."""
 
     def __init__(self, settings: Settings, label_studio: LabelStudio | None = None) -> None:
         self.settings = settings
@@ -52,18 +53,19 @@ class Runtime:
         return self.derive("label studio")
 
     def derive(self, purpose: str) -> str:
+        """A key for one purpose, which changes with the secret and does not reveal it."""
         return hmac.new(self.secret.encode(), purpose.encode(), "sha256").hexdigest()[:40]
 
     @property
     def url(self) -> str:
         """tutee as Label Studio reaches it: TUTEE_URL, or else what the server last announced."""
         with self.store.session() as db:
-            announced = db.get(Setting, "url")
-        return self.settings.url or (announced.value if announced else f"http://127.0.0.1:{DEFAULT_PORT}")
+            announced = read_setting(db, "url")
+        return self.settings.url or announced or f"http://127.0.0.1:{DEFAULT_PORT}"
 
     def announce(self, url: str) -> None:
         with self.store.session() as db:
-            db.merge(Setting(name="url", value=self.settings.url or url))
+            write_setting(db, "url", self.settings.url or url)
 
 
 def open_runtime() -> Runtime:
@@ -72,6 +74,8 @@ def open_runtime() -> Runtime:
 
 @dataclass
 class JobContext:
+    """One run of a job: its lease, and the time that its stages took."""
+
     runtime: Runtime
     lease: Lease
     stages: dict[str, float] = field(default_factory=dict)

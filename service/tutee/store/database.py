@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -11,7 +12,9 @@ from filelock import FileLock
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Delete,
     Engine,
+    Update,
     create_engine,
     event,
     func,
@@ -26,11 +29,18 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session, sessionmaker
 
 from tutee.core.errors import TuteeError
+from tutee.core.home import make_private_file
 from tutee.store.tables.base import Base
 from tutee.store.tables.projects import Project, Setting
 
 FORMAT = "2"  # The newest migration.
 _MIGRATION_LOCK = 0x7475746565
+_PRAGMAS = """
+    PRAGMA foreign_keys = ON;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA journal_size_limit = 67108864;
+    PRAGMA secure_delete = ON;
+"""
 
 T = TypeVar("T")
 Transaction = Session  # Outside the store, only ever passed on to the store's functions.
@@ -41,6 +51,8 @@ class StoreError(TuteeError):
 
 
 class Store:
+    """The database. Opening it makes or upgrades its tables."""
+
     def __init__(self, url: str) -> None:
         self.engine = _engine(url)
         self._sessions = sessionmaker(self.engine, expire_on_commit=False)
@@ -48,13 +60,13 @@ class Store:
             self._migrate()
 
     @contextmanager
-    def session(self) -> Iterator[Session]:
+    def session(self) -> Iterator[Transaction]:
         """A transaction, committed at the end of the block."""
         with _explained(), self._sessions.begin() as session:
             yield session
 
     @contextmanager
-    def changing(self, project_id: int) -> Iterator[Session]:
+    def changing(self, project_id: int) -> Iterator[Transaction]:
         """A transaction that has a project to itself. One lock, taken first, leaves no order of others to get wrong."""
         with self.session() as db:
             if self.engine.name == "sqlite":
@@ -72,12 +84,22 @@ class Store:
         return project
 
     def secret(self) -> str:
-        """Generated once, by whichever process asks first."""
+        """The installation's own secret, which the first process to ask generates."""
         with self.session() as db:
             if not db.get(Setting, "secret"):
                 fresh = insert(db, Setting).values(name="secret", value=secrets.token_urlsafe(24))
                 db.execute(fresh.on_conflict_do_nothing())
             return db.get_one(Setting, "secret").value
+
+    def compact(self) -> None:
+        """Rewrite the store's files so that they hold nothing that was deleted. Other writers wait meanwhile."""
+        with _explained(), self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            if self.engine.name != "sqlite":
+                connection.exec_driver_sql(f"VACUUM FULL {', '.join(Base.metadata.tables)}")
+                return
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise StoreError("Another program keeps reading the store, so its log file cannot be emptied. Stop it.")
 
     def _migrate(self) -> None:
         if self.engine.name == "sqlite":
@@ -98,21 +120,27 @@ class UnknownProject(TuteeError):
     pass
 
 
-def insert(db: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
+def insert(db: Transaction, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can say what to do on a conflict."""
     return sqlite.insert(table) if db.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def change_project(db: Session, project_id: int, **values: Any) -> None:
+def changed_rows(db: Transaction, statement: Update | Delete) -> int:
+    """Run a statement, and return how many rows it matched. Rows that were already loaded are not refreshed."""
+    db.flush()
+    return db.connection().execute(statement).rowcount
+
+
+def change_project(db: Transaction, project_id: int, **values: Any) -> None:
     db.execute(update(Project).where(Project.id == project_id).values(**values))
 
 
-def count_rows(db: Session, *conditions: ColumnElement[bool]) -> int:
+def count_rows(db: Transaction, *conditions: ColumnElement[bool]) -> int:
     return db.scalars(select(func.count()).where(*conditions)).one()
 
 
 def in_chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
-    """Databases limit the parameters of one statement."""
+    """Cut a list into pieces, since databases limit the parameters of one statement."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -123,21 +151,29 @@ def _engine(address: str) -> Engine:
         url = None
     if url and url.get_backend_name() in ("postgresql", "postgres"):
         url = url.set(drivername="postgresql+psycopg")
-        arguments: dict[str, Any] = {"connect_timeout": 5}
+        # A pooler such as PgBouncer may run each transaction on another connection, which lacks what was prepared.
+        arguments: dict[str, Any] = {"connect_timeout": 5, "prepare_threshold": None}
     elif url and url.get_backend_name() == "sqlite" and url.database:
-        Path(url.database).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not Path(url.database).exists():
-            Path(url.database).touch(mode=0o600)  # It holds the secret and people's texts.
+        _require_sqlite((3, 25), "The store")
+        make_private_file(Path(url.database))
         arguments = {"timeout": 30}
     else:
         raise TuteeError("TUTEE_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path.")
+    on_server = url.get_backend_name() != "sqlite"
     engine = create_engine(
-        url, connect_args=arguments, pool_pre_ping=True, hide_parameters=True, json_serializer=json.dumps
+        url, connect_args=arguments, pool_pre_ping=on_server, hide_parameters=True, json_serializer=json.dumps
     )
-    if engine.name == "sqlite":
-        pragmas = "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864;"
-        event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
+    if not on_server:
+        event.listen(engine, "connect", lambda connection, _: connection.executescript(_PRAGMAS))
     return engine
+
+
+def _require_sqlite(version: tuple[int, int], purpose: str) -> None:
+    if sqlite3.sqlite_version_info < version:
+        raise TuteeError(
+            f"{purpose} needs SQLite {version[0]}.{version[1]} or later, and this Python has {sqlite3.sqlite_version}. "
+            "Run tutee on another Python, such as one from `uv python install`, or use PostgreSQL."
+        )
 
 
 def _format_of(connection: Connection) -> str | None:
@@ -147,6 +183,18 @@ def _format_of(connection: Connection) -> str | None:
 
 
 def _upgrade(connection: Connection) -> None:
+    """Bring a store to the newest format. An empty one is made in that format at once."""
+    if _format_of(connection) is None:
+        Base.metadata.create_all(connection)
+        connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+        connection.execute(text("INSERT INTO alembic_version VALUES (:format)"), {"format": FORMAT})
+        return
+    if connection.dialect.name == "sqlite":
+        _require_sqlite((3, 35), "Upgrading the store")  # The migrations drop columns.
+    run_migrations(connection)
+
+
+def run_migrations(connection: Connection) -> None:
     from alembic import command, config, util
 
     migrations = config.Config(attributes={"connection": connection})

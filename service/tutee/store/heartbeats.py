@@ -10,9 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
 
-from tutee.store.database import Store, StoreError
+from tutee.store.database import Store, StoreError, Transaction, insert
 from tutee.store.tables.work import Heartbeat
 
 log = logging.getLogger(__name__)
@@ -24,7 +23,7 @@ def process_name() -> str:
     return f"tutee-{os.getpid()}@{socket.gethostname()}"
 
 
-def alive(db: Session, on_this_host: bool = False) -> Counter[str]:
+def alive(db: Transaction, on_this_host: bool = False) -> Counter[str]:
     """How many processes of each role have been heard from lately."""
     recent = select(Heartbeat.role).where(Heartbeat.seen_at > time.time() - 4 * _SECONDS)
     if on_this_host:
@@ -43,6 +42,7 @@ def wait_until_alive(store: Store, role: str, seconds: float) -> None:
 
 @contextmanager
 def beating(store: Store, roles: Sequence[str]) -> Iterator[None]:
+    """Keep this process's rows fresh during the block, and delete them afterwards."""
     stopped = threading.Event()
 
     def keep_beating() -> None:
@@ -50,7 +50,7 @@ def beating(store: Store, roles: Sequence[str]) -> Iterator[None]:
             try:
                 with store.session() as db:
                     for role in roles:
-                        db.merge(Heartbeat(name=process_name(), role=role, seen_at=time.time()))
+                        _beat(db, role)
             except StoreError as error:
                 log.warning("%s", error)
             stopped.wait(_SECONDS)
@@ -63,3 +63,9 @@ def beating(store: Store, roles: Sequence[str]) -> Iterator[None]:
         with suppress(StoreError), store.session() as db:
             forgotten = Heartbeat.seen_at < time.time() - 3600
             db.execute(delete(Heartbeat).where((Heartbeat.name == process_name()) | forgotten))
+
+
+def _beat(db: Transaction, role: str) -> None:
+    seen = {"seen_at": time.time()}
+    row = insert(db, Heartbeat).values(name=process_name(), role=role, **seen)
+    db.execute(row.on_conflict_do_update(index_elements=list(Heartbeat.__table__.primary_key), set_=seen))

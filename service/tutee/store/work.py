@@ -1,29 +1,18 @@
-"""Wanted jobs and their leases. This table is the truth; a message on a queue only says "look now".
+"""The jobs that are wanted or running. This table is the truth; a message on a queue only says "look now"."""
 
-A job runs under a lease that a thread renews. If its process dies the lease runs out and the job is due again. If the
-process only slept, it finds on waking that the lease is gone, and can write nothing more.
-"""
-
-import logging
-import threading
 import time
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, case, delete, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, and_, case, delete, select, update
 
-from tutee.core.errors import TuteeError
-from tutee.store.database import Store, StoreError, insert
-from tutee.store.tables.work import Work
+from tutee.store.database import Transaction, changed_rows, insert
+from tutee.store.tables.projects import Project
+from tutee.store.tables.work import MOST_CRASHES, Run, Total, Work
 
-log = logging.getLogger(__name__)
-
-LEASE_SECONDS = 20.0
-LONGEST_WAIT = 30.0  # After a failure; a repair is noticed within this.
+_LONGEST_WAIT = 30.0  # After a failure; a repair is noticed within this.
+_ALL_JOBS = select(Work).order_by(Work.project_id, Work.job, Work.part)  # Built once: each tick runs it.
 
 
 class JobName(StrEnum):
@@ -45,17 +34,16 @@ class Job(NamedTuple):
     name: str
     part: int = 0
 
+    @classmethod
+    def of(cls, work: Work) -> "Job":
+        return cls(work.project_id, work.job, work.part)
+
     @property
     def row(self) -> ColumnElement[bool]:
         return and_(Work.project_id == self.project_id, Work.job == self.name, Work.part == self.part)
 
 
-class LeaseLost(TuteeError):
-    def __init__(self) -> None:
-        super().__init__("This job's lease ran out, and another worker may have taken over.")
-
-
-def enqueue(db: Session, job: Job, delay: float = 0.0) -> None:
+def enqueue(db: Transaction, job: Job, delay: float = 0.0) -> None:
     """Have the job run after this moment, at the latest in `delay` seconds."""
     due = time.time() + delay
     row = insert(db, Work).values(project_id=job.project_id, job=job.name, part=job.part, due_at=due)
@@ -63,98 +51,57 @@ def enqueue(db: Session, job: Job, delay: float = 0.0) -> None:
     db.execute(row.on_conflict_do_update(index_elements=list(Work.__table__.primary_key), set_={"due_at": sooner}))
 
 
+def cancel(db: Transaction, project_id: int, name: JobName | None = None) -> None:
+    """Drop a project's waiting jobs, or those of one name. A job that is running goes on."""
+    waiting = delete(Work).where(Work.project_id == project_id, Work.owner.is_(None))
+    db.execute(waiting.where(Work.job == name) if name else waiting)
+
+
+def retry_now(db: Transaction, project_id: int) -> None:
+    """Let a project's failed jobs run at once, those that were given up included."""
+    db.execute(update(Work).where(Work.project_id == project_id, Work.owner.is_(None)).values(busy_until=0, crashes=0))
+
+
+def forget_work(db: Transaction, project_id: int) -> None:
+    """Delete a project's jobs and the record of their runs. One that is running loses its lease."""
+    for table in (Work, Run, Total):
+        db.execute(delete(table).where(table.project_id == project_id))
+
+
 def backoff(failures: int) -> float:
     """Seconds to wait before the next try."""
-    return min(LONGEST_WAIT, 2.0 ** min(failures, 10))
+    return min(_LONGEST_WAIT, 2.0 ** min(failures, 10))
+
+
+def all_jobs(db: Transaction) -> Sequence[Work]:
+    return db.scalars(_ALL_JOBS).all()
+
+
+def jobs_of(db: Transaction, project_id: int) -> Sequence[Work]:
+    return db.scalars(select(Work).where(Work.project_id == project_id).order_by(Work.job, Work.part)).all()
+
+
+def failures_of(db: Transaction, job: Job) -> int:
+    """How many of the job's last runs failed in a row."""
+    return db.scalar(select(Work.failures).where(job.row)) or 0
+
+
+def failed_adoptions(db: Transaction) -> Sequence[Work]:
+    """The failed jobs of projects that the store does not hold."""
+    return db.scalars(select(Work).where(Work.error.is_not(None), Work.project_id.not_in(select(Project.id)))).all()
 
 
 def is_due(now: float) -> ColumnElement[bool]:
-    """Wanted, or left behind by a worker that died; and neither running nor waiting after a failure."""
-    return and_(Work.busy_until <= now, or_(Work.due_at <= now, Work.owner.is_not(None)))
+    """Wanted by now, and neither running, nor waiting after a failure, nor given up."""
+    return and_(Work.due_at <= now, Work.owner.is_(None), Work.busy_until <= now, Work.crashes < MOST_CRASHES)
 
 
-class Lease:
-    def __init__(self, store: Store, job: Job, owner: str) -> None:
-        self.job = job
-        self._store = store
-        self._mine = and_(job.row, Work.owner == owner)
-        self._until = time.time() + LEASE_SECONDS
-        self._ended = threading.Event()
-        threading.Thread(target=self._keep, daemon=True).start()
-
-    @contextmanager
-    def session(self) -> Iterator[Session]:
-        """A transaction that has the project to itself, and commits only while the lease is held."""
-        until = time.time() + LEASE_SECONDS
-        with self._store.changing(self.job.project_id) as db:
-            if not db.scalar(update(Work).where(self._mine).values(busy_until=until).returning(Work.job)):
-                raise LeaseLost
-            yield db
-        self._until = until
-
-    def check(self) -> None:
-        """Call before each write to anything but the store."""
-        if time.time() > self._until - LEASE_SECONDS / 2:
-            with self.session():
-                pass
-
-    def release(self, error: str | None = None) -> None:
-        self._ended.set()
-        with self._store.session() as db:
-            if error is None:
-                db.execute(delete(Work).where(self._mine, Work.due_at.is_(None)))
-                db.execute(update(Work).where(self._mine).values(owner=None, busy_until=0.0, failures=0, error=None))
-            elif (failures := db.scalar(select(Work.failures).where(self._mine))) is not None:
-                now, wait = time.time(), backoff(failures)
-                values = {"due_at": now, "busy_until": now + wait, "failures": failures + 1, "error": error}
-                db.execute(update(Work).where(self._mine).values(owner=None, **values))
-
-    def _keep(self) -> None:
-        while not self._ended.wait(LEASE_SECONDS / 5):
-            try:
-                with self.session():
-                    pass
-            except LeaseLost:
-                return
-            except StoreError as error:
-                log.warning("A lease could not be renewed. %s", error)
+def due_jobs(db: Transaction) -> list[Job]:
+    return [Job(*row) for row in db.execute(select(Work.project_id, Work.job, Work.part).where(is_due(time.time())))]
 
 
-_DIED = "Its worker died while running it. If this repeats, check the worker's log and its memory."
-
-
-def claim(store: Store, job: Job) -> Lease | None:
-    """The lease of a job that is due."""
-    return _take(store, job, is_due(time.time()))
-
-
-@contextmanager
-def holding(store: Store, job: Job) -> Iterator[Lease]:
-    """Wait for a running job to end, and keep it from running during the block. It runs afterwards."""
-    while True:
-        with store.session() as db:
-            enqueue(db, job)
-        if lease := _take(store, job, or_(Work.owner.is_(None), Work.busy_until <= time.time())):
-            break
-        time.sleep(0.1)
-    try:
-        yield lease
-    finally:
-        with store.session() as db:
-            enqueue(db, job)
-        lease.release()
-
-
-def _take(store: Store, job: Job, free: ColumnElement[bool]) -> Lease | None:
-    owner, died = uuid.uuid4().hex, Work.owner.is_not(None)
-    taken = update(Work).values(
-        owner=owner,
-        due_at=None,
-        sent_at=0.0,
-        busy_until=time.time() + LEASE_SECONDS,
-        failures=Work.failures + case((died, 1), else_=0),
-        error=case((died, _DIED), else_=Work.error),
-    )
-    with store.session() as db:
-        won = db.scalar(taken.where(job.row, free).returning(Work.job))
-    return Lease(store, job, owner) if won else None
+def mark_sent(db: Transaction, work: Work) -> bool:
+    """Record that a message is being sent for a job. False if another process was first."""
+    now = time.time()
+    unsent = update(Work).where(Job.of(work).row, is_due(now), Work.sent_at == work.sent_at)
+    return changed_rows(db, unsent.values(sent_at=now)) > 0

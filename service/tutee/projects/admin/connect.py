@@ -16,10 +16,11 @@ from tutee.projects.context import ProjectContext, digest
 from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.heartbeats import wait_until_alive
+from tutee.store.leases import holding
 from tutee.store.tables.labels import Source
 from tutee.store.tables.projects import Project, Wiring
 from tutee.store.tables.work import Work
-from tutee.store.work import Job, JobName, enqueue, holding
+from tutee.store.work import Job, JobName, enqueue
 
 _STARTING_SECONDS = 10  # For a `tutee up` that was started a moment ago.
 _REWIRE_SECONDS = 30  # Looking at a backend makes Label Studio call /setup, which would ask for another look.

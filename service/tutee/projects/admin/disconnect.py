@@ -9,10 +9,11 @@ from tutee.label_studio.errors import LabelStudioError
 from tutee.label_studio.predictions import Publisher
 from tutee.label_studio.wiring import unwire
 from tutee.projects.runtime import Runtime
+from tutee.store.leases import holding
 from tutee.store.tables.projects import Project
 from tutee.store.tables.queue import QueueEntry
 from tutee.store.tables.work import Work
-from tutee.store.work import Job, holding
+from tutee.store.work import Job
 
 
 def disconnect(runtime: Runtime, project_id: int) -> list[str]:

@@ -16,10 +16,11 @@ from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.models import add_model, find_model, open_model, prune_models
 from tutee.projects.runtime import JobContext
 from tutee.store.database import StoreError, change_project, count_rows, storable
+from tutee.store.leases import LeaseLost
 from tutee.store.tables.labels import Task
 from tutee.store.tables.projects import UNTRAINED, Project, TrainingFailure
 from tutee.store.tasks import document_of
-from tutee.store.work import Job, JobName, LeaseLost, backoff, enqueue
+from tutee.store.work import Job, JobName, backoff, enqueue
 from tutee.training.trainer import Trainer, make_trainer
 
 log = logging.getLogger(__name__)

@@ -16,8 +16,9 @@ from tutee.projects.sync.scan import compare_annotated, finish_scan, scan_everyt
 from tutee.projects.sync.tasks import set_aside, store_tasks
 from tutee.store import tasks
 from tutee.store.database import Transaction
+from tutee.store.leases import holding
 from tutee.store.state import read_state
-from tutee.store.work import Job, JobName, enqueue, holding
+from tutee.store.work import Job, JobName, enqueue
 
 _OVERLAP_SECONDS = 3.0  # A write can be stamped before a read and be committed after it.
 
