@@ -1,5 +1,7 @@
 # tutee with its PostgreSQL and Redis, beside a Label Studio that you already run:
 #   LABEL_STUDIO_URL=... LABEL_STUDIO_API_KEY=... TUTEE_URL=... docker compose --file deploy/beside.yaml up --detach
+# Port 9090 is published on loopback. For a Label Studio on another host or in another container to call tutee, set
+# LISTEN to an address that it reaches, or to 0.0.0.0. `tutee connect --poll-only` needs neither that nor TUTEE_URL.
 name: tutee
 
 x-tutee: &tutee
@@ -16,7 +18,10 @@ x-tutee: &tutee
   volumes:
     - tutee-secrets:/run/secrets:ro
     - cache:/var/lib/tutee
-    - ${TUTEE_CA_FILE:-/dev/null}:/run/private-ca.pem:ro
+    - type: bind  # In the short form, a bare file name would be taken for a volume's.
+      source: ${TUTEE_CA_FILE:-/dev/null}
+      target: /run/private-ca.pem
+      read_only: true
   environment:
     LABEL_STUDIO_URL: ${LABEL_STUDIO_URL:-http://label-studio:8080}
     LABEL_STUDIO_PUBLIC_URL: ${LABEL_STUDIO_PUBLIC_URL:-${LABEL_STUDIO_URL:-http://localhost:8080}}
@@ -64,6 +69,10 @@ services:
     <<: *tutee
     command: [worker, --queue, background]
     cpu_shares: 128  # Niceness does not reach beyond a container.
+  slow:
+    <<: *tutee
+    command: [worker, --queue, slow]
+    cpu_shares: 128
   scheduler:
     <<: *tutee
     command: [scheduler]

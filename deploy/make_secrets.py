@@ -25,16 +25,20 @@ def main(folder: Path) -> None:
             write(f"generated/{name}", secrets.token_hex(20))
         return (folder / "generated" / name).read_text().strip()
 
-    tutee, studio, redis = kept("tutee_database"), kept("label_studio_database"), kept("redis")
+    tutee = kept("tutee_database")
+    studio = kept("label_studio_database")
+    redis = kept("redis")
     write("postgres/password", kept("postgres"))
     write("postgres/databases.sql", _database("tutee", tutee) + _database("label_studio", studio))
     write("redis/redis.conf", f'requirepass {redis}\nsave ""\n')
     write("tutee/secret", os.environ.get("TUTEE_SECRET") or kept("tutee_secret"))
     write("tutee/database_url", f"postgresql://tutee:{tutee}@{os.environ['POSTGRES_ADDRESS']}/tutee")
     write("tutee/broker_url", f"redis://:{redis}@{os.environ['REDIS_ADDRESS']}/0")
+    # A given token is kept apart from the one that the stack's own Label Studio is started with.
     if key := os.environ.get("LABEL_STUDIO_API_KEY"):
-        write("generated/label_studio_token", key)
-    write("tutee/label_studio_key", kept("label_studio_token"))
+        write("generated/given_token", key)
+    given = (folder / "generated" / "given_token").exists() and not os.environ.get("OWN_LABEL_STUDIO")
+    write("tutee/label_studio_key", kept("given_token" if given else "label_studio_token"))
     write(
         "label-studio/login",
         f"LABEL_STUDIO_USERNAME=admin@example.com\nLABEL_STUDIO_PASSWORD={kept('label_studio_password')}\n"

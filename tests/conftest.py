@@ -56,7 +56,7 @@ def pytest_collection_modifyitems(items):
     """The live tests stay in one process and the faults in one, since each folder's tests share servers."""
     for item in items:
         if "studio" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+            item.add_marker(pytest.mark.xdist_group("faults" if item.path.parent.name == "faults" else "live"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -27,7 +27,8 @@ from tutee.label_studio import local
 pytestmark = pytest.mark.acceptance
 
 ROOT = Path(__file__).parents[2]
-TUTEE_SERVICES = ("scheduler", "background", "rounds", "server")
+TUTEE_SERVICES = ("scheduler", "slow", "background", "rounds", "server")
+DATABASES = ("tutee", "label_studio")
 USER = "nobody" if os.geteuid() == 0 else None
 
 
@@ -55,6 +56,16 @@ def test_beside_an_existing_label_studio(program):
     assert "label-studio" not in services
     assert services["rounds"]["environment"]["LABEL_STUDIO_PUBLIC_URL"] == "https://labels.example"
     assert "key" not in services["rounds"]["environment"].values()
+
+
+def test_the_whole_stack_ignores_the_label_studio_that_the_shell_names(program):
+    shell = {"LABEL_STUDIO_URL": "http://localhost:8080", "LABEL_STUDIO_API_KEY": "key", "TUTEE_URL": "http://a.b"}
+    assert resolved(program, "compose.yaml", **shell) == resolved(program, "compose.yaml")
+
+
+def test_a_bare_file_name_for_the_authority_is_a_file(program):
+    volumes = resolved(program, "beside.yaml", TUTEE_CA_FILE="ca.pem")["rounds"]["volumes"]
+    assert [volume["source"] for volume in volumes if volume["type"] == "bind"] == [str(ROOT / "deploy" / "ca.pem")]
 
 
 class Host:
@@ -146,7 +157,7 @@ def test_the_stack_starts_all_at_once_runs_the_loop_and_survives_a_restore(host,
         postgres.start()
         running.enter_context(host.start("redis", "--bind", "127.0.0.1", "--port", str(host.ports["6379"])))
         own = {"PATH": f"{local.install().parent}:/usr/bin:/bin", "HOME": str(tmp_path)}
-        running.enter_context(host.start("label-studio", **own))
+        label_studio = running.enter_context(host.start("label-studio", **own))
 
         settings = host.environment("server")
         login = local.Login(settings["LABEL_STUDIO_URL"], "", "", host.secret("tutee/label_studio_key"))
@@ -161,12 +172,20 @@ def test_the_stack_starts_all_at_once_runs_the_loop_and_survives_a_restore(host,
         assert float(trainings.split()[0]) >= 4
 
         before = stack.status(project)
-        postgres.client("pg_dump", "--format", "custom", "--file", postgres.folder / "backup", "tutee")
+        labels = stack.studio.export(project)
+        for name in DATABASES:
+            postgres.client("pg_dump", "--format", "custom", "--file", postgres.folder / f"{name}.dump", name)
         for each in processes:
             each.terminate()
         assert [each.wait(60) for each in processes] == [0] * len(names)
-        postgres.client("dropdb", "--force", "tutee")
-        postgres.client("pg_restore", "--create", "--dbname", "postgres", postgres.folder / "backup")
+        label_studio.terminate()
+        label_studio.wait(60)
+        for name in DATABASES:
+            postgres.client("dropdb", "--force", name)
+            postgres.client("pg_restore", "--create", "--dbname", "postgres", postgres.folder / f"{name}.dump")
+        running.enter_context(host.start("label-studio", **own))
+        until(lambda: answers(f"{login.url}/health"))
+        assert stack.studio.export(project) == labels
         for name in TUTEE_SERVICES:
             running.enter_context(host.start(name, user=USER))
         synced = stack.runtime.store.project(project).synced_at

@@ -44,6 +44,13 @@ def test_a_task_has_the_promised_fields(person):
     assert itemgetter("result", "score", "model_version")(prediction) == (answer(TEXTS[1]), 0.25, RESERVE)
 
 
+def test_a_new_project_is_made_once_with_label_studios_defaults(person):
+    client = person.client()
+    remote = client.project(client.create_project("Made by a test", CONFIG))
+    expected = {"title": "Made by a test", "description": "", "sampling": "Sequential sampling", "task_number": 0}
+    assert remote.items() >= expected.items()
+
+
 def test_pages_go_by_id_and_a_skip_is_not_counted_as_an_annotation(person):
     client = person.client()
     project, made = person.make_project(CONFIG, tasks(0, 2, labelled=True))

@@ -74,10 +74,15 @@ def own_label_studio(home, **environment):
 
 @contextmanager
 def any_label_studio(home):
-    """TEST_LABEL_STUDIO_URL, _TOKEN and _PASSWORD name one that is running, which saves a minute."""
+    """TEST_LABEL_STUDIO_URL, _TOKEN and _PASSWORD name one that is running, which saves a minute.
+
+    If the tests may also roll it back, TEST_LABEL_STUDIO_DATABASE names its SQLite file.
+    """
     if url := os.environ.get("TEST_LABEL_STUDIO_URL"):
         password, token = os.environ.get("TEST_LABEL_STUDIO_PASSWORD", ""), os.environ["TEST_LABEL_STUDIO_TOKEN"]
-        yield Studio(local.Login(url, "admin@example.com", password, token))
+        yield Studio(
+            local.Login(url, "admin@example.com", password, token), os.environ.get("TEST_LABEL_STUDIO_DATABASE")
+        )
     else:
         with own_label_studio(home) as login:
             yield Studio(login, local_login_file(home).with_name("label_studio.sqlite3"))
@@ -174,18 +179,18 @@ class Studio:
 
     def backup(self):
         copy = sqlite3.connect(":memory:")
-        with closing(self._open_database()) as database:
+        with closing(self.open_database()) as database:
             database.backup(copy)
         return copy
 
     def restore(self, backup):
         """Takes back all projects, so the ids that were given since are given again."""
-        with closing(self._open_database()) as database:
+        with closing(self.open_database()) as database:
             backup.backup(database)
 
-    def _open_database(self):
+    def open_database(self):
         if self.database is None:
-            pytest.skip("this test restores a backup, which needs a Label Studio of the tests' own")
+            pytest.skip("this test opens the database, which needs a Label Studio of the tests' own")
         return sqlite3.connect(self.database, timeout=60)
 
     def _act(self, action, project, tasks, **form):

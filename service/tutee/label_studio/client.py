@@ -2,6 +2,8 @@
 
 import json
 import ssl
+import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -31,6 +33,7 @@ T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 45
 _IMPORT_SECONDS = 600
+_PAUSE_SECONDS = 1.0
 # `include` also filters the fields of annotations and predictions. With it a page comes five times as fast.
 _TASK_FIELDS = (
     "id,data,created_at,updated_at,draft_exists,annotations,predictions,result,was_cancelled,ground_truth,"
@@ -69,15 +72,40 @@ class Client(TaskReader):
         return cast(Json, self._get(f"projects/{project_id}/", about=f"project {project_id}"))
 
     def create_project(self, title: str, label_config: str) -> int:
-        return int(self._send(self._sdk.projects.create, title=title, label_config=label_config).id)
+        """On a locked SQLite, Label Studio runs a request again, or fails it, after it has saved the project.
+
+        So the project is made with a unique description, by which this call finds whatever it has made.
+        """
+        mark = f"Being made by tutee ({uuid.uuid4().hex})."
+        try:
+            answered = self._send(self._sdk.projects.create, title=title, label_config=label_config, description=mark)
+            project_id, made = int(answered.id), self._projects_marked(mark)
+        except LabelStudioError as error:
+            if 400 <= error.status < 500 or not (made := self._projects_marked(mark)):
+                raise
+            project_id = max(made)
+        for twin in made - {project_id}:
+            self._delete(self._sdk.projects.delete, twin)
+        self.change_project(project_id, description="")
+        return project_id
 
     def change_project(self, project_id: int, **fields: Unpack[ProjectFields]) -> None:
         self._send(self._sdk.projects.update, id=project_id, **fields)
 
     def import_tasks(self, project_id: int, data: Sequence[Json]) -> None:
-        tasks = [{"data": item} for item in data]
-        options = {"timeout": _IMPORT_SECONDS}
-        self._send(self._sdk.projects.import_tasks, id=project_id, request=tasks, request_options=options)
+        """The hosted service takes one import a second, and answers before it has carried it out."""
+        path, deadline = f"projects/{project_id}/import", time.monotonic() + _IMPORT_SECONDS
+        body = json.dumps([{"data": item} for item in data])
+        answer = _when_admitted(lambda: self._post(path, body), deadline)
+        while "import" in answer:
+            progress = _when_admitted(lambda: self._get(f"{path}s/{answer['import']}/"), deadline)
+            if progress["status"] == "completed":
+                return
+            if progress["status"] == "failed":
+                raise LabelStudioError(f"Label Studio could not import the tasks: {progress['error']}")
+            if time.monotonic() > deadline:
+                raise TimedOut(f"Label Studio has not finished an import in {_IMPORT_SECONDS} s. Look at its workers.")
+            time.sleep(_PAUSE_SECONDS)
 
     def count_members(self, organization_id: int) -> int:
         return int(self._get(f"organizations/{organization_id}/memberships", page_size=1)["count"])
@@ -120,17 +148,26 @@ class Client(TaskReader):
     def _list_tasks(self, query: TaskQuery) -> Page:
         """The list is the only way to read tasks: a task's own route can call back into tutee."""
         with self._explained(f"project {query.project_id}"):
-            response = self._authorised(lambda: self._request("tasks/", **_task_parameters(query)))
+            response = self._authorised(lambda: self._request("GET", "tasks/", params=_task_parameters(query)))
             body = response.json()
         return Page(body["tasks"], body["total"] - len(body["tasks"]))
 
+    def _projects_marked(self, description: str) -> set[int]:
+        newest = self._get("projects/", ordering="-id", page_size=20, include="id,description")["results"]
+        return {project["id"] for project in newest if project["description"] == description}
+
     def _get(self, path: str, about: str = "", **parameters: Any) -> Any:
         with self._explained(about):
-            return self._authorised(lambda: self._request(path, **parameters)).json()
+            return self._authorised(lambda: self._request("GET", path, params=parameters)).json()
 
-    def _request(self, path: str, **parameters: Any) -> httpx.Response:
-        """Reads skip the SDK's models, which cost more than the request does."""
-        response = self._http.get(f"{self._url}/api/{path}", params=parameters, headers=self._sdk.get_auth_headers())
+    def _post(self, path: str, body: str) -> Any:
+        with self._explained():
+            return self._authorised(lambda: self._request("POST", path, content=body, timeout=_IMPORT_SECONDS)).json()
+
+    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Tasks go past the SDK's models, which cost more than the request does."""
+        headers = {"Content-Type": "application/json", **self._sdk.get_auth_headers()}
+        response = self._http.request(method, f"{self._url}/api/{path}", headers=headers, **options)
         if not response.is_success:
             raise ApiError(status_code=response.status_code, body=response.headers.get("location") or response.text)
         return response
@@ -168,6 +205,17 @@ class Client(TaskReader):
             raise unreachable(self._url, error) from None
         except json.JSONDecodeError:
             raise refusal(self._url, 404, "", "") from None
+
+
+def _when_admitted(request: Callable[[], T], deadline: float) -> T:
+    """Repeat a request for as long as a rate limit turns it away."""
+    while True:
+        try:
+            return request()
+        except LabelStudioError as error:
+            if error.status != 429 or time.monotonic() > deadline:
+                raise
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _task_parameters(query: TaskQuery) -> Json:

@@ -20,12 +20,23 @@ log = logging.getLogger(__name__)
 
 VERSION = "1.23.2"
 _PYTHONS = ">=3.11,<3.14"  # Its numpy has no wheel for 3.14.
-# Ends with its parent, even one that is killed: that closes its standard input.
 _START = """
 import os, sys, threading
+
+# End with the parent, even one that is killed: that closes the standard input.
 threading.Thread(target=lambda: (sys.stdin.read(), os._exit(0)), daemon=True).start()
-from label_studio.server import main
-main()
+
+from label_studio import server
+
+# As shipped, its SQLite fails a transaction that meets another writer, and with it an annotator's Submit.
+# With these options a writer waits for its turn, and readers never block one.
+sys.path.insert(0, server.LS_PATH)
+from core.settings.base import DATABASES_ALL
+DATABASES_ALL["sqlite"]["OPTIONS"] = {
+    "init_command": "PRAGMA journal_mode = WAL", "timeout": 60, "transaction_mode": "IMMEDIATE"
+}
+
+server.main()
 """
 
 

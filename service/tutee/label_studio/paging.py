@@ -7,9 +7,11 @@ fault; otherwise halving finds the tasks that it cannot send, such as one with a
 
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import groupby
 
 from tutee.core.data import Json
 from tutee.label_studio.errors import LabelStudioError, TimedOut
@@ -43,6 +45,7 @@ class TaskReader(ABC):
 
     def __init__(self) -> None:
         self._largest_page = PAGE_SIZE
+        self._suspects: set[int] = set()  # Tasks that were unreadable before; the search tries them first.
 
     @abstractmethod
     def _list_tasks(self, query: TaskQuery) -> Page:
@@ -86,6 +89,7 @@ class TaskReader(ABC):
                 raise
         listed = self._list_tasks(replace(query, size=min(query.size, self._largest_page), listing=Listing.IDS))
         tasks, unreadable = self._read_by_halves(query, [task["id"] for task in listed.tasks])
+        self._suspects.update(unreadable)
         return listed._replace(tasks=tasks, unreadable=unreadable)
 
     def _page_in_time(self, query: TaskQuery) -> Page:
@@ -106,18 +110,29 @@ class TaskReader(ABC):
 
     def _read_by_halves(self, query: TaskQuery, ids: list[int]) -> tuple[list[Json], list[int]]:
         """The tasks with these ids, and the ids of those that cannot be read."""
-        if not ids:
-            return [], []
-        query = replace(query, size=len(ids), after=ids[0] - 1, up_to=ids[-1])
-        if (tasks := self._try(query)) is not None:
-            return tasks, []
-        if len(ids) == 1:
-            self._list_tasks(replace(query, listing=Listing.IDS))  # Raises if by now the server fails everything.
-            tasks = self._try(query)
-            return ([], ids) if tasks is None else (tasks, [])
-        first, first_unreadable = self._read_by_halves(query, ids[: len(ids) // 2])
-        second, second_unreadable = self._read_by_halves(query, ids[len(ids) // 2 :])
-        return first + second, first_unreadable + second_unreadable
+        tasks: list[Json] = []
+        unreadable = []
+        parts = deque(self._suspects_apart(ids))
+        while parts:
+            part = parts.popleft()
+            narrowed = replace(query, size=len(part), after=part[0] - 1, up_to=part[-1])
+            found = self._try(narrowed)
+            if found is None and len(part) == 1:
+                self._list_tasks(
+                    replace(narrowed, listing=Listing.IDS)
+                )  # Raises if by now the server fails everything.
+                found = self._try(narrowed)
+            if found is not None:
+                tasks += found
+            elif len(part) == 1:
+                unreadable += part
+            else:
+                parts.extendleft([part[len(part) // 2 :], part[: len(part) // 2]])
+        return tasks, unreadable
+
+    def _suspects_apart(self, ids: list[int]) -> list[list[int]]:
+        """The ids in runs, with each suspect in a run of its own."""
+        return [list(run) for _, run in groupby(ids, lambda task_id: task_id if task_id in self._suspects else None)]
 
     def _try(self, query: TaskQuery) -> list[Json] | None:
         try:

@@ -115,8 +115,14 @@ def _backend_advice(error: LabelStudioError, url: str) -> LabelStudioError:
         fix = "Start `tutee up`, and set TUTEE_URL to tutee's address as Label Studio sees it."
         if is_loopback(url):
             fix += (
-                " If Label Studio is in a container, localhost is that container: "
-                "use `tutee up --host 0.0.0.0` and http://host.docker.internal:9090."
+                " If Label Studio is in a container, localhost is that container: use `tutee up --host 0.0.0.0` and "
+                "http://host.docker.internal:9090, and on Linux start the container with "
+                "--add-host=host.docker.internal:host-gateway."
+            )
+        else:
+            fix += (
+                " By default tutee listens on loopback alone: use `tutee up --host 0.0.0.0`, "
+                "or LISTEN=0.0.0.0 with Compose."
             )
         return BackendUnreachable(f"Label Studio cannot reach tutee at {url}. {fix} Or connect with --poll-only.")
     if "valid ml backend" in said or "authentication parameters" in said:
