@@ -87,7 +87,7 @@ def nltk_grammar(rules: Sequence[nltk.ProbabilisticProduction], model: Model[Tre
     leaves = model.tagger.candidates(plain_words(words))[["position", "tag", "emission"]].tolist()
     lexicon = [
         nltk.ProbabilisticProduction(
-            nltk.Nonterminal(f"tag {model.symbols.things[tag].name}"), [str(at)], prob=emission
+            nltk.Nonterminal(f"tag {model.symbols.values[tag].name}"), [str(at)], prob=emission
         )
         for at, tag, emission in leaves
     ]
@@ -101,7 +101,7 @@ def nltk_log_probability(grammar: nltk.CFG, size: int) -> float:
 
 def own_log_probability(model: Model[Tree], words: Sequence[str]) -> float:
     assert isinstance(model, CountingModel) and isinstance(model.grammar, TreebankGrammar)
-    return model.grammar.log_probability(model.symbols.things, model.tagger.candidates(plain_words(words)))
+    return model.grammar.log_probability(model.symbols.values, model.tagger.candidates(plain_words(words)))
 
 
 def against_nltk(train: Examples, test: Examples) -> None:

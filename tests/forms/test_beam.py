@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,8 @@ from tutee.kinds.forms.equivalence import equivalent
 from tutee.kinds.forms.facts import read_facts
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.forms.learners.beam import LEARNER
+from tutee.kinds.forms.learners.beam.adagrad import Rates, TrainingBatch, train_network
+from tutee.kinds.forms.learners.beam.network import Network
 from tutee.kinds.forms.learners.templates import all_goals, analyse, build
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_term
@@ -43,7 +46,7 @@ def test_it_parses_new_questions_and_survives_saving(encoder, facts, least):
     guesses = model.predict(documents)
     assert sum(equivalent(guess.value, seed.value) for guess, seed in zip(guesses, SEEDS, strict=True)) >= least
     assert all(set(guess.parts) == set(FORMS.parts(None, guess.value)) for guess in guesses)
-    meta, arrays = model.save()
+    meta, arrays, _ = model.save()
     assert LEARNER.load(Saved(json.loads(json.dumps(meta)), arrays), resources).predict(documents) == guesses
 
 
@@ -73,6 +76,45 @@ def test_any_text_gets_a_well_formed_guess(model, text):
 def test_the_same_seed_gives_the_same_model():
     one, other = (LEARNER.fit(SEEDS, None, Resources(seed=3)) for _ in range(2))
     assert one.predict([example.document for example in POOL]) == other.predict([example.document for example in POOL])
+
+
+def test_training_follows_the_gradient_of_the_loss():
+    """With a tiny weight on the question, Adagrad's sums stay under their floor, and a step is plain descent."""
+    rng = np.random.default_rng(0)
+    weights = [rng.normal(0, 0.3, shape).astype(np.float32) for shape in ((9, 5), (4, 5), (5, 4))]
+    vectors, priors = rng.normal(0, 0.5, (2, 3, 4)).astype(np.float32)
+    groups = [[0, 1], [1, 2], [3], [4, 5], [6], [7, 0], [8], [5], [6, 7], [2, 8]]  # Three words, then each step's.
+    group_words = np.array([0, 0, 0, 0, 0, 1, 2, 0, 1, 1])
+    steps = np.array([(3, 3, 2, 4, 1, 3), (7, 2, 0, 1, 0, 0)])  # A goal on one of three words, then a variable.
+
+    def loss(embeddings, projection, output):
+        summed, total = np.array([embeddings[rows].sum(axis=0) for rows in groups]), 0
+        for state, count, low, high, gold, gold_output in steps:
+            candidates = np.arange(state + 1, state + 1 + count)
+            words = group_words[candidates]
+            hidden = (summed[state] + summed[candidates] + summed[words] + vectors[words] @ projection).clip(0)
+            logits = hidden @ output + priors[words]
+            total += np.log(np.exp(logits[:, low:high]).sum()) - logits[gold, gold_output]
+        return total
+
+    weight, step_size = 1e-5, 1e-3
+    bounds, questions = np.cumsum([0, *map(len, groups)]), np.array([(0, 0, 0), (10, 3, 2)])
+    batch = TrainingBatch(
+        np.concatenate(groups), bounds, group_words, steps, questions, np.float32([weight]), vectors, priors
+    )
+    trained = Network(*(array.copy() for array in weights))
+    train_network(trained, batch, np.array([0]), Rates(step_size * 1e-5**0.5 / weight, 1.0, 1.0), 0)
+
+    exact = [array.astype(np.float64) for array in weights]
+    unchanged = loss(*exact)
+    for array, after in zip(exact, trained, strict=True):
+        numerical = np.zeros_like(array)
+        for at in np.ndindex(array.shape):
+            array[at] += 1e-6
+            numerical[at] = (loss(*exact) - unchanged) / 1e-6
+            array[at] -= 1e-6
+        assert abs(numerical).max() > 0.05
+        assert (array - after) / step_size == pytest.approx(numerical, abs=3e-3)
 
 
 def test_no_examples_give_no_form():

@@ -16,7 +16,7 @@ from tutee.core.learner import Resources, RuleModel, Saved
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.slots.learners.rapier import LEARNER
 from tutee.kinds.slots.learners.rapier.patterns import EMPTY, Element, Pattern, Rule
-from tutee.kinds.slots.learners.rapier.slot import Counted
+from tutee.kinds.slots.learners.rapier.slot import CountedRule
 from tutee.kinds.slots.value import Slots, Span
 
 CITIES = ["Oslo", "Lima", "Cairo", "Perth", "Quito", "Riga", "Sofia", "Turin", "Delhi", "Accra"]
@@ -110,13 +110,13 @@ def test_a_deleted_or_edited_label_leaves_no_trace(edited):
     model = fit([*kept, example("<skill Rust> , surely")])
     assert fillers(model, "We like Rust") == [("skill", "Rust")]
     model = fit([*kept, *edited], reloaded(model))
-    assert "rust" not in json.dumps(model.save().meta["slots"]["skill"])
+    assert "rust" not in json.dumps(model.save().meta["ancestry"]["skill"])
     assert fillers(model, "We like Rust and Perl") == [("skill", "Perl")]
 
 
 def test_certainty_is_the_papers():
     def rule(word, right, wrong):
-        return Counted(Rule((EMPTY, Pattern.of([Element(frozenset([word]))]), EMPTY), frozenset()), right, wrong)
+        return CountedRule(Rule((EMPTY, Pattern.of([Element(frozenset([word]))]), EMPTY), frozenset()), right, wrong)
 
     slots = {"city": [rule("bern", 10, 1), rule("mainz", 1, 0), rule("graz", 900, 400)], "name": [rule("ann", 3, 0)]}
     model = replace(fit(OFFICES), slots=slots, empty={"city": 6, "name": 14})

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tutee.core.data import Document
 from tutee.kinds.slots.learners.rapier.generalise import generalise
-from tutee.kinds.slots.learners.rapier.matching import Answers, Index
+from tutee.kinds.slots.learners.rapier.matching import GoldFillers, Index
 from tutee.kinds.slots.learners.rapier.patterns import EMPTY, WIDEST, Element, Pattern, show
 from tutee.kinds.slots.learners.rapier.texts import Lexicon, read
 
@@ -89,7 +89,7 @@ def test_counts_are_the_weights_of_right_and_wrong_extractions(some_rules, label
     for text, start, length in labelled:
         lengths[index.firsts[text] + start] |= 1 << length
     weights = (index.text_at(np.arange(len(index.rows))) + 1) / 2
-    counts = index.count(some_rules, Answers(np.flatnonzero(lengths), lengths, weights), np.inf)
+    counts = index.count(some_rules, GoldFillers(np.flatnonzero(lengths), lengths, weights), np.inf)
     assert counts.tolist() == [
         [sum((span[0] + 1) / 2 for span in slow_extract(rule, corpus) if (span in labelled) == ok) for ok in (1, 0)]
         for rule in some_rules

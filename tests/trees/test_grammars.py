@@ -54,7 +54,7 @@ def parse(model, text):
 
 
 def reloaded(name, model):
-    meta, arrays = model.save()
+    meta, arrays, _ = model.save()
     return find_learner(TREES, name).load(Saved(json.loads(json.dumps(meta)), arrays), Resources())
 
 

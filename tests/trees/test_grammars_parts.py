@@ -18,7 +18,7 @@ from tutee.kinds.trees.learners.counting.complements import mark_complements
 from tutee.kinds.trees.learners.counting.heads import head_rules
 from tutee.kinds.trees.learners.counting.nodes import branches
 from tutee.kinds.trees.learners.counting.parse import best_cover
-from tutee.kinds.trees.learners.counting.tables import UNIT, Counts, Numbering, blend, mix
+from tutee.kinds.trees.learners.counting.tables import UNIT, Counts, Numbering, backoff, mix
 from tutee.kinds.trees.learners.ltag.extraction import extract
 from tutee.kinds.trees.penn import from_brackets
 
@@ -33,7 +33,7 @@ events = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 30), st.integers(1
 
 @kernel
 def compiled_blend(table, context, outcome):
-    return blend(table, mix(context, 0), outcome, 0.01, 5.0)
+    return backoff(table, mix(context, 0), outcome, 0.01, 5.0)
 
 
 def nodes_of(brackets, keep_tags=True):
@@ -119,15 +119,15 @@ def test_new_words_are_tagged_by_their_endings_and_shapes():
     model = find_learner(TREES, "pcfg").fit(SAMPLE, None, Resources())
     leaves = model.tagger.candidates(["Zembla", "blicked", "the", "glorps", "."])
     best = dict(leaves[["position", "tag"]][::-1].tolist())
-    assert [model.symbols.things[best[position]].name for position in (0, 1, 3)] == ["NNP", "VBD", "NNS"]
+    assert [model.symbols.values[best[position]].name for position in (0, 1, 3)] == ["NNP", "VBD", "NNS"]
 
 
 def test_the_first_pass_gives_each_word_one_tag_in_all():
     model = find_learner(TREES, "collins").fit(SAMPLE[1:], None, Resources())
     words = SAMPLE[0].value.words
     leaves = model.tagger.candidates(words)
-    coarse = pruning.estimate(model.grammar.arrays()["events"], len(model.symbols.things))
-    outlook = pruning.dry_run_report(coarse, leaves, len(words), 0.0)
+    coarse = pruning.estimate(model.grammar.arrays()["events"], len(model.symbols.values))
+    outlook = pruning.inside_outside(coarse, leaves, len(words), 0.0)
     spans = pruning.span_of(leaves["position"], leaves["position"] + 1)
     assert np.bincount(leaves["position"], (outlook.inside * outlook.outside)[spans, leaves["tag"]]) == pytest.approx(1)
 

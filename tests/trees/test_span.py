@@ -13,7 +13,7 @@ from tutee.core.learner import Resources, Saved
 from tutee.encoders.pretrained import open_encoder
 from tutee.kinds.trees import metric
 from tutee.kinds.trees.learners.span import LEARNER, network
-from tutee.kinds.trees.learners.span.chart import LONGEST, best_spans, span_chances
+from tutee.kinds.trees.learners.span.chart import LONGEST, best_spans, span_marginals
 from tutee.kinds.trees.tokens import words_of
 from tutee.kinds.trees.value import Tree
 
@@ -51,7 +51,7 @@ def bracketings(size):
 def test_the_charts_agree_with_listing_every_tree(sizes, seed):
     firsts = np.cumsum([0, *(size + 1 for size in sizes)])
     scores = np.random.default_rng(seed).normal(0, 2, (firsts[-1], max(sizes) + 1)).astype(np.float32)
-    chances, chosen = span_chances(scores, firsts), np.zeros(scores.shape, bool)
+    chances, chosen = span_marginals(scores, firsts), np.zeros(scores.shape, bool)
     best_spans(scores, firsts, chosen, np.zeros(len(sizes)))
     for first, last in pairwise(firsts):
         trees = list(bracketings(last - first - 1))
@@ -67,7 +67,7 @@ def test_the_charts_agree_with_listing_every_tree(sizes, seed):
 def test_extreme_scores_on_the_longest_sentence_give_probabilities(left, right):
     scores = np.full((LONGEST + 1, LONGEST + 1), right, np.float32)
     scores[: LONGEST // 2] = left
-    chances = span_chances(scores, np.array([0, LONGEST + 1]))
+    chances = span_marginals(scores, np.array([0, LONGEST + 1]))
     assert ((chances >= 0) & (chances <= 1.001)).all()
 
 
@@ -79,22 +79,22 @@ def test_the_gradient_is_the_slope_of_the_loss(monkeypatch):
         weights[name] = random.normal(0, 0.3, (2, weights[name].shape[1])).astype(np.float32)
     spans, chains, classes = np.array([(1, 2), (0, 3)]), np.array([0, 1]), np.array([0, 1, 1])
     rows = random.integers(-99, 99, (3, 8), np.int8)
-    lesson = network.Lesson(rows, spans, chains, classes, classes, 0.5, np.zeros(2, bool))
+    instance = network.Instance(rows, spans, chains, classes, classes, 0.5, np.zeros(2, bool))
 
     def loss(weights):
         def surprise(name, units, wanted):
             return -np.log(network.softmax(units @ weights[name].T)[np.arange(len(wanted)), wanted]).sum()
 
-        net = network.Forward(weights, [lesson.rows])
+        net = network.Forward(weights, [instance.rows])
         totals = [sum(float(net.scores[span]) for span in tree) for tree in bracketings(3)]
-        return lesson.weight * (
+        return instance.weight * (
             np.logaddexp.reduce(totals) - net.scores[1, 2] - net.scores[0, 3]
             + network.CHAIN_WEIGHT * surprise("chain", net.span_units(spans), chains)
             + network.TAG_WEIGHT * surprise("tag", net.words, classes)
             + network.ROLE_WEIGHT * surprise("role", net.words, classes)
         )  # fmt: skip
 
-    for name, gradient in network.gradients(weights, [lesson], ()).items():
+    for name, gradient in network.gradients(weights, [instance], ()).items():
         step = 0.002 * gradient / np.linalg.norm(gradient)
         rise = loss(weights | {name: weights[name] + step}) - loss(weights | {name: weights[name] - step})
         assert rise / 0.004 == pytest.approx(np.linalg.norm(gradient), rel=0.03), name

@@ -62,6 +62,12 @@ class Saved(NamedTuple):
 
     meta: Json
     arrays: Mapping[str, NDArray[Any]]
+    retraining: frozenset[str] = frozenset()  # The keys of either that only retraining needs. `load` does without them.
+
+    def for_export(self) -> "Saved":
+        """Leave out what only retraining needs, which can hold the training texts."""
+        meta = {key: value for key, value in self.meta.items() if key not in self.retraining}
+        return Saved(meta, {key: array for key, array in self.arrays.items() if key not in self.retraining})
 
 
 class Model(Protocol[A]):

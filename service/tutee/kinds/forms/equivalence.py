@@ -39,7 +39,7 @@ def equivalent(one: Term, other: Term) -> bool:
 
 @lru_cache(maxsize=20_000)
 def canonical(form: Term) -> str:
-    """The spelling that equivalent forms share. It is only for comparing."""
+    """Spell a form so that equivalent forms are spelt alike. The spelling is only for comparing."""
     names: list[str] = []
     if (shape := _shape(form, names)) is not None:
         numbers: dict[str | int, int] = {}
@@ -59,7 +59,7 @@ def whole_part(form: Term) -> Part:
 
 
 def goal_parts(form: Term) -> list[Part]:
-    """Each compound term with only its constants kept, such as `price(_,20)`."""
+    """List each compound term with only its constants kept, such as `price(_,20)`."""
     return [
         Part(term.name, show(Compound(term.name, tuple([_blank(arg) for arg in term.args]))))
         for term in subterms(form)
@@ -72,7 +72,7 @@ def _blank(term: Term) -> Term:
 
 
 def _shape(term: Term, names: list[str]) -> str | None:
-    """The term without its variables, which go into `names`; None if two conjuncts then look alike."""
+    """Spell the term without its variables, which go into `names`; None if two conjuncts then look alike."""
     if isinstance(term, Var):
         names.append(term.name)
         return "_"

@@ -19,7 +19,7 @@ class Facts:
     columns: Mapping[str, Sequence[str]]  # Each atom in them, and where it occurs, as "name/arity:argument".
 
     def masked(self, words: Sequence[str]) -> tuple[str, ...]:
-        """The words without case, and with MASK in place of each name, the longest from left to right."""
+        """Case-fold the words and put MASK in place of each name, longest match first, from left to right."""
         folded = tuple([word.casefold() for word in words])
         masked: list[str] = []
         start = 0
@@ -28,7 +28,8 @@ class Facts:
             end = next((end for end in ends if folded[start:end] in self._names), start + 1)
             name = self._names.get(folded[start:end], "")
             # Codes such as "in" and "or" are far more often plain words.
-            masked += [MASK] if len(name) > 2 or not name.isascii() else folded[start:end]
+            is_name = len(name) > 2 or not name.isascii()
+            masked += [MASK] if is_name else folded[start:end]
             start = end
         return tuple(masked)
 
@@ -43,7 +44,7 @@ class Facts:
 
 @lru_cache(maxsize=8)
 def read_facts(source: str) -> Facts:
-    """Rules are passed over, and so are clauses that cannot be read: SWI-Prolog reports those when it loads them."""
+    """Index the ground facts. Rules are skipped, as are unreadable clauses, which SWI-Prolog reports."""
     rows: dict[str, list[Compound]] = defaultdict(list)
     columns: dict[str, dict[str, None]] = defaultdict(dict)
     for _, clause in read_clauses(source):

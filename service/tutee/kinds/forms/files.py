@@ -10,12 +10,11 @@ from tutee.formats.text import read_text, saved_stdin
 from tutee.kinds.forms import pairs
 
 _PLAIN_SUFFIXES = ("", ".txt")
-_TAB_AND_FORM = re.compile(r"\t\s*\(?[a-z]\w*\(")
-_STARTS_WITH_A_PAIR = re.compile(r"\s*[^\t\r\n]+" + _TAB_AND_FORM.pattern)
+_QUESTION_TAB_FORM = re.compile(r"\s*[^\t\r\n]+\t\s*\(?[a-z]\w*\(")
 
 
 def read_questions(path: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:
-    """The rows, and the clauses that could not be read."""
+    """Read a file or a folder as rows, and list the clauses that could not be read."""
     if str(path) == "-":
         with saved_stdin() as copy:
             return read_questions(copy, reading)
@@ -23,8 +22,10 @@ def read_questions(path: Path, reading: Reading) -> tuple[list[Row], list[Proble
         return _read_folder(path, reading)
     if _holds_pairs(path):
         return pairs.read_pairs(read_text(path), path.name)
-    headerless = path.suffix.lower() in (".tsv", ".tab") and _STARTS_WITH_A_PAIR.match(read_text(path))
-    return _split_at_tabs((read_lines if headerless else read_rows)(path, reading)), []
+    is_table = path.suffix.lower() in (".tsv", ".tab")
+    if is_table and not _QUESTION_TAB_FORM.match(read_text(path)):  # It has a header, which names its columns.
+        return read_rows(path, reading), []
+    return _split_at_tabs(read_lines(path, reading) if is_table else read_rows(path, reading)), []
 
 
 def _read_folder(folder: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:
@@ -45,12 +46,12 @@ def _holds_pairs(file: Path) -> bool:
 
 
 def _split_at_tabs(rows: list[Row]) -> list[Row]:
-    """Where most texts are a question, a tab and a form, as the public corpora have them."""
-    tabbed = [not row.fields and bool(_TAB_AND_FORM.search(row.document.text)) for row in rows]
-    if not any(tabbed) or 2 * sum(tabbed) < len(rows):
+    """Split the rows if most are a question, a tab and a form, as the public corpora have them."""
+    is_pair = [not row.fields and bool(_QUESTION_TAB_FORM.match(row.document.text)) for row in rows]
+    if not rows or 2 * sum(is_pair) < len(rows):
         return rows
-    has_header = not tabbed[0] and rows[0].document.text.lower().rstrip().endswith("\tform")
-    return [_split_at_tab(row) for row in rows[has_header:]]
+    has_header = not is_pair[0] and rows[0].document.text.lower().rstrip().endswith("\tform")
+    return [_split_at_tab(row) for row in (rows[1:] if has_header else rows)]
 
 
 def _split_at_tab(row: Row) -> Row:

@@ -58,11 +58,11 @@ class FormsKind(BaseKind[Term]):
         return metric.report([example.value for example in examples], guesses, facts_of(resources))
 
     def near_key(self, document: Document, resources: Resources) -> Hashable:
-        """Questions that differ only in the database's names, punctuation or letter case."""
+        """Give one key to questions that differ only in the database's names, punctuation or letter case."""
         return " ".join(_masked_words(document, facts_of(resources)))
 
     def redundant(self, document: Document, chosen: Document, resources: Resources) -> bool:
-        """The filter of Thompson, Califf and Mooney (1999): names aside, the chosen question has all of its words."""
+        """Whether, names aside, `chosen` has all of the words (the filter of Thompson, Califf and Mooney, 1999)."""
         return set(_masked_words(document, facts_of(resources))).issubset(_masked_words(chosen, facts_of(resources)))
 
     def to_row(self, document: Document, value: Term | None) -> Json:

@@ -42,7 +42,7 @@ class Token(NamedTuple):
 
 
 def tokens(source: str) -> Iterator[Token]:
-    """The last token is of the sort "stop"."""
+    """Split Prolog source into tokens, the last of which is of the sort "stop"."""
     for match in _TOKEN.finditer(source):
         sort = match.lastgroup
         yield Token(sort, match[sort], match.start(sort))

@@ -1,4 +1,4 @@
-"""A form is right if it gives the labelled form's answer; where forms cannot be run, if it is equivalent to it."""
+"""Accuracy of forms. One is right if it gives the gold form's answer or, where forms cannot run, is equivalent."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,48 +14,50 @@ from tutee.kinds.forms.sandbox import CannotRun, run_form
 from tutee.kinds.forms.terms import Term
 
 
-def tally(wanted: Term, guess: Term | None, facts: str) -> Tally:
-    """No parse counts as a wrong guess, so that the score is the accuracy.
+def tally(gold: Term, predicted: Term | None, facts: str) -> Tally:
+    """Score one prediction. No parse counts as a wrong one, so that the score is the accuracy.
 
     A label that does not run is judged by equivalence, so that a project whose facts only list names is still measured.
     """
-    right = _equivalent(wanted, guess)
+    right = _equivalent(gold, predicted)
     if facts:
         with suppress(CannotRun):
-            if _digest(wanted, facts):
-                right = _same_answer(wanted, guess, facts)
+            if _digest(gold, facts):
+                right = _same_answer(gold, predicted, facts)
     return Tally(Counter({WHOLE: int(right)}), Counter({WHOLE: 1}), Counter({WHOLE: 1}))
 
 
-def report(wanted: Sequence[Term], guesses: Sequence[Term | None], facts: str) -> Json:
-    """Precision is over the questions that got a form. The figures by label are for goals, by their predicate."""
-    pairs = list(zip(wanted, guesses, strict=True))
+def report(gold: Sequence[Term], predictions: Sequence[Term | None], facts: str) -> Json:
+    """Score a test set. Precision is over the questions that got a form; goals are scored by their predicate."""
+    pairs = list(zip(gold, predictions, strict=True))
     right = sum(_equivalent(*pair) for pair in pairs)
-    parsed = sum(guess is not None for guess in guesses)
+    parsed = sum(predicted is not None for predicted in predictions)
     figures: Json = {"scored_by": "equivalence", "equivalent": _percent(right, len(pairs))}
     if facts:
         try:
-            right = sum(_same_answer(form, guess, facts) for form, guess in pairs)
+            right = sum(_same_answer(form, predicted, facts) for form, predicted in pairs)
             figures |= {"scored_by": "answers", "answers": _percent(right, len(pairs))}
-            if broken := [form for form in wanted if _digest(form, facts) is None]:
+            if broken := [form for form in gold if _digest(form, facts) is None]:
                 first = check_form(show(broken[0]), facts)
                 figures["note"] = f"{len(broken):,} of the labels do not run, and count as wrong. The first: {first}"
         except CannotRun as error:
             figures["note"] = str(error)
-    goals = Tally.total(Tally.of(goal_parts(form), [] if guess is None else goal_parts(guess)) for form, guess in pairs)
+    goals = Tally.total(
+        Tally.of(goal_parts(form), [] if predicted is None else goal_parts(predicted)) for form, predicted in pairs
+    )
     score = _percent(right, len(pairs))
     totals = {"score": score, "precision": _percent(right, parsed), "recall": score}
     return totals | figures | {"parsed": _percent(parsed, len(pairs)), "labels": goals.report()["labels"]}
 
 
-def _equivalent(wanted: Term, guess: Term | None) -> bool:
-    return guess is not None and equivalent(wanted, guess)
+def _equivalent(gold: Term, predicted: Term | None) -> bool:
+    return predicted is not None and equivalent(gold, predicted)
 
 
-def _same_answer(wanted: Term, guess: Term | None, facts: str) -> bool:
-    """A form that fails to run is wrong, even if the label fails too."""
-    answer = _digest(wanted, facts)
-    return answer is not None and guess is not None and answer == _digest(guess, facts)
+def _same_answer(gold: Term, predicted: Term | None, facts: str) -> bool:
+    """Whether both forms run and give one answer."""
+    answer = _digest(gold, facts)
+    return answer is not None and predicted is not None and answer == _digest(predicted, facts)
 
 
 def _digest(form: Term, facts: str) -> str | None:

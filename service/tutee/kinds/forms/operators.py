@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 TOP, ARGUMENT = 1200, 999
+_STRICTNESS = {"y": 0, "x": 1, "f": 1}  # Only an operand marked y may have the operator's own priority.
 
 
 class Operator(NamedTuple):
@@ -13,7 +14,7 @@ class Operator(NamedTuple):
 
 def _table(*rows: tuple[int, str, str]) -> dict[str, Operator]:
     return {
-        name: Operator(priority, priority - (shape[0] != "y"), priority - (shape[-1] != "y"))
+        name: Operator(priority, priority - _STRICTNESS[shape[0]], priority - _STRICTNESS[shape[-1]])
         for priority, shape, names in rows
         for name in names.split()
     }

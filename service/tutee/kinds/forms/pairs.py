@@ -9,7 +9,7 @@ from tutee.formats.rows import Row
 from tutee.kinds.forms.operators import ARGUMENT
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import BadSyntax, read_clauses
-from tutee.kinds.forms.terms import LIST, Compound, Number, String, Term, Var
+from tutee.kinds.forms.terms import LIST, Compound, String, Term, Var, text_of
 
 SUFFIXES = (".pl", ".pro", ".prolog")
 _STARTS_AS_PAIRS = re.compile(r"(?:\s|%.*+|:-.*+|/\*(?s:.*?)\*/)*+[a-z]\w*\(\s*[\[\"']")
@@ -20,13 +20,14 @@ def starts_as_pairs(source: str) -> bool:
 
 
 def read_pairs(source: str, name: str) -> tuple[list[Row], list[Problem]]:
-    """The pairs as rows with a `form`, and what is wrong with the other clauses. Directives are passed over."""
+    """Read the pairs as rows with a `form`, and say what is wrong with other clauses. Directives are skipped."""
     source = LINE_END.sub("\n", source)
     rows: list[Row] = []
     problems: list[Problem] = []
     line, reached = 1, 0
     for start, clause in read_clauses(source):
-        line, reached = line + source.count("\n", reached, start), start
+        line += source.count("\n", reached, start)
+        reached = start
         where = f"{name}, line {line}"
         match clause:
             case Compound(":-", (_,)):
@@ -48,7 +49,7 @@ def pairs_text(examples: Sequence[Example[Term]]) -> str:
 
 
 def _is_pair(predicate: str, question: Term, form: Term) -> bool:
-    """A question that is an atom needs a further sign, or every fact about two things would be a pair."""
+    """Whether a clause is a question and a form. An atom must look like a question, or any fact would pass."""
     if isinstance(question, str):
         has_goal = isinstance(form, Compound) and form.name != LIST
         return predicate == "parse" or question.endswith("?") or (" " in question and has_goal)
@@ -56,9 +57,9 @@ def _is_pair(predicate: str, question: Term, form: Term) -> bool:
 
 
 def _text(term: Term) -> str:
-    """A word with a capital reads as a variable, and one such as e-mail as a compound."""
+    """Turn a question's term back into text. Prolog reads `Paris` as a variable, and `e-mail` as a compound."""
     if isinstance(term, Compound):
         if term.name == LIST:
             return " ".join(map(_text, term.args))
         return term.name.join(map(_text, term.args)) if len(term.args) == 2 else show(term)
-    return term.name if isinstance(term, Var) else term.text if isinstance(term, Number | String) else term
+    return term.name if isinstance(term, Var) else text_of(term)

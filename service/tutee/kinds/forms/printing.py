@@ -14,7 +14,7 @@ _ESCAPED = regex.compile(r"""[\\'"\p{Cc}\p{Zl}\p{Zp}]""")
 
 
 def show(term: Term, limit: int = TOP) -> str:
-    """`limit` is the highest priority that needs no brackets here."""
+    """Print a term. `limit` is the highest operator priority that needs no brackets here."""
     if isinstance(term, str):
         return _atom(term) if limit >= ARGUMENT or not (term in INFIX or term in PREFIX) else f"({_atom(term)})"
     if isinstance(term, Var):

@@ -25,7 +25,7 @@ class BadSyntax(Unusable):
         return self.message()
 
     def message(self, line: int | None = None) -> str:
-        """A caller that knows the line spares counting them from the top of a long source."""
+        """Say what is wrong, and where. Passing `line` spares counting lines from the top of a long source."""
         if line is None and "\n" in self.source.rstrip():
             line = self.source.count("\n", 0, self.position) + 1
         column = self.position - self.source.rfind("\n", 0, self.position)
@@ -33,7 +33,7 @@ class BadSyntax(Unusable):
 
 
 def read_term(text: str) -> Term:
-    """One term, with or without a full stop. Raises Unusable, as BadSyntax where it has a position."""
+    """Parse one term, with or without a full stop. Raises Unusable, as BadSyntax where there is a position."""
     if len(text) > MAX_CHARACTERS or len(found := list(islice(tokens(text), MAX_TOKENS + 2))) > MAX_TOKENS + 1:
         raise Unusable(f"The form is too long: the limits are {MAX_CHARACTERS:,} characters and {MAX_TOKENS:,} tokens.")
     if found[0].sort == "stop":
@@ -42,7 +42,7 @@ def read_term(text: str) -> Term:
 
 
 def read_form(text: str) -> Term:
-    """A term that someone wrote, perhaps after Prolog's prompt."""
+    """Parse a form that a person wrote, dropping Prolog's `?-` prompt."""
     match term := read_term(text):
         case Compound("?-", (query,)):
             return query
@@ -50,7 +50,7 @@ def read_form(text: str) -> Term:
 
 
 def read_clauses(source: str) -> Iterator[tuple[int, Term | BadSyntax]]:
-    """Each clause of a file, or what is wrong with it, after the offset at which it starts."""
+    """Yield each clause's offset, and its term or its syntax error."""
     clause: list[Token] = []
     for token in tokens(source):
         clause.append(token)
@@ -85,7 +85,7 @@ class _Reader:
         return term
 
     def term(self, limit: int, depth: int, separators: tuple[str, ...]) -> Term:
-        """A term of at most priority `limit`, which ends at any of `separators`."""
+        """Parse a term of at most priority `limit`, which ends at any of `separators`."""
         if depth > 2 * MAX_DEPTH:  # Brackets count here too; this only guards Python's stack.
             raise self.error(f"terms are nested more than {MAX_DEPTH} deep")
         left, priority = self.operand(limit, depth + 1, separators)

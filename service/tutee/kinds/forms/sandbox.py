@@ -27,6 +27,8 @@ LISTED = 1_000
 _OPTIONS = ("-q", "-f", "none", "--no-packs", "--no-tty", "--stack-limit=256m", "--table-space=256m")
 _LOADING_SECONDS = 60.0
 _GRACE_SECONDS = 0.5
+_TOO_SLOW = "The form took too long and was stopped. Look for a goal that shares no variable with the others."
+_sandbox_lock = threading.Lock()
 
 
 class Limits(NamedTuple):
@@ -49,8 +51,8 @@ class CannotRun(TuteeError):
 
 
 def run_form(form: Term, facts: str, limits: Limits = PATIENT) -> Answer:
-    """Raises Unusable if this form does not run, and CannotRun if none would."""
-    with _making:
+    """Run a form on the facts. Raises Unusable if this form does not run, and CannotRun if none would."""
+    with _sandbox_lock:
         sandbox = _sandbox(facts, os.getpid())  # A forked worker must not share its parent's pipes.
     return sandbox.run(show(form), limits)
 
@@ -76,7 +78,7 @@ class _Process:
         return self._child.poll() is None
 
     def ask(self, request: Json, seconds: float) -> Json | None:
-        """None, with the process stopped, if no reply comes in time."""
+        """Send a request and return the reply. If none comes in time, stop the process and return None."""
         requests, replies = cast("IO[bytes]", self._child.stdin), cast("IO[bytes]", self._child.stdout)
         deadline, reply = time.monotonic() + seconds, b""
         try:
@@ -106,7 +108,7 @@ class _Sandbox:
         self._facts = facts
         self._lock = threading.Lock()
         self._process: _Process | None = None
-        self._fault = ""  # Why the facts do not load.
+        self._load_error = ""  # Why the facts do not load.
         self._predicates: list[tuple[str, int]] = []
         self._reply = lru_cache(maxsize=5_000)(self._ask)
 
@@ -136,25 +138,21 @@ class _Sandbox:
         return reply
 
     def _start(self) -> _Process:
-        if not self._fault:
+        if not self._load_error:
             process = _Process()
             reply = process.ask({"facts": self._facts}, _LOADING_SECONDS)
             if reply and "predicates" in reply:
                 self._predicates = sorted(map(tuple, reply["predicates"]))
                 return process
             process.stop()
-            self._fault = (reply or {}).get("error", "SWI-Prolog stopped, or did not finish")[:300].rstrip(".")
-        raise CannotRun(f"The facts do not load ({self._fault}). Mend the file and give it again with --facts.")
+            self._load_error = (reply or {}).get("error", "SWI-Prolog stopped, or did not finish")[:300].rstrip(".")
+        raise CannotRun(f"The facts do not load ({self._load_error}). Mend the file and give it again with --facts.")
 
     def _suggestion(self, name: str, arity: int) -> str:
         for nearest in get_close_matches(name, [known for known, _ in self._predicates], n=1, cutoff=0):
             arities = [count for known, count in self._predicates if known == nearest]
             return f" The nearest known one is {show(nearest)}/{min(arities, key=lambda count: abs(count - arity))}."
         return ""
-
-
-_TOO_SLOW = "The form took too long and was stopped. Look for a goal that shares no variable with the others."
-_making = threading.Lock()
 
 
 @lru_cache(maxsize=8)

@@ -45,7 +45,7 @@ EMPTY_LIST = Compound(LIST, ())
 
 
 def compound(name: str, args: Sequence[Term]) -> Compound:
-    """A compound term, with a conjunction's or a list's tail taken into it."""
+    """Make a compound term, flattening the tail of a conjunction or a list into it."""
     if args and isinstance(tail := args[-1], Compound):
         if name == AND == tail.name:
             return Compound(AND, (*args[:-1], *tail.args))
@@ -68,10 +68,11 @@ def conjoin(goals: Sequence[Term]) -> Term:
 
 
 def subterms(term: Term) -> Iterator[Term]:
-    """The term and everything in it, parents first."""
+    """Yield the term and everything in it, parents first."""
     waiting = [term]
     while waiting:
-        yield (term := waiting.pop())
+        term = waiting.pop()
+        yield term
         if isinstance(term, Compound):
             waiting.extend(reversed(term.args))
 
@@ -89,7 +90,7 @@ def map_leaves(term: Term, change: Callable[[Term], Term]) -> Term:
 
 @cache
 def nth_variable(index: int) -> Var:
-    """A to Z, then A1 to Z1, and so on."""
+    """Name a variable by its number: A to Z, then A1 to Z1, and so on."""
     return Var(chr(ord("A") + index % 26) + str(index // 26 or ""))
 
 

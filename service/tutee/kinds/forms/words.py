@@ -15,7 +15,7 @@ _GLUED = regex.compile(r"(?<=\d)[.,](\d)|(?<=\p{L}[+#]?)[+#](?!\w)")
 
 @lru_cache(maxsize=20_000)
 def word_offsets(document: Document) -> tuple[Offsets, ...]:
-    """Raises Unusable for a text that is too long to be a question."""
+    """Locate a question's words. Raises Unusable for a text that is too long to be a question."""
     if len(document.text) <= _MAX_CHARACTERS:
         offsets = split_words(document.text) if document.tokens is None else document.tokens
         if len(offsets) <= MAX_WORDS:
@@ -37,7 +37,9 @@ def split_words(text: str) -> tuple[Offsets, ...]:
     glued = {at for match in _GLUED.finditer(text) for at in range(*match.span())}
     words: list[Offsets] = []
     for start, end in split(text):
-        words.append((words.pop()[0] if start in glued and words else start, end))
+        if start in glued and words:
+            start, _ = words.pop()
+        words.append((start, end))
     return tuple(words)
 
 

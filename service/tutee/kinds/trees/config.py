@@ -16,32 +16,32 @@ WORD_CONTROL = "words"
 WORD_LABEL = "word"
 
 
-class _Look(NamedTuple):
+class _Style(NamedTuple):
     colour: str
     key: str = ""
     hint: str = ""
 
 
 PENN_LABELS = {
-    "S": _Look("#475569", "s", "clause"),
-    "NP": _Look("#2563eb", "n", "noun phrase"),
-    "VP": _Look("#15803d", "v", "verb phrase"),
-    "PP": _Look("#c2410c", "p", "prepositional phrase"),
-    "SBAR": _Look("#7e22ce", "b", "subordinate clause"),
-    "ADJP": _Look("#be185d", "j", "adjective phrase"),
-    "ADVP": _Look("#0e7490", "a", "adverb phrase"),
-    "QP": _Look("#a16207", "q", "quantity"),
-    "WHNP": _Look("#4338ca", "w", "wh- noun phrase"),
-    "WHADVP": _Look("#0f766e", "e", "wh- adverb phrase"),
-    "PRT": _Look("#4d7c0f", "t", "particle"),
-    "PRN": _Look("#78716c", "r", "parenthetical"),
-    "SINV": _Look("#334155", "i", "inverted clause"),
-    "SQ": _Look("#9f1239", "y", "yes-no question, or the body of a wh- question"),
-    "SBARQ": _Look("#a21caf", "k", "wh- question"),
-    "FRAG": _Look("#92400e", "f", "fragment"),
+    "S": _Style("#475569", "s", "clause"),
+    "NP": _Style("#2563eb", "n", "noun phrase"),
+    "VP": _Style("#15803d", "v", "verb phrase"),
+    "PP": _Style("#c2410c", "p", "prepositional phrase"),
+    "SBAR": _Style("#7e22ce", "b", "subordinate clause"),
+    "ADJP": _Style("#be185d", "j", "adjective phrase"),
+    "ADVP": _Style("#0e7490", "a", "adverb phrase"),
+    "QP": _Style("#a16207", "q", "quantity"),
+    "WHNP": _Style("#4338ca", "w", "wh- noun phrase"),
+    "WHADVP": _Style("#0f766e", "e", "wh- adverb phrase"),
+    "PRT": _Style("#4d7c0f", "t", "particle"),
+    "PRN": _Style("#78716c", "r", "parenthetical"),
+    "SINV": _Style("#334155", "i", "inverted clause"),
+    "SQ": _Style("#9f1239", "y", "yes-no question, or the body of a wh- question"),
+    "SBARQ": _Style("#a21caf", "k", "wh- question"),
+    "FRAG": _Style("#92400e", "f", "fragment"),
 }
 
-_COLOURS = [look.colour for look in PENN_LABELS.values()]
+_COLOURS = [style.colour for style in PENN_LABELS.values()]
 _KEYS = [key for key in ascii_lowercase + digits if key not in "um"]  # The editor keeps these two for itself.
 _VARIABLE = re.compile(r"\$[\w\[\].{}]", re.ASCII)
 _HELP = (
@@ -51,17 +51,17 @@ _HELP = (
 
 
 def tree_config(labels: Sequence[str]) -> str:
-    """A label that is added at the end changes no other label's key or colour."""
-    looks = _looks(labels)
-    style = Path(__file__).with_name("editor.css").read_text(encoding="utf-8")
+    """Write the config. A label that is added at the end changes no other label's key or colour."""
+    styles = _styles(labels)
+    css = Path(__file__).with_name("editor.css").read_text(encoding="utf-8")
     # A rule matches the end of "7:NAME", so the rule for "A:B" has to come after the one for "B".
-    for label in sorted(looks, key=len):
+    for label in sorted(styles, key=len):
         name = _css_string(label)
-        style += f'.{CLASS_NAME} [data-label$=":{name}"] {{ --tag: "{name}"; --letters: {len(label)}; }}\n'
-    buttons = "\n".join(f"      {_button(label, look)}" for label, look in looks.items())
+        css += f'.{CLASS_NAME} [data-label$=":{name}"] {{ --tag: "{name}"; --letters: {len(label)}; }}\n'
+    buttons = "\n".join(f"      {_button(label, style)}" for label, style in styles.items())
     return f"""<View>
   <Style>
-{style}  </Style>
+{css}  </Style>
   <View className="tutee-keys">
     <Labels name="{TREE_CONTROL}" toName="text" smart="false">
 {buttons}
@@ -82,30 +82,30 @@ def tree_config(labels: Sequence[str]) -> str:
 """
 
 
-def _looks(labels: Sequence[str]) -> dict[str, _Look]:
-    looks: dict[str, _Look] = {}
+def _styles(labels: Sequence[str]) -> dict[str, _Style]:
+    styles: dict[str, _Style] = {}
     free = list(_KEYS)
     for label, colour in zip(dict.fromkeys(labels), cycle(_COLOURS)):
         if not label.strip() or not label.isprintable():
             raise TuteeError(f"The label {label!r} cannot be shown in the editor. Name it with visible characters.")
         if _VARIABLE.search(label):
             raise TuteeError(f"Label Studio would take the $ in the label {label!r} for a task's field. Rename it.")
-        look = PENN_LABELS.get(label, _Look(colour))
-        reserved = {other.key for other in PENN_LABELS.values()} if looks.keys() & PENN_LABELS.keys() else set()
-        wishes = [look.key, *(key for key in [*label.lower(), *free] if key not in reserved), *free]
-        key = next((key for key in wishes if key in free), "")
+        style = PENN_LABELS.get(label, _Style(colour))
+        reserved = {other.key for other in PENN_LABELS.values()} if styles.keys() & PENN_LABELS.keys() else set()
+        preferred = [style.key, *(key for key in [*label.lower(), *free] if key not in reserved), *free]
+        key = next((key for key in preferred if key in free), "")
         free = [other for other in free if other != key]
-        looks[label] = look._replace(key=key)
-    if not looks:
+        styles[label] = style._replace(key=key)
+    if not styles:
         raise TuteeError("A tree project needs at least one label. Name them with --labels S,NP,VP.")
-    return looks
+    return styles
 
 
-def _button(label: str, look: _Look) -> str:
-    attributes = {"value": label, "background": look.colour, "hotkey": look.key, "hint": look.hint}
+def _button(label: str, style: _Style) -> str:
+    attributes = {"value": label, "background": style.colour, "hotkey": style.key, "hint": style.hint}
     return f"<Label {' '.join(f'{name}={quoteattr(value)}' for name, value in attributes.items() if value)}/>"
 
 
 def _css_string(text: str) -> str:
-    """Leaves nothing that CSS, XML or the editor's $variables could read as their own."""
+    """Escape all that CSS, XML or the editor's $variables could read as their own."""
     return "".join(c if c.isascii() and c.isalnum() else f"\\{ord(c):06x}" for c in text)

@@ -20,7 +20,7 @@ from tutee.kinds.trees.config import CLASS_NAME, PENN_LABELS, TREE_CONTROL, WORD
 from tutee.kinds.trees.tokens import offsets_of, words_of
 from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree, within_depth
 
-MOST_DOUBTS = 5  # A tree that is marked all over points at nothing.
+MAX_DOUBTS = 5  # A tree that is marked all over points at nothing.
 
 
 class _Drawn(NamedTuple):
@@ -92,7 +92,7 @@ def _constituent_regions(control: Control, document: Document, prediction: Predi
     shown = [constituent for constituent in prediction.value.constituents if constituent.label in stored_as]
     shown.sort(key=lambda constituent: (constituent.start, -constituent.end))
     evidence = {c: prediction.parts[c.part] for c in shown if c.part in prediction.parts}
-    doubts = sorted((c for c in evidence if evidence[c].certainty < DOUBTFUL), key=evidence.__getitem__)[:MOST_DOUBTS]
+    doubts = sorted((c for c in evidence if evidence[c].certainty < DOUBTFUL), key=evidence.__getitem__)[:MAX_DOUBTS]
     regions = []
     for number, constituent in enumerate(shown):
         span = offsets[constituent.start][0], offsets[constituent.end - 1][1]

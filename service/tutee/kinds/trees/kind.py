@@ -50,7 +50,7 @@ class TreesKind(BaseKind[Tree]):
         return metric.report([example.value for example in examples], guesses)
 
     def word_doubts(self, document: Document, prediction: Prediction[Tree]) -> Floats:
-        """A bracket's doubt falls on its first word, and half as much on its last."""
+        """Share each bracket's uncertainty among words: all of it to its first word, and half to its last."""
         doubts = np.zeros(len(offsets_of(document)), np.float32)
         for part, evidence in prediction.parts.items():
             start, end = cast("tuple[int, int]", part.place)
@@ -70,7 +70,7 @@ class TreesKind(BaseKind[Tree]):
         return document.text[offsets[start][0] : offsets[end - 1][1]]
 
     def to_cells(self, document: Document, prediction: Prediction[Tree]) -> dict[str, list[tuple[str, float]]]:
-        """A column of phrases for each label, in reading order."""
+        """Make a column of phrases for each label, in reading order."""
         cells: dict[str, list[tuple[str, float]]] = {}
         for constituent in sorted(prediction.value.constituents if prediction.value else (), key=lambda c: c.start):
             part = constituent.part
@@ -79,7 +79,7 @@ class TreesKind(BaseKind[Tree]):
         return cells
 
     def to_html(self, document: Document, value: Tree | None) -> str:
-        """Nested spans, which the dashboard's style sheet draws as a tree."""
+        """Write nested spans, which the dashboard's style sheet draws as a tree."""
         pieces = [f'<span class="word">{escape(word)}</span>' for word in (value.words if value else [document.text])]
         for start, end, label, _ in value.constituents if value else ():
             pieces[start] = f'<span class="node"><small>{escape(label)}</small><span class="children">{pieces[start]}'

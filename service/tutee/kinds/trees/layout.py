@@ -21,7 +21,7 @@ def looks_like_treebank(text: str) -> bool:
 
 
 def tree_sources(text: str) -> Iterator[tuple[int, str]]:
-    """Each tree's first line number and text. Where trees start at the margin, an unclosed one swallows no other."""
+    """Yield each tree's first line number and text. Where trees start at the margin, an unclosed one ends there."""
     lines = _lines(text)
     balances = [line.count("(") - line.count(")") for _, line in lines if line.startswith("(")]
     # Without indentation, lines that close phrases are at the margin too.

@@ -22,7 +22,7 @@ _PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Das
 _EQUIVALENT = {"PRT": "ADVP"}
 
 
-def tally(gold: Tree, guess: Tree | None) -> Tally:
+def tally(gold: Tree, predicted: Tree | None) -> Tally:
     if gold.tags is None:
         counted = [not _PUNCTUATION.fullmatch(word) for word in gold.words]
     else:
@@ -36,18 +36,18 @@ def tally(gold: Tree, guess: Tree | None) -> Tally:
             if label not in WRAPPERS and before[start] < before[end]
         ]
 
-    return Tally.of(brackets(gold), brackets(guess) if guess else ())
+    return Tally.of(brackets(gold), brackets(predicted) if predicted else ())
 
 
-def report(golds: Sequence[Tree], guesses: Sequence[Tree | None]) -> Json:
-    tallies = [tally(gold, guess) for gold, guess in zip(golds, guesses, strict=True)]
+def report(golds: Sequence[Tree], predictions: Sequence[Tree | None]) -> Json:
+    tallies = [tally(gold, predicted) for gold, predicted in zip(golds, predictions, strict=True)]
     short = [one for one, gold in zip(tallies, golds, strict=True) if len(gold.words) <= SHORT_SENTENCE]
     figures = _figures(tallies) | {f"up_to_{SHORT_SENTENCE}_words": _figures(short)}
     tagged = [
-        wanted == guessed
-        for gold, guess in zip(golds, guesses, strict=True)
-        if gold.tags and guess and guess.tags
-        for wanted, guessed in zip(gold.tags, guess.tags, strict=True)
+        gold_tag == predicted_tag
+        for gold, predicted in zip(golds, predictions, strict=True)
+        if gold.tags and predicted and predicted.tags
+        for gold_tag, predicted_tag in zip(gold.tags, predicted.tags, strict=True)
     ]
     if tagged:
         figures["tagging_accuracy"] = 100 * sum(tagged) / len(tagged)

@@ -7,6 +7,7 @@ under `XX`, since EVALB needs one. Only round brackets are escaped, so other tok
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tutee.core.errors import Unusable
@@ -24,12 +25,13 @@ _TOKEN = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+")
 _DECORATED = re.compile(r"([^-=|]+)(?:\|[A-Z]+)?((?:[-=][A-Z0-9]+)*)")
 
 
-class _Bracket(NamedTuple):
+@dataclass(slots=True)
+class _Bracket:
     label: str
     start: int
-    end: int
-    children: int
-    bare_words: int  # Those directly under it.
+    end: int = 0
+    children: int = 0
+    bare_words: int = 0  # Those directly under it.
 
     @property
     def could_be_tag(self) -> bool:
@@ -56,7 +58,7 @@ def escape(token: str) -> str:
 
 
 def to_brackets(tree: Tree) -> str:
-    """The tree on one line."""
+    """Write the tree on one line."""
     tags = tree.tags or (NO_TAG,) * len(tree.words)
     pieces = [f"({escape(tag)} {escape(word)})" for tag, word in zip(tags, tree.words, strict=True)]
     pieces = [piece[:-1] + " )" if piece.endswith("\\)") else piece for piece in pieces]  # nltk reads \) as a letter.
@@ -74,13 +76,13 @@ def unusual_labels(tree: Tree) -> list[str]:
 
 
 def from_brackets(text: str, whole_labels: Collection[str] = ()) -> Tree:
-    """One tree. Raises Unusable."""
+    """Parse one tree. `whole_labels` are not split into function tags. Raises Unusable."""
     scanned = _scan(text)
     return _build(scanned, not scanned.has_bare_words, {escape(label): label for label in whole_labels})
 
 
 def read_treebank(text: str) -> Iterator[tuple[int, Tree | Unusable]]:
-    """Each tree of a file, or what is wrong with it, with its first line's number."""
+    """Yield the first line number of each tree in a file, and the tree or what is wrong with it."""
     found: list[tuple[int, _Brackets | Unusable]] = []
     for line, source in tree_sources(text):
         try:
@@ -108,30 +110,29 @@ def read_treebank(text: str) -> Iterator[tuple[int, Tree | Unusable]]:
 def _scan(text: str) -> _Brackets:
     words: list[str] = []
     brackets: list[_Bracket] = []
-    labels: list[str] = []  # Of the brackets that are open,
-    counts: list[list[int]] = []  # with the start, the children and the bare words of each.
+    stack: list[_Bracket] = []  # Those that are open.
     closed = False
     for token in _TOKEN.findall(text):
         if token == ")":
-            if not labels:
+            if not stack:
                 raise Unusable("There is a closing bracket too many. Remove it; as a word, write it -RRB-.")
-            label, (start, children, bare_words) = labels.pop(), counts.pop()
-            if len(words) > start:
-                brackets.append(_Bracket(label, start, len(words), children, bare_words))
-                if counts:
-                    counts[-1][1] += 1
-            closed = not labels
-        elif closed or not (labels or token[0] == "("):
+            bracket = stack.pop()
+            bracket.end = len(words)
+            if bracket.end > bracket.start:
+                brackets.append(bracket)
+                if stack:
+                    stack[-1].children += 1
+            closed = not stack
+        elif closed or not (stack or token[0] == "("):
             raise Unusable(f"{token[:40]!r} is outside the tree's brackets. A tree looks like (S (NP She) (VP left)).")
         elif token[0] == "(":
-            labels.append(token[1:].strip())
-            counts.append([len(words), 0, 0])
-        elif labels[-1].upper() != _TRACE and labels != _SENTENCE_ID:
+            stack.append(_Bracket(token[1:].strip(), len(words)))
+        elif stack[-1].label.upper() != _TRACE and [outer.label for outer in stack[:3]] != _SENTENCE_ID:
             words.append(token.replace("-LRB-", "(").replace("-RRB-", ")"))
-            counts[-1][1] += 1
-            counts[-1][2] += 1
-    if labels:
-        raise Unusable(f"{len(labels)} of the tree's brackets stay open. Close them; as a word, write ( as -LRB-.")
+            stack[-1].children += 1
+            stack[-1].bare_words += 1
+    if stack:
+        raise Unusable(f"{len(stack)} of the tree's brackets stay open. Close them; as a word, write ( as -LRB-.")
     if not words:
         raise Unusable("The tree has no words.")
     check_length(len(words))
@@ -149,13 +150,14 @@ def _build(scanned: _Brackets, tagged: bool, whole_labels: Mapping[str, str]) ->
         phrases = [bracket for bracket in phrases if not bracket.could_be_tag]
     root = phrases[-1]
     phrases = [bracket for bracket in phrases[:-1] if bracket.label]
-    if not (root.label.upper() in WRAPPERS and phrases and phrases[-1][1:3] == root[1:3]):
+    has_own_root = bool(phrases) and (phrases[-1].start, phrases[-1].end) == (root.start, root.end)
+    if not (root.label.upper() in WRAPPERS and has_own_root):
         phrases.append(root)
     constituents = [
-        Constituent(start, end, whole_labels[label])
-        if label in whole_labels
-        else Constituent(start, end, *_split_label(label or TOP))
-        for label, start, end, _, _ in phrases
+        Constituent(bracket.start, bracket.end, whole_labels[bracket.label])
+        if bracket.label in whole_labels
+        else Constituent(bracket.start, bracket.end, *_split_label(bracket.label or TOP))
+        for bracket in phrases
     ]
     return within_depth(Tree(tuple(words), tuple(constituents), None if set(tags or ()) <= {NO_TAG} else tags))
 

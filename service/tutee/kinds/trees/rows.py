@@ -31,7 +31,7 @@ def from_row(document: Document, row: Json) -> Tree:
 
 
 def split_by_tree(document: Document, row: Json) -> Document:
-    """Where a row has a tree but no tokens, the tree says how its text is split, or else is its text."""
+    """Tokenise a row's text as its tree does, if it has no tokens; a row without text gets the tree's words."""
     with suppress(Unusable):  # `from_row` will say what is wrong.
         words = _tree_in(row).words
         if not document.text.strip():
@@ -57,7 +57,7 @@ def _plainest(words: Sequence[str]) -> list[str]:
 
 
 def _offsets(text: str, words: Sequence[str]) -> tuple[Offsets, ...] | None:
-    """None unless the words are the whole text, spaces aside."""
+    """Locate the words in the text, or return None if they are not the whole text, spaces aside."""
     text = text.translate(_STRAIGHT)
     offsets, start = [], 0
     for word, plain in zip(words, _plainest(words), strict=True):
@@ -66,5 +66,6 @@ def _offsets(text: str, words: Sequence[str]) -> tuple[Offsets, ...] | None:
         spellings = (word.translate(_STRAIGHT), plain)
         if not (found := next((spelling for spelling in spellings if text.startswith(spelling, start)), None)):
             return None
-        offsets.append((start, start := start + len(found)))
+        offsets.append((start, start + len(found)))
+        start += len(found)
     return None if text[start:].strip() else tuple(offsets)

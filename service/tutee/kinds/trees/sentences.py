@@ -28,7 +28,7 @@ def sentences_of(text: str) -> list[str]:
 
 
 def split_file(raw_lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each sentence, after the number of the line where its paragraph starts."""
+    """Yield each sentence, after the number of the line where its paragraph starts."""
     lines = [line.strip() for line in raw_lines]
     filled = [line for line in lines if line]
     wrapped = _is_wrapped(lines)

@@ -43,15 +43,15 @@ _PLAIN = {
 
 
 def is_abbreviation(word: str) -> bool:
-    """For a word with its full stop."""
+    """Whether a word, given with its full stop, is an abbreviation or initials."""
     return word in _ABBREVIATIONS or bool(_INITIALS.fullmatch(word))
 
 
 def split(text: str) -> tuple[Offsets, ...]:
     runs = _UNSPACED_RUN.findall(text)
-    by_character = bool(runs) and (
-        sum(map(len, runs)) > 4 * len(runs) or len(text.split()) < len(runs) + (len(runs) < 2)
-    )
+    has_long_runs = sum(map(len, runs)) > 4 * len(runs)
+    has_few_spaces = len(text.split()) < max(len(runs), 2)
+    by_character = bool(runs) and (has_long_runs or has_few_spaces)
     tokens: list[Offsets] = []
     for match in _TOKEN.finditer(text):
         start, end = match.span()
@@ -86,7 +86,7 @@ def check_length(words: int) -> None:
 
 @lru_cache(maxsize=50_000)
 def offsets_of(document: Document) -> tuple[Offsets, ...]:
-    """Raises Unusable if there are no words, or too many."""
+    """Locate a sentence's words. Raises Unusable if there are none, or too many."""
     if len(document.text) > MAX_CHARACTERS:
         raise Unusable(
             f"It has {len(document.text):,} characters, and the limit for a sentence is {MAX_CHARACTERS:,}. Split it."
@@ -119,7 +119,7 @@ def plain_words_of(document: Document) -> tuple[str, ...]:
 
 
 def document_of(identifier: str, words: Sequence[str]) -> Document:
-    """The words joined by spaces. It never has tags: a parser has to find its own."""
+    """Make a document of the words joined by spaces. It has no tags: a parser has to find its own."""
     offsets, start = [], 0
     for word in words:
         offsets.append((start, start + len(word)))

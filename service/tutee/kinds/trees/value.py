@@ -40,7 +40,7 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True)
 class Tree:
-    """`constituents` nest, are in post-order (children first), and end with a root over all the words."""
+    """A parse tree. `constituents` nest, are in post-order (children first), and end with a root over all words."""
 
     words: tuple[str, ...]
     constituents: tuple[Constituent, ...]
@@ -106,7 +106,7 @@ class Tree:
 
 
 def within_depth(tree: Tree) -> Tree:
-    """For trees from outside, which learners may walk recursively."""
+    """Return the tree, or raise Unusable if it is too deep for learners to walk recursively."""
     if (depth := tree.depth()) > MAX_DEPTH:
         raise Unusable(f"The tree is {depth} levels deep, and the limit is {MAX_DEPTH}. Split the sentence.")
     return tree

@@ -19,19 +19,19 @@ from tutee.kinds.forms.learners.templates import HERE, Pair, all_goals
 from tutee.kinds.forms.terms import Compound, Term, subterms
 
 _ROUNDS = 8
-_LEAST_LINK = 0.15
+_MIN_LINK = 0.15
 _SMOOTHING = 1.0  # Keeps a rare word from claiming whatever it stands beside.
 _UNCALLED, _UNUSED = 0.02, 1.0  # The weights of a goal without a word, and of a word without a goal.
 _SPELLING, _MEANING, _DISTANCE = 3.0, 6.0, 2.0
 Integers = NDArray[np.intp]
-Reals = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 Anchors = list[int | None]  # One for each of `all_goals`.
 
 
 def stem(word: str) -> str:
-    """Crude, and so about as good in any language that inflects by endings."""
+    """Cut a word to six letters. This is crude, and so about as good in any language that inflects by endings."""
     word = word.casefold()
-    return word[:6] if len(word) > 6 else word.removesuffix("s") if len(word) > 3 else word
+    return word.removesuffix("s") if 3 < len(word) <= 6 else word[:6]
 
 
 @lru_cache(maxsize=10_000)
@@ -43,7 +43,7 @@ def name_words(template: Term) -> tuple[str, ...]:
 
 
 def spelling_likeness(word: str, template: Term) -> float:
-    """In 0-1: how much of its beginning a word without case shares with a word of the template's name."""
+    """Score from 0 to 1 how long a prefix a case-folded word shares with a word of the template's name."""
     best = 0.0
     for name in name_words(template):
         if word == name:
@@ -56,7 +56,7 @@ def spelling_likeness(word: str, template: Term) -> float:
 
 
 def meanings(phrases: Sequence[Sequence[str]], encoder: Encoder) -> Floats:
-    """A unit vector for each phrase, encoded alone; zero for an empty one."""
+    """Encode each phrase alone, as a unit vector; an empty phrase gets zeros."""
     vectors = np.zeros((len(phrases), encoder.width // 2), np.float32)
     filled = [index for index, phrase in enumerate(phrases) if phrase]
     for index, encoded in zip(filled, encoder.encode([phrases[index] for index in filled]), strict=True):
@@ -94,21 +94,24 @@ def align(pairs: Sequence[Pair], encoder: Encoder | None) -> list[Anchors]:
                 gaps += [abs((place + 0.5) / len(goals) - (at + 0.5) / len(pair.words)) for at, _ in free]
     if not links:
         return anchors
-    table = np.array(links)
-    prior = np.exp(_affinity(list(words), list(templates), table, encoder) - _DISTANCE * np.array(gaps))
+    pair_ids, goal_ids, positions, word_ids, template_ids = np.array(links).T
+    affinity = _affinity(list(words), list(templates), word_ids, template_ids, encoder)
+    prior = np.exp(affinity - _DISTANCE * np.array(gaps))
     stems = np.unique([stem(word) for word in words], return_inverse=True)[1]
-    word = stems[table[:, 3]]
-    ends = _ids(table[:, 0], table[:, 1]), _ids(table[:, 0], table[:, 2])
-    strength = _agree(*ends, word, table[:, 4], prior, np.bincount(stems[occurrences])[word])
-    for link in np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > _LEAST_LINK**2)]:
+    word = stems[word_ids]
+    seen = np.bincount(stems[occurrences])[word]
+    strength = _agree(_ids(pair_ids, goal_ids), _ids(pair_ids, positions), word, template_ids, prior, seen)
+    for link in np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > _MIN_LINK**2)]:
         index, place, at, _, _ = links[link]
         if anchors[index][place] is None and at not in anchors[index]:
             anchors[index][place] = at
     return anchors
 
 
-def _affinity(words: list[str], templates: list[Term], links: Integers, encoder: Encoder | None) -> Reals:
-    met, back = np.unique(links[:, 3] * len(templates) + links[:, 4], return_inverse=True)
+def _affinity(
+    words: list[str], templates: list[Term], word_ids: Integers, template_ids: Integers, encoder: Encoder | None
+) -> Doubles:
+    met, back = np.unique(word_ids * len(templates) + template_ids, return_inverse=True)
     word, template = np.divmod(met, len(templates))
     affinity = _SPELLING * np.array(
         [spelling_likeness(words[w], templates[t]) for w, t in zip(word, template, strict=True)]
@@ -123,8 +126,10 @@ def _ids(major: Integers, minor: Integers) -> Integers:
     return np.unique(major * (minor.max() + 1) + minor, return_inverse=True)[1]
 
 
-def _agree(goal: Integers, token: Integers, word: Integers, template: Integers, prior: Reals, seen: Integers) -> Reals:
-    """The product of each link's two posteriors. For each link: its ends, their types, and how common its word is."""
+def _agree(
+    goal: Integers, token: Integers, word: Integers, template: Integers, prior: Doubles, seen: Integers
+) -> Doubles:
+    """Run IBM model 1 both ways, and return the product of each link's two posteriors. Arrays are by link."""
     types = _ids(word, template)
     goals_seen = np.bincount(template, 1 / np.bincount(goal)[goal])[template]
     frequency = seen / seen[np.unique(word, return_index=True)[1]].sum()

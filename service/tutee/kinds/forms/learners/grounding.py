@@ -52,7 +52,7 @@ def ground(questions: Sequence[Sequence[str]], uses: Sequence[Sequence[Use]], fa
 
 
 def _locate(words: Sequence[str], wanted: Sequence[Use], names: Names) -> list[Match | None]:
-    """No word serves two constants."""
+    """Match each constant of a form to words of the question, using no word twice."""
     if not wanted:
         return []
     located: list[Match | None] = [None] * len(wanted)

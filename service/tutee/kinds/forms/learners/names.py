@@ -8,11 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypedDict, cast
 
 import regex
 
-from tutee.core.data import Json
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_term
 from tutee.kinds.forms.terms import Constant, Number, String, text_of
@@ -62,7 +61,7 @@ class Alias(NamedTuple):
 
 
 def covered(matches: Iterable[Match]) -> set[int]:
-    """The positions of their words."""
+    """The positions of the words that the matches cover."""
     return {at for match in matches for at in range(match.start, match.end)}
 
 
@@ -80,9 +79,15 @@ def key_of(text: str) -> str:
     return "".join(text.casefold().replace("_", " ").split())
 
 
+class SavedNames(TypedDict):
+    values: list[str | list[str]]  # An atom, or a string's text in a list.
+    aliases: list[tuple[str, str, str]]  # As `Alias`, with the value printed.
+    columns: Mapping[str, Sequence[str]]
+
+
 class Names:
     def __init__(self, values: Iterable[Constant], aliases: Sequence[Alias], columns: Mapping[str, Sequence[str]]):
-        """`columns` is the facts'. A model keeps it, so that loading one need not read the facts again."""
+        """Index the known constants. `columns` says where the facts have each, so that loading needs no facts."""
         self.values = [value for value in dict.fromkeys(values) if not isinstance(value, Number)]
         self.aliases, self._columns = aliases, columns
         self._by_key: dict[str, list[tuple[Constant, str]]] = defaultdict(list)
@@ -91,7 +96,7 @@ class Names:
         self._longest_key = max(map(len, self._by_key), default=0)
         self._respelled = lru_cache(maxsize=50_000)(self._closest_word)
 
-    def to_json(self) -> Json:
+    def to_json(self) -> SavedNames:
         return {
             "values": [value if isinstance(value, str) else [value.text] for value in self.values],
             "aliases": [(key, show(value), how) for key, value, how in self.aliases],
@@ -99,7 +104,7 @@ class Names:
         }
 
     @classmethod
-    def from_json(cls, saved: Json) -> "Names":
+    def from_json(cls, saved: SavedNames) -> "Names":
         values: list[Constant] = [value if isinstance(value, str) else String(*value) for value in saved["values"]]
         aliases = [Alias(key, cast(Constant, read_term(text)), how) for key, text, how in saved["aliases"]]
         return cls(values, aliases, saved["columns"])
@@ -109,7 +114,7 @@ class Names:
         return tuple(self._columns.get(value, ())) if isinstance(value, str) else ()
 
     def matches(self, words: Sequence[str]) -> list[Match]:
-        """Every match, overlapping or not; exact ones come first, and numbers last."""
+        """Find every known constant and number in the words, overlapping or not: exact ones first, numbers last."""
         keys = [key_of(word) for word in words]
         found = {match[:3]: match for match in reversed(self._look_up(keys))}
         if (respelled := [self._respelled(key) for key in keys]) != keys:

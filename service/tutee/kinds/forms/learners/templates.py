@@ -39,7 +39,7 @@ _ROOT = "form"
 
 
 class Goal(NamedTuple):
-    """What fills the template's holes of each sort, from left to right."""
+    """A template, with what fills its holes of each sort, from left to right."""
 
     template: Term
     variables: list[Var]
@@ -54,7 +54,7 @@ class Pair(NamedTuple):
 
 
 class Holes(NamedTuple):
-    """How many of each sort a template has."""
+    """How many holes of each sort a template has."""
 
     variables: int
     constants: int
@@ -80,7 +80,7 @@ def analyse(examples: Sequence[Example[Term]], facts: Facts) -> tuple[list[Pair]
 
 
 def all_goals(goals: Sequence[Goal]) -> Iterator[Goal]:
-    """Parents first."""
+    """Yield the goals and all that are nested in them, parents first."""
     for goal in goals:
         yield goal
         for body in goal.bodies:
@@ -88,7 +88,7 @@ def all_goals(goals: Sequence[Goal]) -> Iterator[Goal]:
 
 
 def build(goals: Sequence[Goal]) -> Term:
-    """The form that the goals make, with its variables called A, B, C..."""
+    """Assemble the goals into a form, with its variables called A, B, C..."""
     return renamed(conjoin(_build(goals, count())))
 
 
@@ -101,10 +101,12 @@ def _fill(goal: Goal, fresh: Iterator[int]) -> list[Term]:
     unfolded: list[Term] = []
 
     def fill(term: Term) -> Term:
-        if isinstance(term, Var):
-            if term == BODY:
-                return conjoin(_build(next(bodies), fresh))
-            return next(names) if term == VARIABLE else next(constants).value if term == CONSTANT else term
+        if term == BODY:
+            return conjoin(_build(next(bodies), fresh))
+        if term == VARIABLE:
+            return next(names)
+        if term == CONSTANT:
+            return next(constants).value
         if not isinstance(term, Compound):
             return term
         if ITEMS in term.args:

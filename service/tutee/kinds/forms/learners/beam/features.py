@@ -1,7 +1,7 @@
-"""What the scorer sees. A view is a row of integers, in the columns named here; a feature is a cross of columns.
+"""The feature templates. A feature is a hashed cross of up to three attributes, whose columns are named here.
 
-A bag is a run of columns that are treated alike. A column that holds ABSENT makes no feature. A saved model's weights
-belong to these tables, so it records `SIGNATURE`.
+A bag is a run of columns that are treated alike. A column that holds ABSENT makes no feature. Saved weights belong to
+these tables and to the code that fills the attributes: tests/released/test_beam_features.py fails if either changes.
 """
 
 from functools import lru_cache
@@ -21,8 +21,8 @@ def _take(number: int) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=200_000)
-def code(text: str) -> int:
-    """A text's value in a view, the same in every process."""
+def hashed(text: str) -> int:
+    """Hash a text to an attribute's value, the same in every process."""
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=7).digest())
 
 
@@ -111,4 +111,4 @@ def _compile(tables: list[list[Cross]]) -> tuple[Integers, Integers]:
 
 WORD_TABLE, GOAL_TABLE, ANCHOR_TABLE, ARGUMENT_TABLE, VARIABLE_TABLE, SPAN_TABLE = range(6)
 CROSSES, TABLE_STARTS = _compile([_WORD, _GOAL, _ANCHOR, _ARGUMENT, _VARIABLE, _SPAN])
-SIGNATURE = code(str(CROSSES.tolist()))
+SIGNATURE = hashed(str(CROSSES.tolist()))

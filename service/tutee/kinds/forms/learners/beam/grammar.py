@@ -1,4 +1,4 @@
-"""The templates that training saw, and the way between goals and the machine's steps."""
+"""The templates that training saw, and the conversion between goals and the parser's steps."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tutee.kinds.forms.learners.beam.features import Integers, code
-from tutee.kinds.forms.learners.beam.machine import CLOSE, CONSTANT_STEP, FIRST_TEMPLATE, VARIABLE_STEP
+from tutee.kinds.forms.learners.beam.features import Integers, hashed
+from tutee.kinds.forms.learners.beam.transitions import CLOSE, CONSTANT_STEP, FIRST_TEMPLATE, SINGLE, VARIABLE_STEP
 from tutee.kinds.forms.learners.names import Match
 from tutee.kinds.forms.learners.templates import Goal, Holes, Pair, all_goals
 from tutee.kinds.forms.printing import show
@@ -38,40 +38,41 @@ class Grammar:
 
     @cached_property
     def table(self) -> Integers:
-        """A row for each output, in the machine's columns."""
+        """A row for each output, in the columns KEY to SINGLE."""
         return np.array(self._rows)
 
     @cached_property
     def _rows(self) -> list[tuple[int, ...]]:
-        rows: list[tuple[int, ...]] = [*[(0, 0, 0, 0, 0)] * CLOSE, (code("root"), 0, 0, 1, self.single[0])]
+        rows: list[tuple[int, ...]] = [*[(0, 0, 0, 0, 0)] * CLOSE, (hashed("root"), 0, 0, 1, self.single[0])]
         for template, single in zip(self.templates, self.single[1:], strict=True):
             holes = Holes.of(template)
-            rows.append((code(show(template)), holes.constants, holes.variables, holes.bodies, single))
+            rows.append((hashed(show(template)), holes.constants, holes.variables, holes.bodies, single))
         return rows
 
     def steps(
         self, goals: Sequence[Goal], anchors: Sequence[int], null: int, mention: Callable[[Match], int]
     ) -> list[Step]:
-        """The steps that build these goals. `anchors` has one for each of `all_goals`."""
+        """List the steps that build these goals. `anchors` has one for each of `all_goals`."""
         steps: list[Step] = []
         numbers: dict[Var, int] = {}
         waiting = iter(anchors)
 
         def add_body(body: Sequence[Goal], parent: int) -> None:
             for goal in body:
-                steps.append((next(waiting), output := self.outputs[goal.template]))
+                output = self.outputs[goal.template]
+                steps.append((next(waiting), output))
                 steps.extend((mention(match), CONSTANT_STEP) for match in goal.constants)
                 steps.extend((numbers.setdefault(name, len(numbers)), VARIABLE_STEP) for name in goal.variables)
                 for inner in goal.bodies:
                     add_body(inner, output)
-            if not self._rows[parent][-1]:
+            if not self._rows[parent][SINGLE]:
                 steps.append((null, CLOSE))
 
         add_body(goals, CLOSE)
         return steps
 
     def goals(self, steps: Iterator[Step], match: Callable[[int], Match], parent: int = CLOSE) -> list[Goal]:
-        """The inverse of `steps`."""
+        """Rebuild the goals from their steps."""
         body = []
         for _, output in steps:
             if output == CLOSE:
@@ -81,6 +82,6 @@ class Grammar:
             names = [nth_variable(next(steps)[0]) for _ in range(variables)]
             inner = [self.goals(steps, match, output) for _ in range(bodies)]
             body.append(Goal(self.templates[output - FIRST_TEMPLATE], names, matches, inner))
-            if self._rows[parent][-1]:
+            if self._rows[parent][SINGLE]:
                 break
         return body

@@ -13,20 +13,20 @@ import numpy as np
 
 from tutee.kinds.forms.learners.alignment import stem
 from tutee.kinds.forms.learners.beam import features as f
-from tutee.kinds.forms.learners.beam.features import ABSENT, Integers, code
+from tutee.kinds.forms.learners.beam.features import ABSENT, Integers, hashed
 from tutee.kinds.forms.learners.names import CLOSE, Match, Names, number_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.terms import Number, Term
 
 PLAIN, NAME, UNSEEN = " plain", " name", " unseen"  # The senses other than templates, which never start with a space.
 _PLAIN_SHARE, _NAME_SHARE = 0.6, 0.8
-_EDGE, _NULL = code(" edge"), code(" null")
+_EDGE, _NULL = hashed(" edge"), hashed(" null")
 _NO_PLACES = [ABSENT] * len(f.PLACES)
 Senses = Mapping[str, Counter[str]]  # For a word, a stem or a constant.
 _NONE: Counter[str] = Counter()
 
 
-class Described(NamedTuple):
+class WordAttributes(NamedTuple):
     table: Integers  # A row for each word, and a last one for the null word.
     senses: list[Counter[str]]
     named: list[bool]
@@ -74,15 +74,15 @@ class Lexicon:
         return self.lookup(constant_entry(match), left_out)
 
     def places(self, match: Match, left_out: Senses) -> list[str]:
-        """The columns of the facts that have this constant, then the roles that it had."""
+        """List the columns of the facts that have this constant, then the roles that it had in training."""
         columns = self.names.columns(match.value)
         taken = self.roles(match, left_out)
         return [*columns[: len(f.PLACES) - 2], *sorted(taken, key=taken.__getitem__, reverse=True)[:2]]
 
     def describe(
         self, words: Sequence[str], matches: Sequence[Match], left_out: Senses, hidden: frozenset[int]
-    ) -> Described:
-        """The words at `hidden` are taken to be new."""
+    ) -> WordAttributes:
+        """Compute each word's attributes. The words at `hidden` are treated as unseen."""
         entries = [
             self._entry(word, at == 0, left_out, at in hidden) if left_out else self._usual_entry(word, at == 0)
             for at, word in enumerate(words)
@@ -95,14 +95,14 @@ class Lexicon:
             if match.how == CLOSE and not all(nameable[match.start : match.end]):
                 continue
             found = self.places(match, left_out)
-            places[match.start] = [*map(code, found), *places.get(match.start, ())]
+            places[match.start] = [*map(hashed, found), *places.get(match.start, ())]
             rows[match.start][f.PLACES[0] :] = padded(places[match.start], len(f.PLACES))
             for at in range(match.start, match.end):
-                rows[at][f.NAME_PART] = code(f"{match.how} {at == match.start} {at == match.end - 1}")
+                rows[at][f.NAME_PART] = hashed(f"{match.how} {at == match.start} {at == match.end - 1}")
                 if nameable[at] and found and not isinstance(match.value, Number):
                     named[at] = True
-                    rows[at][f.STEM], rows[at][f.CLASS] = code(NAME), code(f"{NAME} {found[0]} {at == match.start}")
-        return Described(_with_context(rows, named, nameable), [entry.senses for entry in entries], named)
+                    rows[at][f.STEM], rows[at][f.CLASS] = hashed(NAME), hashed(f"{NAME} {found[0]} {at == match.start}")
+        return WordAttributes(_with_context(rows, named, nameable), [entry.senses for entry in entries], named)
 
     def _entry(self, word: str, first: bool, left_out: Senses, hidden: bool) -> _Entry:
         senses = self._senses(word, first, left_out, hidden)
@@ -110,13 +110,14 @@ class Lexicon:
         named, nameable = usual == NAME, usual in (NAME, UNSEEN)
         if number := number_of(word):
             named, usual = nameable, f" number {len(number.text)}"
-        whole, suffix = (ABSENT, ABSENT) if hidden else (code(word.casefold()), code(word[-3:].casefold()))
-        masked = code(NAME if named else UNSEEN if hidden else stem(word))
-        row = whole, masked, code(usual), int(usual != PLAIN), code(_shape(word)), suffix, 0
+        whole, suffix = (ABSENT, ABSENT) if hidden else (hashed(word.casefold()), hashed(word[-3:].casefold()))
+        stemmed = UNSEEN if hidden else stem(word)
+        masked = hashed(NAME if named else stemmed)
+        row = whole, masked, hashed(usual), int(usual != PLAIN), hashed(_shape(word)), suffix, 0
         return _Entry(senses, named, nameable, row)
 
     def _senses(self, word: str, first: bool, left_out: Senses, hidden: bool) -> Counter[str]:
-        """A new word is taken for a name if its shape nearly always is, or for a relative that calls for a template."""
+        """Count what a word called for. An unseen one backs off to its shape, then its stem and its prefix."""
         exact, *relatives, shape = word_entries(word, first)
         if not hidden and (counts := self.lookup(exact, left_out)):
             return counts

@@ -22,7 +22,7 @@ class Network(NamedTuple):
 
 @fast_kernel
 def embed_words(network: Network, rows: Integers, bounds: Integers, vectors: Floats) -> Floats:
-    """Each word's share of the hidden layer, whatever the step."""
+    """Compute each word's share of the hidden layer, which is the same at every step."""
     projection = network.projection
     hidden = _embed(network.embeddings, rows, bounds)
     for word in range(len(hidden)):
@@ -37,15 +37,15 @@ def embed_words(network: Network, rows: Integers, bounds: Integers, vectors: Flo
 def score_step(
     network: Network,
     word_hidden: Floats,
-    leanings: Floats,
+    priors: Floats,
     rows: Integers,
     bounds: Integers,
     words: Integers,
     low: int,
     high: int,
-    gates: Floats,
+    mask: Floats,
 ) -> tuple[Floats, Floats]:
-    """Each candidate's hidden units, times `gates`, and its probability with each output from `low` to `high`."""
+    """Return each candidate's hidden units, times `mask`, and its probability for outputs `low` to `high`."""
     output, summed = network.output, _embed(network.embeddings, rows, bounds)
     hidden, logits = summed[1:], np.zeros((len(words), high), np.float32)  # The state's features come first.
     best = np.float32(-1e30)
@@ -53,7 +53,7 @@ def score_step(
         word = words[candidate]
         for unit in range(len(output)):
             value = hidden[candidate, unit] + summed[0, unit] + word_hidden[word, unit]
-            hidden[candidate, unit] = gates[unit] * max(value, np.float32(0))
+            hidden[candidate, unit] = mask[unit] * max(value, np.float32(0))
         if high == low + 1:
             value = np.float32(0)
             for unit in range(len(output)):
@@ -66,14 +66,14 @@ def score_step(
                     for column in range(high):  # Whole rows add up faster than parts of them.
                         logits[candidate, column] += value * output[unit, column]
         for column in range(low, high):
-            logits[candidate, column] += leanings[word, column]
+            logits[candidate, column] += priors[word, column]
             best = max(best, logits[candidate, column])
     total = np.float32(0)
     for candidate in range(len(words)):
         for column in range(low, high):
             gap = logits[candidate, column] - best
-            logits[candidate, column] = chance = np.exp(gap) if gap > _NEGLIGIBLE else np.float32(0)
-            total += chance
+            logits[candidate, column] = prob = np.exp(gap) if gap > _NEGLIGIBLE else np.float32(0)
+            total += prob
     for candidate in range(len(words)):
         for column in range(high):
             logits[candidate, column] /= total

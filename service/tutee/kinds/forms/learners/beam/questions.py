@@ -1,4 +1,4 @@
-"""A question as the kernels take it: tables of its words and spans, its word vectors, and its leanings."""
+"""A question as the kernels take it: tables of its words and spans, its word vectors, and its priors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from tutee.core.data import Document
 from tutee.core.learner import Floats
 from tutee.kinds.forms.learners.beam import features as f
-from tutee.kinds.forms.learners.beam.features import ABSENT, Integers, code
+from tutee.kinds.forms.learners.beam.features import ABSENT, Integers, hashed
 from tutee.kinds.forms.learners.beam.grammar import Grammar
-from tutee.kinds.forms.learners.beam.leanings import Leanings
-from tutee.kinds.forms.learners.beam.lexicon import Described, Lexicon, Senses, constant_role, padded
-from tutee.kinds.forms.learners.beam.space import Space
+from tutee.kinds.forms.learners.beam.lexicon import Lexicon, Senses, WordAttributes, constant_role, padded
+from tutee.kinds.forms.learners.beam.pca import Pca
+from tutee.kinds.forms.learners.beam.priors import Priors
 from tutee.kinds.forms.learners.names import SPELLINGS, Match
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.terms import Constant
@@ -38,19 +38,19 @@ _NOTHING = LeftOut({}, None, frozenset())
 
 class Question(NamedTuple):
     document: Document
-    words: Described
+    words: WordAttributes
     known: list[Match]  # The first rows of `mentions`; the others are spans to copy.
     mentions: Integers
     vectors: Floats
-    leanings: Floats
+    priors: Floats
 
 
 @dataclass(frozen=True)
-class Reader:
+class Featuriser:
     grammar: Grammar
     lexicon: Lexicon
-    space: Space
-    leanings: Leanings
+    pca: Pca
+    priors: Priors
     spellings: tuple[str, ...]
     longest_copy: int
 
@@ -60,18 +60,18 @@ class Reader:
         words = question_words(document)
         rows, taken = [], np.zeros((len(words), len(self.grammar.templates)), np.float32)
         for match in known:
-            places = [code(place) for place in self.lexicon.places(match, left_out.senses)]
-            value = code(show(match.value))
-            rows.append([match.start, match.end, code(match.how), value, *padded(places, len(f.VALUE_PLACES))])
+            places = [hashed(place) for place in self.lexicon.places(match, left_out.senses)]
+            value = hashed(show(match.value))
+            rows.append([match.start, match.end, hashed(match.how), value, *padded(places, len(f.VALUE_PLACES))])
             for role, count in (roles := self.lexicon.roles(match, left_out.senses)).items():
                 if role in self._first_roles:
                     taken[match.start, self._first_roles[role]] = count / (roles.total() + 0.5)
         copies = _copies(len(words), self.longest_copy, self.spellings)
         mentions = np.concatenate([np.array(rows, np.int64).reshape(-1, f.MENTION_COLUMNS), copies])
-        vectors = self.space.reduce(encoded)
-        leanings = self.leanings.of(words, encoded - self.space.mean, vectors, left_out.anchor_sums, taken)
-        described = self.lexicon.describe(words, known, left_out.senses, left_out.hidden)
-        return Question(document, described, known, mentions, vectors, leanings)
+        vectors = self.pca.reduce(encoded)
+        priors = self.priors.of(words, encoded - self.pca.mean, vectors, left_out.anchor_sums, taken)
+        attributes = self.lexicon.describe(words, known, left_out.senses, left_out.hidden)
+        return Question(document, attributes, known, mentions, vectors, priors)
 
     def match(self, question: Question, mention: int) -> Match:
         if mention < len(question.known):
@@ -81,7 +81,7 @@ class Reader:
         return Match(start, end, COPYING[spelling](span_text(question.document, start, end)), spelling)
 
     def mention(self, question: Question, match: Match) -> int:
-        """The first row that gives this constant from these words."""
+        """Find the first row of `mentions` that gives this constant from these words."""
         rows = np.flatnonzero((question.mentions[:, 0] == match.start) & (question.mentions[:, 1] == match.end))
         return next(row for row in rows.tolist() if self.match(question, row).value == match.value)
 
@@ -98,7 +98,7 @@ def spelling_of(document: Document, match: Match) -> str | None:
 @lru_cache(maxsize=64)
 def _copies(words: int, longest: int, spellings: Sequence[str]) -> Integers:
     rows = [
-        [start, end, code(spelling), *[ABSENT] * (f.MENTION_COLUMNS - 3)]
+        [start, end, hashed(spelling), *[ABSENT] * (f.MENTION_COLUMNS - 3)]
         for start in range(words)
         for end in range(start + 1, min(words, start + longest) + 1)
         for spelling in spellings

@@ -5,16 +5,16 @@ from numpy.typing import NDArray
 
 from tutee.core.compiled import kernel
 from tutee.core.learner import Floats
-from tutee.kinds.forms.learners.beam import machine as m
+from tutee.kinds.forms.learners.beam import transitions as t
+from tutee.kinds.forms.learners.beam.extraction import next_step, word_features
 from tutee.kinds.forms.learners.beam.features import Integers
 from tutee.kinds.forms.learners.beam.network import Network, embed_words, score_step
-from tutee.kinds.forms.learners.beam.views import next_step, word_features
 
 _SHIFT = 48
 
 
 def directory_of(keys: Integers) -> Integers:
-    """Where in the sorted keys to start looking, by a key's top bits; a negative index counts from the end."""
+    """Map a key's top bits to where a scan of the sorted keys should start; negative keys index from the end."""
     tops = np.arange(2 ** (64 - _SHIFT), dtype=np.int64) << _SHIFT
     return np.searchsorted(keys, tops).clip(0, len(keys) - 1)
 
@@ -30,26 +30,27 @@ def search(
     words: Integers,
     mentions: Integers,
     vectors: Floats,
-    leanings: Floats,
+    priors: Floats,
     first: Integers,
-    patience: int,
+    max_steps: int,
     width: int,
     margin: float,
 ) -> tuple[Integers, NDArray[np.float64]]:
-    """Finished states, and their log probabilities. After `patience` steps, whatever can be closed is closed.
+    """Return finished states and their log probabilities. After `max_steps` steps, open goals are closed.
 
     At most `width` states are alive at a time, none more than `margin` nats behind the best.
     """
     rows, bounds = word_features(words, crosses, starts)
     _look_up(known_keys, directory, rows, bounds)
     word_hidden = embed_words(network, rows, bounds, vectors)
-    gates = np.ones(len(network.output), np.float32)
+    mask = np.ones(len(network.output), np.float32)
     shape = (width, first.shape[0], first.shape[1])
     states, successors, scores = np.empty(shape, np.int64), np.empty(shape, np.int64), np.zeros(width)
     finished, finished_scores = np.empty((3 * width, shape[1], shape[2]), np.int64), np.empty(3 * width)
     moves, move_scores = np.empty((width + 1, 3), np.int64), np.empty(width + 1)
     _copy(first, states[0])
-    alive, done, floor = 1, 0, -np.inf
+    alive, done = 1, 0
+    floor = -np.inf  # The best finished score.
     for step in range(first.shape[1] - 2):
         count = 0
         for parent in range(alive):
@@ -57,14 +58,15 @@ def search(
                 states[parent], templates, words, mentions, crosses, starts
             )
             _look_up(known_keys, directory, rows, bounds)
-            _, chances = score_step(network, word_hidden, leanings, rows, bounds, their_words, low, high, gates)
-            if step > patience and low == m.CLOSE:
-                high, chances[-1, low] = low + 1, chances[-1, low] + 1e-6
+            _, probs = score_step(network, word_hidden, priors, rows, bounds, their_words, low, high, mask)
+            if step > max_steps and low == t.CLOSE:
+                high = low + 1
+                probs[-1, low] += 1e-6
             least = np.exp(max(floor - margin, move_scores[width - 1] if count == width else -np.inf) - scores[parent])
             for candidate in range(len(choices)):
                 for column in range(low, high):
-                    if chances[candidate, column] > least:
-                        score, at = scores[parent] + np.log(chances[candidate, column]), count
+                    if probs[candidate, column] > least:
+                        score, at = scores[parent] + np.log(probs[candidate, column]), count
                         while at and move_scores[at - 1] < score:
                             move_scores[at] = move_scores[at - 1]
                             for part in range(3):
@@ -79,8 +81,8 @@ def search(
                 break
             state = successors[alive]
             _copy(states[moves[move, 0]], state)
-            m.advance(state, templates, mentions, moves[move, 1], moves[move, 2])
-            if state[m.COUNTS, m.OPEN_GOAL] != m.FINISHED:
+            t.advance(state, templates, mentions, moves[move, 1], moves[move, 2])
+            if state[t.COUNTS, t.OPEN_GOAL] != t.FINISHED:
                 scores[alive] = move_scores[move]
                 alive += 1
             elif done < len(finished):

@@ -11,10 +11,9 @@ from tutee.core.data import Example
 from tutee.core.learner import Floats, Resources
 from tutee.kinds.forms.facts import read_facts
 from tutee.kinds.forms.learners.alignment import Anchors, align, meanings, name_words, ubiquitous
-from tutee.kinds.forms.learners.beam import machine
+from tutee.kinds.forms.learners.beam import transitions
+from tutee.kinds.forms.learners.beam.ensemble import Derivation, make_batch, train_ensemble
 from tutee.kinds.forms.learners.beam.grammar import Grammar
-from tutee.kinds.forms.learners.beam.leanings import Leanings
-from tutee.kinds.forms.learners.beam.lessons import Derivation, lesson_of, train_ensemble
 from tutee.kinds.forms.learners.beam.lexicon import (
     NAME,
     PLAIN,
@@ -26,20 +25,21 @@ from tutee.kinds.forms.learners.beam.lexicon import (
     word_entries,
 )
 from tutee.kinds.forms.learners.beam.model import BeamModel, encode
-from tutee.kinds.forms.learners.beam.questions import LeftOut, Reader, spelling_of
+from tutee.kinds.forms.learners.beam.pca import Pca
+from tutee.kinds.forms.learners.beam.priors import Priors
+from tutee.kinds.forms.learners.beam.questions import Featuriser, LeftOut, spelling_of
 from tutee.kinds.forms.learners.beam.reranking import patterns
-from tutee.kinds.forms.learners.beam.space import Space
 from tutee.kinds.forms.learners.names import SPELLINGS, Match, covered
 from tutee.kinds.forms.learners.templates import Goal, Pair, all_goals, analyse
 from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.terms import Term
 
-DISGUISED = 0.2  # The share of questions that are also shown with their names made new.
+MASKED_SHARE = 0.2  # The share of questions that are shown a second time, with their names masked as unseen words.
 
 
 def train(examples: Sequence[Example[Term]], resources: Resources) -> BeamModel:
-    random = np.random.default_rng(resources.seed)
+    rng = np.random.default_rng(resources.seed)
     pairs, names = analyse(examples, read_facts(facts_of(resources)))
     common = _leaders(pairs)
     pairs = [pair._replace(goals=_common_first(pair.goals, common)) for pair in pairs]
@@ -50,21 +50,21 @@ def train(examples: Sequence[Example[Term]], resources: Resources) -> BeamModel:
     phrases = [name_words(template) for template in grammar.templates]
     meant = meanings(phrases, resources.encoder) if resources.encoder else np.zeros((len(phrases), 0), np.float32)
     lexicon = Lexicon(count_senses(entry for own in entries for entry in own), names)
-    space = Space.of(np.concatenate(encoded), random)
-    sums = sum(map(partial(_anchor_sums, grammar, space), pairs, anchors, encoded))
-    reader = Reader(grammar, lexicon, space, Leanings(grammar, meant, np.asarray(sums)), *_copying(pairs))
-    derivations, disguised = [], []
+    pca = Pca.of(np.concatenate(encoded), rng)
+    sums = sum(map(partial(_anchor_sums, grammar, pca), pairs, anchors, encoded))
+    featuriser = Featuriser(grammar, lexicon, pca, Priors(grammar, meant, np.asarray(sums)), *_copying(pairs))
+    derivations, masked = [], []
     for pair, found, own, vectors in zip(pairs, anchors, entries, encoded, strict=True):
-        derive = partial(_derive, reader, pair, found, vectors, count_senses(own))
-        derivations.append(derive(disguise=False))
-        if _constants(pair) and random.random() < DISGUISED:
-            disguised.append(derive(disguise=True))
-    keys, lesson = lesson_of(derivations + disguised, grammar.table)
+        derive = partial(_derive, featuriser, pair, found, vectors, count_senses(own))
+        derivations.append(derive(mask_names=False))
+        if _constants(pair) and rng.random() < MASKED_SHARE:
+            masked.append(derive(mask_names=True))
+    keys, batch = make_batch(derivations + masked, grammar.table)
     return BeamModel(
         resources.encoder,
-        reader,
+        featuriser,
         keys,
-        train_ensemble(lesson, len(keys), random),
+        train_ensemble(batch, len(keys), rng),
         Counter(pattern for question, steps, _ in derivations for pattern in patterns(steps, question)),
         10 + 3 * max(len(derivation.steps) for derivation in derivations) // 2,
         Counter(example.value for example in examples).most_common(1)[0][0],
@@ -72,34 +72,34 @@ def train(examples: Sequence[Example[Term]], resources: Resources) -> BeamModel:
 
 
 def _derive(
-    reader: Reader, pair: Pair, anchors: Anchors, encoded: NDArray[np.int8], senses: Senses, disguise: bool
+    featuriser: Featuriser, pair: Pair, anchors: Anchors, encoded: NDArray[np.int8], senses: Senses, mask_names: bool
 ) -> Derivation:
-    """A constant that can be copied is not offered as known if only this pair has it, nor in a disguise."""
+    """Make a pair's gold derivation. A constant must be copied if no other pair has it, or if names are masked."""
     document, null = pair.example.document, len(pair.words)
     copyable = [match for match in _constants(pair) if spelling_of(document, match)]
     needed = {match[:3] for match in _constants(pair) if match not in copyable}
-    hidden = frozenset(covered(copyable) if disguise else ())
-    new = {match.value for match in copyable if disguise or not reader.lexicon.places(match, senses)}
-    matches = reader.lexicon.names.matches(pair.words)
+    hidden = frozenset(covered(copyable) if mask_names else ())
+    new = {match.value for match in copyable if mask_names or not featuriser.lexicon.places(match, senses)}
+    matches = featuriser.lexicon.names.matches(pair.words)
     known = [m for m in matches if m[:3] in needed or not (m.value in new or m.start in hidden)]
-    left_out = LeftOut(senses, _anchor_sums(reader.grammar, reader.space, pair, anchors, encoded), hidden)
-    question = reader.read(document, encoded, known, left_out)
-    mention = partial(reader.mention, question)
-    steps = reader.grammar.steps(pair.goals, [null if at is None else at for at in anchors], null, mention)
+    left_out = LeftOut(senses, _anchor_sums(featuriser.grammar, featuriser.pca, pair, anchors, encoded), hidden)
+    question = featuriser.read(document, encoded, known, left_out)
+    mention = partial(featuriser.mention, question)
+    steps = featuriser.grammar.steps(pair.goals, [null if at is None else at for at in anchors], null, mention)
     return Derivation(question, steps, pair.example.weight)
 
 
-def _anchor_sums(grammar: Grammar, space: Space, pair: Pair, anchors: Anchors, encoded: NDArray[np.int8]) -> Floats:
-    vectors = space.reduce(encoded)
+def _anchor_sums(grammar: Grammar, pca: Pca, pair: Pair, anchors: Anchors, encoded: NDArray[np.int8]) -> Floats:
+    vectors = pca.reduce(encoded)
     sums = np.zeros((len(grammar.templates), vectors.shape[1]), np.float32)
     for goal, anchor in zip(all_goals(pair.goals), anchors, strict=True):
         if anchor is not None:
-            sums[grammar.outputs[goal.template] - machine.FIRST_TEMPLATE] += vectors[anchor]
+            sums[grammar.outputs[goal.template] - transitions.FIRST_TEMPLATE] += vectors[anchor]
     return sums
 
 
 def _leaders(pairs: Sequence[Pair]) -> set[Term]:
-    """The templates that nearly every form has, mostly at the head of a conjunction. Moving others could break it."""
+    """Find the templates that nearly every form has, mostly at the head of a conjunction, where they can be moved."""
     bodies = [body for pair in pairs for goal in all_goals(pair.goals) for body in goal.bodies]
     heads = Counter(body[0].template for body in bodies + [pair.goals for pair in pairs])
     return {template for template in ubiquitous(pairs) if heads[template] > len(pairs) / 2}
@@ -115,7 +115,7 @@ def _constants(pair: Pair) -> list[Match]:
 
 
 def _entries(pair: Pair, anchors: Anchors) -> Iterator[tuple[str, str]]:
-    """What the lexicon learns from one pair."""
+    """Yield the lexicon entries of one pair, each with its sense."""
     senses = [PLAIN] * len(pair.words)
     for goal, anchor in zip(all_goals(pair.goals), anchors, strict=True):
         if anchor is not None:

@@ -29,28 +29,30 @@ def costs(literal: str) -> Costs:
 
 
 def _of_stack(state: State, items: Sequence[Item]) -> list[str]:
-    """The goals in `items`, which are the stack or the part of it under the top."""
-    literals = [f"on_stack(S,{item.label})" for item in items[-_NEAR:]]
+    """Describe the goals in `items`, which are the stack or the part of it under the top."""
+    literals = [f"on_stack(S,{item.symbol})" for item in items[-_NEAR:]]
     for relation, item in zip(("last_goal", "goal_before_last"), items[::-1], strict=False):
-        literals += [f"{relation}(S,{item.label})", f"{relation}(S,{item.entry.template.shape})"]
+        literals += [f"{relation}(S,{item.symbol})", f"{relation}(S,{item.entry.template.shape})"]
     return [*literals, f"first_word(S,{state.buffer.token(0)})"] if items else []
 
 
 def of_input(state: State, at: int) -> list[str]:
-    """The sentence from word `at` on."""
+    """Describe the sentence from word `at` on."""
     token = state.buffer.token
     ahead = state.ahead(at)[:_NEAR]
     literals = [f"next_word(S,{token(at)})", f"second_word(S,{token(at + 1)})"]
     for relation, entry in zip(("next_goal", "second_goal"), ahead, strict=False):
-        literals += [f"{relation}(S,{entry.template.label})", f"{relation}(S,{entry.template.shape})"]
-    literals += [f"ahead(S,{entry.template.label})" for entry in ahead]
+        literals += [f"{relation}(S,{entry.template.symbol})", f"{relation}(S,{entry.template.shape})"]
+    literals += [f"ahead(S,{entry.template.symbol})" for entry in ahead]
     for start, slot in state.buffer.later_names:
         if start >= at:
-            literals += [f"name_ahead(S,{slot})", *[f"name_follows(S,{slot})"] * (start == at)]
+            literals.append(f"name_ahead(S,{slot})")
+        if start == at:
+            literals.append(f"name_follows(S,{slot})")
     if not ahead:
         literals.append("no_goal_ahead(S)")
     elif ahead[0].start == at:
-        literals += ["goal_follows(S)", f"goal_follows(S,{ahead[0].template.label})"]
+        literals += ["goal_follows(S)", f"goal_follows(S,{ahead[0].template.symbol})"]
     return literals
 
 
@@ -61,7 +63,7 @@ def _of_variables(state: State) -> list[str]:
 
 
 def of_reading(state: State, at_name: bool) -> list[str]:
-    """The state before a word is read. What a name means can depend on words far from it."""
+    """Describe the state before a word is read. At a name, distant words count too."""
     tokens, token, at = state.buffer.tokens, state.buffer.token, state.at
     literals = [
         *_of_variables(state),
@@ -78,7 +80,7 @@ def of_reading(state: State, at_name: bool) -> list[str]:
 
 
 def of_filler(state: State, match: Match, slot: str) -> list[str]:
-    """A name that could be one of the top goal's further constants."""
+    """Describe a name that could be one of the top goal's further constants."""
     buffer, offset = state.buffer, match.start - state.stack[-1].entry.end
     return [
         *buffer.describe(match, slot),
@@ -90,12 +92,12 @@ def of_filler(state: State, match: Match, slot: str) -> list[str]:
 
 
 def of_top(state: State) -> list[str]:
-    """The state once a goal has been introduced."""
+    """Describe the state once a goal has been introduced."""
     top = state.stack[-1]
     entry = top.entry
     return [
         f"top(S,{entry.template.shape})",
-        f"top(S,{top.label})",
+        f"top(S,{top.symbol})",
         f"top_word(S,{state.buffer.token(entry.start)})" if entry.end > entry.start else "top_implied(S)",
         *([f"context(S,{word})" for word in top.context[-_NEAR:]] or ["no_context(S)"]),
         *_of_stack(state, state.stack[:-1]),
@@ -104,7 +106,7 @@ def of_top(state: State) -> list[str]:
 
 
 def of_gap(state: State) -> list[str]:
-    """The state in which a goal without words may be wanted."""
+    """Describe the state at a point where a goal without words could be implied."""
     if not state.stack:
         return ["empty_stack(S)", *of_input(state, state.at)]
     top = state.stack[-1]
@@ -130,13 +132,13 @@ def _linked(variables: Sequence[Variable]) -> set[Variable]:
 
 
 def of_argument(state: State, role: str) -> tuple[list[str], dict[Variable, list[str]]]:
-    """For the top goal's next argument: the state, and each variable that it could share."""
+    """Describe the top goal's next argument, and each variable that it could share."""
     top, usage = state.stack[-1], state.buffer.usage
     context = [f"argument(S,{len(top.variables) + 1})"]
     for index, variable in enumerate(top.variables, 1):
         context.append(f"argument_{'new' if variable.items[0] is top else 'shared'}(S,{index})")
         context += [f"other_argument(S,{other})" for other in variable.roles[-_NEAR:-1]]
-    coming = [hole(e.template.label, i) for e in state.ahead(state.at)[:1] for i in range(e.template.variables)]
+    coming = [hole(e.template.symbol, i) for e in state.ahead(state.at)[:1] for i in range(e.template.variables)]
     if any(usage(TOGETHER, role, other) for other in coming):
         context.append("next_goal_fits(S)")
 
@@ -165,7 +167,7 @@ def of_argument(state: State, role: str) -> tuple[list[str], dict[Variable, list
 
 
 def _qualities(usage: Usage, role: str, roles: Sequence[str], dangles: bool) -> list[str]:
-    """How well a role goes with those that a variable has. These stand in for types, which forms do not declare."""
+    """Say how well a role goes with a variable's other roles. This stands in for types, which forms lack."""
     counts = [(usage(TOGETHER, role, other), usage(BOTH, role, other)) for other in roles]
     compatible = all(together or both < 2 for together, both in counts)
     qualities = {
@@ -180,11 +182,11 @@ def _qualities(usage: Usage, role: str, roles: Sequence[str], dangles: bool) -> 
 
 
 def of_place(state: State, place: Place, rank: int) -> list[str]:
-    """An argument that the top goal could be dropped into; `rank` counts from the newest."""
+    """Describe an argument that the top goal could be dropped into; `rank` counts from the newest."""
     top, previous = state.stack[-1], state.stack[-2]
     inside = state.inside(place)
     literals = [f"recency(X,{min(rank, 3)})", f"meta(X,{place.item.entry.template.shape})"]
-    literals += [f"holds(X,{item.label})" for item in inside[-_NEAR:]] or ["empty(X)"]
+    literals += [f"holds(X,{item.symbol})" for item in inside[-_NEAR:]] or ["empty(X)"]
     if previous.place == place or previous is place.item:
         literals.append("current(X)")
     if any(variable in place.item.variables for variable in top.variables):
@@ -199,11 +201,11 @@ def of_place(state: State, place: Place, rank: int) -> list[str]:
 
 
 def of_sibling(state: State, sibling: Item, place: Place, passed: int) -> list[str]:
-    """A goal that the top one could take in; `passed` nearer ones were left where they are."""
+    """Describe a goal that the top one could take in; `passed` nearer ones were left where they are."""
     top = state.stack[-1]
     inside = state.inside(place)
-    literals = [f"goal(X,{sibling.entry.template.shape})", f"goal(X,{sibling.label})", f"passed(X,{min(passed, 2)})"]
-    literals += [f"holds(S,{item.label})" for item in inside[:_NEAR]] or ["empty(S)"]
+    literals = [f"goal(X,{sibling.entry.template.shape})", f"goal(X,{sibling.symbol})", f"passed(X,{min(passed, 2)})"]
+    literals += [f"holds(S,{item.symbol})" for item in inside[:_NEAR]] or ["empty(S)"]
     literals += [f"shares_with_meta(X,{index})" for index, v in enumerate(sibling.variables, 1) if v in top.variables]
     if any(variable in top.variables for variable in sibling.variables):
         literals.append("shares_with_meta(X)")

@@ -17,7 +17,7 @@ from tutee.kinds.forms.learners.chill.usage import (
     WORD,
     Usage,
     columns_of,
-    label,
+    symbol_of,
 )
 from tutee.kinds.forms.learners.names import SPELLINGS, Match, covered
 from tutee.kinds.forms.terms import Number
@@ -59,12 +59,13 @@ class Buffer:
             for match in self.matches
             if self._support(match, slot)
         ]
-        self.tokens = [label(word) for word in self.stems]
-        self.reading: list[Entry] = []  # The best supported entries, from left to right, for looking ahead.
+        self.tokens = [symbol_of(word) for word in self.stems]
+        self.lookahead: list[Entry] = []  # The best supported entries, from left to right, for looking ahead.
         for at, entries in enumerate(self.entries):
             supported = [entry for entry in entries if entry.support]
-            if supported and (not self.reading or at >= self.reading[-1].end):
-                self.reading.append(best := max(supported, key=lambda entry: (entry.end, entry.support)))
+            if supported and (not self.lookahead or at >= self.lookahead[-1].end):
+                best = max(supported, key=lambda entry: (entry.end, entry.support))
+                self.lookahead.append(best)
                 if best.match:
                     self.tokens[at : best.end] = ["name(_)"] * (best.end - at)
 
@@ -78,7 +79,7 @@ class Buffer:
         return self.stems[at][:1].isalnum() and not self.usage(WORD, self.stems[at])
 
     def copies(self, slot: str) -> Iterator[Match]:
-        """The words that training never saw, as names in the slot's usual spelling."""
+        """Offer the runs of unseen words as names, in the slot's usual spelling."""
         for start, end in self._new_spans if slot in self.lexicon.spellings else ():
             value = SPELLINGS[self.lexicon.spellings[slot]](self.text(start, end))
             if value is not None:
@@ -86,9 +87,9 @@ class Buffer:
 
     def describe(self, match: Match, slot: str) -> list[str]:
         """The literals that say how well a name suits a slot."""
-        value, columns = label(match.value), columns_of(match.value, self.lexicon.names)
-        literals = [f"found(X,{label(match.how)})" if columns or self.usage(NAME, value) else "new_name(X)"]
-        literals += [f"column(X,{label(column)})" for column in columns]
+        value, columns = symbol_of(match.value), columns_of(match.value, self.lexicon.names)
+        literals = [f"found(X,{symbol_of(match.how)})" if columns or self.usage(NAME, value) else "new_name(X)"]
+        literals += [f"column(X,{symbol_of(column)})" for column in columns]
         if isinstance(match.value, Number):
             literals.append(f"digits(X,{len(match.value.text)})")
         if self.usage(FILLS, value, slot):
@@ -105,21 +106,21 @@ class Buffer:
         return most / max(1, self.usage(FILLED, slot))
 
     def _support(self, match: Match, slot: str) -> float:
-        """The name's own uses in the slot count most, then those of names in the same columns, then one column."""
+        """Score a name for a slot: by its own uses there, then by those of names in the same columns of the facts."""
         columns = columns_of(match.value, self.lexicon.names)
         share = self._column_share(columns, slot)
         alike = self.usage(SORT_FILLS, " ".join(columns), slot)
-        return 1000 * self.usage(FILLS, label(match.value), slot) + 2 * alike + (share if share >= 0.5 else 0)
+        return 1000 * self.usage(FILLS, symbol_of(match.value), slot) + 2 * alike + (share if share >= 0.5 else 0)
 
     def _cues_for(self, template: Template) -> list[str]:
-        """A goal with a constant is introduced by the name, so its own words are evidence from elsewhere."""
-        if template.label not in self._cues:
-            counts = [(self.usage(CUES, word, template.label), self.usage(WORD, word)) for word in self.stems]
+        """List the evidence for a template that a name introduces, from the sentence's other words."""
+        if template.symbol not in self._cues:
+            counts = [(self.usage(CUES, word, template.symbol), self.usage(WORD, word)) for word in self.stems]
             cues = [f"cued(X,{n})" for n in (1, 3) if any(cued >= max(n, 0.9 * seen) for cued, seen in counts)]
             if any(spelling_likeness(word.casefold(), template.term) for word in self.words):
                 cues.append("predicate_named(X)")
-            self._cues[template.label] = cues
-        return self._cues[template.label]
+            self._cues[template.symbol] = cues
+        return self._cues[template.symbol]
 
     def _phrases(self) -> Iterator[Entry]:
         for start in range(len(self.stems)):
@@ -132,7 +133,7 @@ class Buffer:
     def _names(self) -> Iterator[Entry]:
         templates = self.lexicon.with_constants
         for match in self.matches:
-            value = label(match.value)
+            value = symbol_of(match.value)
             supports = [self._support(match, template.slots[0]) for template in templates]
             seen = [f"seen_in(X,{t.slots[0]})" for t in templates if self.usage(FILLS, value, t.slots[0])]
             new = not columns_of(match.value, self.lexicon.names) and not self.usage(NAME, value)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint64]
 Numbers = NDArray[np.int32]
 
-_MOST_LITERALS = 4000
+_MAX_LITERALS = 4000
 
 
 class Vocabulary:
@@ -106,10 +106,10 @@ def _bitsets(rows: NDArray[np.intp], places: NDArray[np.intp], shape: tuple[int,
 
 
 def _commonest(found: Numbers) -> NDArray[np.intp]:
-    """At most `_MOST_LITERALS` of these numbers, in the order first found."""
+    """Keep the `_MAX_LITERALS` commonest of these numbers, in the order first found."""
     counts = np.bincount(found)
     firsts = np.full(len(counts), len(found))
     np.minimum.at(firsts, found, np.arange(len(found)))
     seen = np.flatnonzero(counts)
     seen = seen[np.argsort(firsts[seen])]
-    return seen[np.sort(np.argsort(-counts[seen], kind="stable")[:_MOST_LITERALS])]
+    return seen[np.sort(np.argsort(-counts[seen], kind="stable")[:_MAX_LITERALS])]

@@ -1,4 +1,4 @@
-"""The control rules, and the guide that steers the parser by them.
+"""The control rules, and the policy that steers the parser by them.
 
 An operator has clauses of its own, and most also share clauses with all operators of their name, which carry what is
 learned about one predicate over to the others. An option's confidence is the mean precision of the first clause that
@@ -29,9 +29,9 @@ _SHARED_HEADS = {
     "lift": "lift(S,_,X)",
     "leave": "leave(S,_,X)",
 }
-_LEAST_SHARED = 2  # Exceptions are left to an operator's own clauses.
-_MOST_CASES = 20_000  # For one head, which bounds the time and memory of its induction.
-_MOST_GOALS = 200
+_MIN_SHARED = 2  # Exceptions are left to an operator's own clauses.
+_MAX_CASES = 20_000  # For one head, which bounds the time and memory of its induction.
+_MAX_GOALS = 200
 _OBVIOUS = frozenset({"usual(X)", "latest(X,likely)", "current(X)"})
 
 
@@ -42,7 +42,7 @@ def _heads(operator: str) -> tuple[str, ...]:
 
 
 def learn_rules(decisions: Iterable[tuple[Step, Option, float]], previous: Rules) -> Rules:
-    """Each decision is a step of a training parse, the option that was right, and the pair's weight."""
+    """Induce the rules. Each decision is a step of a training parse, the right option, and the pair's weight."""
     vocabulary = Vocabulary()
     cases: dict[str, Cases] = defaultdict(Cases)
     for step, right, weight in decisions:
@@ -52,15 +52,14 @@ def learn_rules(decisions: Iterable[tuple[Step, Option, float]], previous: Rules
         for option in step.options:
             literals = np.concatenate([vocabulary.numbers(option.literals), context]) if option.literals else context
             for head in _heads(option.operator):
-                if len(cases[head].weights) < _MOST_CASES:
+                if len(cases[head].weights) < _MAX_CASES:
                     cases[head].add(literals, option is right, weight)
     names = vocabulary.literals()
-    return {
-        head: induce(
-            Table(cases[head], names, costs), previous.get(head, ()), _LEAST_SHARED * (head in _SHARED_HEADS.values())
-        )
-        for head in sorted(cases)
-    }
+    rules = {}
+    for head in sorted(cases):
+        least = _MIN_SHARED if head in _SHARED_HEADS.values() else 0
+        rules[head] = induce(Table(cases[head], names, costs), previous.get(head, ()), least)
+    return rules
 
 
 class Decision(NamedTuple):
@@ -73,7 +72,7 @@ class Decision(NamedTuple):
 
 
 class Controller:
-    """A guide for one sentence. Where no rule applies it notes how far it got, and goes on by the obvious option."""
+    """The policy for one sentence. Where no rule applies it notes how far it got, and takes the obvious option."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -82,12 +81,13 @@ class Controller:
         self.unruled: list[Step] = []
 
     def __call__(self, step: Step) -> Option:
-        if len(step.state.stack) > _MOST_GOALS:
+        if len(step.state.stack) > _MAX_GOALS:
             raise Stuck  # Rules can imply goals for ever.
         option = step.options[0] if len(step.options) == 1 else self._decide(step)
         if option.operator == SHIFT and step.state.buffer.is_unseen(step.state.at):
             self.unruled.append(step)  # Nothing in training says that this word can be passed over.
-        self.applied += option.acts and not self.unruled
+        if option.acts and not self.unruled:
+            self.applied += 1
         return option
 
     def _decide(self, step: Step) -> Option:

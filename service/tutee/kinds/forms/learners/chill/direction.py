@@ -22,12 +22,13 @@ def reads_backwards(pairs: Sequence[Pair], anchors: Sequence[Anchors]) -> bool:
         placed = [(depth, at) for index, depth in _depths(pair).items() if (at := own[index]) is not None]
         for (depth, at), (other_depth, other_at) in combinations(placed, 2):
             agreement = (depth - other_depth) * (at - other_at)
-            earlier, later = earlier + (agreement < 0), later + (agreement > 0)
+            earlier += agreement < 0
+            later += agreement > 0
     return earlier > _CLEAR_MAJORITY * (later + 1)
 
 
 def _depths(pair: Pair) -> dict[int, int]:
-    """How many shared variables lie between the first goal and each; where none do, the order as written."""
+    """Count the shared variables between the first goal and each other; without any, use the written order."""
     goals = list(all_goals(pair.goals))
     depths, reached = {0: 0}, [0]
     for index in reached:

@@ -17,7 +17,7 @@ _LONGEST_BODY = 6
 _SEARCH_M = 6  # Larger than the m that clauses are judged by afterwards, to favour broad clauses over pure ones.
 _M, _M_FOR_A_LITERAL = 2, 0.5
 _PRECISION_FOR_A_COST, _GAIN_FOR_A_COST = 0.002, 0.1
-_LEAST_INHERITED = 5  # Smaller clauses are too often accidents of a small training set to be handed on.
+_MIN_INHERITED = 5  # Smaller clauses are too often accidents of a small training set to be handed on.
 _NONE = 1e-3  # A weight below this is rounding error.
 
 
@@ -29,7 +29,7 @@ class Clause(NamedTuple):
 
 
 def induce(table: Table, inherited: Iterable[Clause] = (), least: float = 0) -> list[Clause]:
-    """The clauses, the most precise first. Each explains more than `least` cases that none before it did.
+    """Learn clauses, the most precise first. Each explains more than `least` cases that none before it did.
 
     An inherited clause is kept if it makes no more mistakes than it did; the search covers what those leave.
     """
@@ -48,7 +48,7 @@ def induce(table: Table, inherited: Iterable[Clause] = (), least: float = 0) -> 
 
     for old in inherited:
         still_seen = frozenset(old.body.forbidden & table.rows.keys())
-        take(old.body._replace(forbidden=still_seen), _LEAST_INHERITED, old.wrong + _NONE)
+        take(old.body._replace(forbidden=still_seen), _MIN_INHERITED, old.wrong + _NONE)
     while unexplained.any() and take(_search(table, unexplained)):
         pass
     return sorted(clauses, key=lambda clause: -clause.precision)
@@ -71,18 +71,18 @@ def _search(table: Table, unexplained: Bits) -> Body:
     beam = [best]
     for _ in range(_LONGEST_BODY):
         # Only what could still beat the best, were its next literal to rule out all of its mistakes.
-        beam = [c for c in beam if c.wrong > _NONE and merit(c.right, 0, c.cost + 1) > merit(*best[2:])][:_BEAM]
+        to_beat = merit(best.right, best.wrong, best.cost)
+        beam = [c for c in beam if c.wrong > _NONE and merit(c.right, 0, c.cost + 1) > to_beat][:_BEAM]
         if not beam:
             break
         beam = _specialise(table, beam)
-        best = max([best, *beam], key=lambda candidate: merit(*candidate[2:]))
-    return Body(
-        *(frozenset(table.literals[row] for sign, row in best.literals if sign == negated) for negated in (0, 1))
-    )
+        best = max([best, *beam], key=lambda c: merit(c.right, c.wrong, c.cost))
+    required = frozenset(table.literals[row] for negated, row in best.literals if not negated)
+    return Body(required, frozenset(table.literals[row] for negated, row in best.literals if negated))
 
 
 def _specialise(table: Table, beam: Sequence[_Candidate]) -> list[_Candidate]:
-    """The clauses with one more literal that gain the most, best first."""
+    """Add a literal to each clause in every way, and keep those that gain the most, best first."""
     cases = np.array([candidate.cases for candidate in beam])
     words = np.flatnonzero(cases.any(axis=0))
     totals = np.array([(candidate.right, candidate.wrong) for candidate in beam], np.float32)[:, None]

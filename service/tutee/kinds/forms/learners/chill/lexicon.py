@@ -9,12 +9,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from tutee.core.data import Document, Json
+from tutee.core.data import Document
 from tutee.kinds.forms.learners.alignment import Anchors, stem
-from tutee.kinds.forms.learners.chill.usage import hole, label
-from tutee.kinds.forms.learners.names import SPELLINGS, Names, covered
+from tutee.kinds.forms.learners.chill.usage import hole, symbol_of
+from tutee.kinds.forms.learners.names import SPELLINGS, Names, SavedNames, covered
 from tutee.kinds.forms.learners.templates import Goal, Holes, Pair, all_goals
 from tutee.kinds.forms.reading import read_term
 from tutee.kinds.forms.terms import Term
@@ -22,15 +22,15 @@ from tutee.kinds.forms.words import span_text, word_offsets
 
 LONGEST_PHRASE = 3
 _CLEARLY_BETTER = 0.2
-_LEAST_SHARE = 0.25
-_LEAST_USES = 3  # Of a phrase of several words.
+_MIN_SHARE = 0.25
+_MIN_USES = 3  # Of a phrase of several words.
 Phrase = tuple[str, ...]  # Stems.
 Span = tuple[int, int]
 
 
 class Template(NamedTuple):
     term: Term
-    label: str
+    symbol: str  # The term as rules spell it.
     variables: int
     slots: tuple[str, ...]
     bodies: int
@@ -39,14 +39,22 @@ class Template(NamedTuple):
     @classmethod
     def of(cls, term: Term) -> "Template":
         variables, constants, bodies = Holes.of(term)
-        slots = tuple([hole(label(term), index) for index in range(constants)])
-        return cls(term, label(term), variables, slots, bodies, f"holes({variables},{constants},{bodies})")
+        slots = tuple([hole(symbol_of(term), index) for index in range(constants)])
+        return cls(term, symbol_of(term), variables, slots, bodies, f"holes({variables},{constants},{bodies})")
 
 
 class Meaning(NamedTuple):
     template: str
     uses: int
     share: float  # Of the phrase's occurrences.
+
+
+class SavedLexicon(TypedDict):
+    templates: list[str]
+    phrases: list[tuple[Phrase, Sequence[Meaning]]]
+    names: SavedNames
+    spellings: Mapping[str, str]
+    backwards: bool
 
 
 @dataclass(frozen=True)
@@ -61,17 +69,17 @@ class Lexicon:
     def with_constants(self) -> list[Template]:
         return [template for template in self.templates.values() if template.slots]
 
-    def to_json(self) -> Json:
+    def to_json(self) -> SavedLexicon:
         return {
             "templates": list(self.templates),
-            "phrases": [[list(phrase), list(map(list, meanings))] for phrase, meanings in self.phrases.items()],
+            "phrases": sorted(self.phrases.items()),
             "names": self.names.to_json(),
             "spellings": self.spellings,
             "backwards": self.backwards,
         }
 
     @classmethod
-    def from_json(cls, saved: Json) -> "Lexicon":
+    def from_json(cls, saved: SavedLexicon) -> "Lexicon":
         return cls(
             {text: Template.of(read_term(text)) for text in saved["templates"]},
             {tuple(phrase): [Meaning(*meaning) for meaning in meanings] for phrase, meanings in saved["phrases"]},
@@ -104,7 +112,7 @@ class _Sentence(NamedTuple):
 def learn_lexicon(
     pairs: Sequence[Pair], anchors: Sequence[Anchors], names: Names, backwards: bool
 ) -> tuple[Lexicon, list[list[Span | None]]]:
-    """Also the words of each of `all_goals` in each pair; None for an implied goal."""
+    """Return the lexicon, and the words of each of `all_goals` in each pair (None for an implied goal)."""
     sentences = list(map(_Sentence.of, pairs, anchors))
     occurrences = Counter(
         stems[at : at + size]
@@ -124,7 +132,7 @@ def learn_lexicon(
     for (stems, goals, _), chosen in zip(sentences, spans, strict=True):
         for (goal, _), span in zip(goals, chosen, strict=True):
             if not goal.constants:
-                meanings[stems[slice(*span)] if span else ()][label(goal.template)] += 1
+                meanings[stems[slice(*span)] if span else ()][symbol_of(goal.template)] += 1
     phrases = {
         phrase: [
             Meaning(template, uses, uses / (occurrences[phrase] or len(pairs)))
@@ -133,30 +141,31 @@ def learn_lexicon(
         for phrase, counts in meanings.items()
     }
     terms = dict.fromkeys(goal.template for sentence in sentences for goal, _ in sentence.goals)
-    templates = {label(term): Template.of(term) for term in terms}
+    templates = {symbol_of(term): Template.of(term) for term in terms}
     return Lexicon(templates, phrases, names, _spellings(pairs, backwards), backwards), spans
 
 
 def _chosen_spans(
     sentence: _Sentence, offered: Counter[tuple[Phrase, Term]], occurrences: Counter[Phrase]
 ) -> Iterator[Span | None]:
-    """Each goal in turn takes its words. `offered` counts the phrases that lie around a template's anchors."""
+    """Choose each goal's words in turn. `offered` counts the phrases that lie around a template's anchors."""
     stems, goals, taken = sentence
     for goal, at in goals:
         if goal.constants:
-            yield goal.constants[0][:2]
+            yield goal.constants[0].start, goal.constants[0].end
             continue
-        best, to_beat = None, _LEAST_SHARE
+        best, to_beat = None, _MIN_SHARE
         for start, end in () if at is None else _spans_around(at, len(stems), taken):
             uses, seen = offered[stems[start:end], goal.template], occurrences[stems[start:end]]
-            if uses / seen >= to_beat and (end - start == 1 or uses >= _LEAST_USES):
+            if uses / seen >= to_beat and (end - start == 1 or uses >= _MIN_USES):
                 best, to_beat = (start, end), uses / seen + _CLEARLY_BETTER
-        taken.update(range(*best) if best else ())
+        if best:
+            taken.update(range(*best))
         yield best
 
 
 def _spans_around(at: int, length: int, taken: set[int]) -> Iterator[Span]:
-    """Shortest first."""
+    """Yield the free spans that hold word `at`, shortest first."""
     for size in range(1, LONGEST_PHRASE + 1):
         for start in range(max(0, at - size + 1), min(at, length - size) + 1):
             if all(other == at or other not in taken for other in range(start, start + size)):
@@ -170,5 +179,5 @@ def _spellings(pairs: Sequence[Pair], backwards: bool) -> dict[str, str]:
             for index, match in enumerate(goal.constants):
                 text = typed_text(pair.example.document, match.start, match.end, backwards)
                 fitting = [name for name, spell in SPELLINGS.items() if spell(text) == match.value]
-                votes[hole(label(goal.template), index)].update(fitting)
+                votes[hole(symbol_of(goal.template), index)].update(fitting)
     return {slot: max(SPELLINGS, key=counts.__getitem__) for slot, counts in votes.items() if counts}

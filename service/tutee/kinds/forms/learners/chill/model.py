@@ -17,13 +17,13 @@ from tutee.kinds.forms.learners.chill.induction import Clause
 from tutee.kinds.forms.learners.chill.lexicon import Lexicon
 from tutee.kinds.forms.learners.chill.parser import SHIFT, Stuck, parse
 from tutee.kinds.forms.learners.chill.state import Item, State
-from tutee.kinds.forms.learners.chill.usage import COLUMN_FILLS, FILLED, FILLS, Usage, label
+from tutee.kinds.forms.learners.chill.usage import COLUMN_FILLS, FILLED, FILLS, Usage, symbol_of
 from tutee.kinds.forms.learners.templates import Goal, build
 from tutee.kinds.forms.terms import ANONYMOUS, Term
 from tutee.kinds.forms.words import word_offsets
 
 UNPARSABLE = 0.1  # Sentences that the rules cannot parse are below this certainty, and the others above it.
-_HALF_SURE = 25  # The mean number of examples behind a parse's rules that puts it half-way from there to 1.
+_HALF_CERTAINTY = 25  # The mean number of examples behind a parse's rules that puts it half-way from there to 1.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class ChillModel:
         return None, controller
 
     def _predict(self, document: Document) -> Prediction[Term]:
-        """The certainty keeps the order of Thompson, Califf and Mooney (1999, section 4)."""
+        """Parse a question, with a certainty that ranks as in Thompson, Califf and Mooney (1999, section 4)."""
         state, controller = self._parse(document)
         form = state.form() if state else None
         if form is None or controller.unruled:
@@ -54,7 +54,7 @@ class ChillModel:
             reason = "A guess: it has a word, or needs a step, that no rule covers."
         else:
             behind = fmean([d.clause.right for d in controller.decisions if d.clause and d.option.acts] or [1])
-            certainty = UNPARSABLE + (1 - UNPARSABLE) * behind / (behind + _HALF_SURE)
+            certainty = UNPARSABLE + (1 - UNPARSABLE) * behind / (behind + _HALF_CERTAINTY)
             reason = f"Its control rules have {behind:.0f} examples behind them, on average."
         if form is None or not state:
             return Prediction(None, certainty)
@@ -69,7 +69,7 @@ class ChillModel:
         if self.lexicon.backwards:
             yield "reads_backwards.  % Phrases, and the words that rules call next and previous, run from the end."
         for phrase, meanings in sorted(self.lexicon.phrases.items()):
-            words = ",".join(map(label, phrase))
+            words = ",".join(map(symbol_of, phrase))
             for template, uses, share in meanings:
                 yield f"phrase([{words}], {template}).  % {uses} uses, {share:.0%} of its occurrences"
 
@@ -78,7 +78,7 @@ class ChillModel:
             if relation == FILLS:
                 yield f"name({about[0]}, {about[1]}).  % {uses} uses"
             elif relation == COLUMN_FILLS and 2 * uses >= self.usage(FILLED, about[1]):
-                yield f"names_in({label(about[0])}, {about[1]}).  % {uses} uses"
+                yield f"names_in({symbol_of(about[0])}, {about[1]}).  % {uses} uses"
 
     def _clause_lines(self) -> Iterator[str]:
         for head, clauses in self.control.items():
@@ -88,10 +88,10 @@ class ChillModel:
 
     def save(self) -> Saved:
         control = {
-            head: [[sorted(body.required), sorted(body.forbidden), *figures] for body, *figures in clauses]
+            head: [(sorted(c.body.required), sorted(c.body.forbidden), c.right, c.wrong, c.precision) for c in clauses]
             for head, clauses in self.control.items()
         }
-        usage = [[list(key), uses] for key, uses in self.usage.counts.items()]
+        usage = sorted(self.usage.counts.items())  # In the order seen, the words would spell the training questions.
         return Saved({"lexicon": self.lexicon.to_json(), "usage": usage, "control": control}, {})
 
     @classmethod
@@ -105,7 +105,7 @@ class ChillModel:
 
 
 def _goal_evidence(state: State, decisions: Sequence[Decision]) -> Iterator[tuple[Part, Evidence]]:
-    """A goal is as sure as the weakest of the decisions that introduced it, bound it and placed it."""
+    """Give each goal the confidence of the weakest decision that introduced, bound or placed it."""
     introduced = {id(item.entry): item for item in state.stack}
     confidences: dict[Item | None, list[float]] = defaultdict(list)
     for option, _, confidence, top in decisions:
@@ -114,9 +114,9 @@ def _goal_evidence(state: State, decisions: Sequence[Decision]) -> Iterator[tupl
         elif option.operator != SHIFT:
             confidences[top].append(confidence)
     for item in state.stack:
-        template, start, end = item.entry[:3]
+        template, start, end = item.entry.template, item.entry.start, item.entry.end
         source = f"From “{state.buffer.text(start, end)}”" if end > start else "Implied"
-        evidence = Evidence(min(confidences[item], default=1.0), f"{source}, as {template.label}.")
+        evidence = Evidence(min(confidences[item], default=1.0), f"{source}, as {template.symbol}.")
         blank_bodies = [[Goal(ANONYMOUS, [], [], [])]] * template.bodies
         alone = build([Goal(template.term, [ANONYMOUS] * template.variables, item.constants, blank_bodies)])
         yield from ((part, evidence) for part in goal_parts(alone))

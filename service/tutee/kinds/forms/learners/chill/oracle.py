@@ -19,7 +19,7 @@ Enclosing = tuple[tuple[int, int], ...]  # A goal's meta-predicates and the body
 
 
 class Oracle:
-    """A guide that knows the form. Goals are numbered as they will lie on the stack."""
+    """The policy that knows the gold form. Goals are numbered as they will lie on the stack."""
 
     def __init__(self, pair: Pair, spans: Sequence[Span | None], first: set[Term]) -> None:
         goals = list(all_goals(pair.goals))

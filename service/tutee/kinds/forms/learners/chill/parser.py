@@ -1,4 +1,4 @@
-"""The overly general parser: it offers every operator that could apply, and a guide picks one. It never goes back.
+"""The overly general parser: it offers every operator that could apply, and a policy picks one. It never goes back.
 
 At each word it either shifts, or introduces a goal that the lexicon offers there. The new goal's further constants
 are filled; each of its variables is co-referred with one on the stack, or left new; and it is dropped into a
@@ -41,20 +41,20 @@ class Step(NamedTuple):
     options: Sequence[Option]
 
 
-Guide = Callable[[Step], Option]
+Policy = Callable[[Step], Option]
 
 
 class Stuck(Exception):
     """The parse cannot go on."""
 
 
-def parse(buffer: Buffer, guide: Guide) -> State:
+def parse(buffer: Buffer, policy: Policy) -> State:
     state = State(buffer)
-    _imply(state, guide)
+    _imply(state, policy)
     while state.at < len(buffer.words):
-        if isinstance(entry := guide(_reading_step(state)).action, Entry):
-            _reduce(state, entry, guide)
-            _imply(state, guide)
+        if isinstance(entry := policy(_reading_step(state)).action, Entry):
+            _reduce(state, entry, policy)
+            _imply(state, policy)
         else:
             state.shift()
     return state
@@ -66,69 +66,69 @@ def _reading_step(state: State) -> Step:
         return Step(state, [], [Option(SHIFT, [], None)])
     after = {end: background.of_input(state, end) for end in {state.at + 1, *(entry.end for entry in entries)}}
     longest = max([entry.end for entry in entries if entry.support], default=0)
-    options = [
-        Option(f"introduce(S,{e.template.label},X)", e.literals + ["longest(X)"] * (e.end >= longest) + after[e.end], e)
-        for e in entries
-    ]
+    options = []
+    for entry in entries:
+        literals = [*entry.literals, "longest(X)"] if entry.end >= longest else entry.literals
+        options.append(Option(f"introduce(S,{entry.template.symbol},X)", literals + after[entry.end], entry))
     offered = [f"offered(S,{literal})" for entry in entries for literal in entry.literals]
     options.append(Option(SHIFT, offered + after[state.at + 1], None))
     return Step(state, background.of_reading(state, any(entry.match for entry in entries)), options)
 
 
-def _imply(state: State, guide: Guide) -> None:
+def _imply(state: State, policy: Policy) -> None:
     lexicon = state.buffer.lexicon
     while meanings := lexicon.phrases.get(()):
         entries = [Entry(lexicon.templates[meaning.template], state.at, state.at, None, [], 0) for meaning in meanings]
-        options = [Option(f"imply(S,{entry.template.label})", [], entry) for entry in entries]
+        options = [Option(f"imply(S,{entry.template.symbol})", [], entry) for entry in entries]
         options.append(Option("read_on(S)", [], None, acts=False))
-        if not isinstance(entry := guide(Step(state, background.of_gap(state), options)).action, Entry):
+        if not isinstance(entry := policy(Step(state, background.of_gap(state), options)).action, Entry):
             return
-        _reduce(state, entry, guide)
+        _reduce(state, entry, policy)
 
 
-def _reduce(state: State, entry: Entry, guide: Guide) -> None:
+def _reduce(state: State, entry: Entry, policy: Policy) -> None:
     """Push a goal, complete its arguments, and put it in its place."""
     places = list(state.places())[::-1]
     top = state.introduce(entry)
     for slot in entry.template.slots[1:]:
-        _fill(state, slot, guide)
+        _fill(state, slot, policy)
     context = background.of_top(state)
     for index in range(entry.template.variables):
-        role = hole(top.label, index)
+        role = hole(top.symbol, index)
         about, candidates = background.of_argument(state, role)
         options = [Option(f"corefer(S,{role},X)", literals, variable) for variable, literals in candidates.items()]
         options.append(Option(f"new_variable(S,{role})", [], None, acts=False))
-        variable = guide(Step(state, about + context, options)).action
+        variable = policy(Step(state, about + context, options)).action
         state.corefer(variable if isinstance(variable, Variable) else None)
     options = [
-        Option(f"drop(S,{hole(place.item.label, place.body)},X)", background.of_place(state, place, rank), place)
+        Option(f"drop(S,{hole(place.item.symbol, place.body)},X)", background.of_place(state, place, rank), place)
         for rank, place in enumerate(places, 1)
     ]
-    chosen = guide(Step(state, context, [*options, Option("conjoin(S)", [], None)])).action
+    chosen = policy(Step(state, context, [*options, Option("conjoin(S)", [], None)])).action
     top.place = chosen if isinstance(chosen, Place) else None
     for body in range(entry.template.bodies):
-        _lift(state, Place(top, body), context, guide)
+        _lift(state, Place(top, body), context, policy)
 
 
-def _fill(state: State, slot: str, guide: Guide) -> None:
+def _fill(state: State, slot: str, policy: Policy) -> None:
     options = [
         Option(f"fill(S,{slot},X)", background.of_filler(state, match, slot), match)
         for match in [*state.buffer.copies(slot), *state.buffer.matches]
         if state.is_free(match.start, match.end)
     ]
-    if not options or not isinstance(match := guide(Step(state, [], options)).action, Match):
+    if not options or not isinstance(match := policy(Step(state, [], options)).action, Match):
         raise Stuck
     state.fill(match)
 
 
-def _lift(state: State, place: Place, context: list[str], guide: Guide) -> None:
-    body, passed = hole(place.item.label, place.body), 0
+def _lift(state: State, place: Place, context: list[str], policy: Policy) -> None:
+    body, passed = hole(place.item.symbol, place.body), 0
     for sibling in state.inside(place.item.place)[-2::-1]:
         options = [
             Option(f"lift(S,{body},X)", [], Lift(sibling, place)),
             Option(f"leave(S,{body},X)", [], None, acts=False),
         ]
-        if guide(Step(state, background.of_sibling(state, sibling, place, passed) + context, options)).action:
+        if policy(Step(state, background.of_sibling(state, sibling, place, passed) + context, options)).action:
             sibling.place = place
         else:
             passed += 1

@@ -29,8 +29,8 @@ class Item:
     place: "Place | None" = None  # None is the outermost conjunction.
 
     @property
-    def label(self) -> str:
-        return self.entry.template.label
+    def symbol(self) -> str:
+        return self.entry.template.symbol
 
 
 class Place(NamedTuple):
@@ -58,7 +58,8 @@ class State:
         self.stack.append(item)
         self.shifted = []
         self.used.update(range(entry.start, entry.end))
-        item.constants += [entry.match] if entry.match else []
+        if entry.match:
+            item.constants.append(entry.match)
         self._move_to(entry.end)
         return item
 
@@ -74,7 +75,7 @@ class State:
             self.variables.remove(variable)
         variable = variable or Variable(len(self.variables))
         self.variables.append(variable)
-        variable.roles.append(hole(top.label, len(top.variables)))
+        variable.roles.append(hole(top.symbol, len(top.variables)))
         variable.items.append(top)
         top.variables.append(variable)
 
@@ -93,14 +94,14 @@ class State:
         return self.used.isdisjoint(range(start, end))
 
     def ahead(self, at: int) -> list[Entry]:
-        return [entry for entry in self.buffer.reading if entry.start >= at and entry.start not in self.used]
+        return [entry for entry in self.buffer.lookahead if entry.start >= at and entry.start not in self.used]
 
     def dangles(self, variable: Variable) -> bool:
         """Whether it is used once, in a role that no training form left alone."""
         return len(variable.roles) == 1 and not self.buffer.usage(ALONE, variable.roles[0])
 
     def form(self) -> Term | None:
-        """None unless the stack has become one finished form."""
+        """Build the form, or return None if the stack has not become one finished form."""
         if not self.stack or any(map(self.dangles, self.variables)) or not all(map(self.inside, self.places())):
             return None
         return build(self._goals(None))
@@ -117,14 +118,14 @@ class State:
         ]
 
     def _in_order(self, items: list[Item]) -> list[Item]:
-        """Order matters to Prolog, so a goal moves ahead of those that it always preceded in training."""
+        """Order goals for Prolog: each moves ahead of those that it always preceded in training."""
         usage = self.buffer.usage
         ordered: list[Item] = []
         for item in items:
             at = len(ordered)
             for index in reversed(range(len(ordered))):
-                other = ordered[index].label
-                ahead, behind = usage(BEFORE, item.label, other), usage(BEFORE, other, item.label)
+                other = ordered[index].symbol
+                ahead, behind = usage(BEFORE, item.symbol, other), usage(BEFORE, other, item.symbol)
                 if behind and not ahead:
                     break
                 if ahead and not behind:

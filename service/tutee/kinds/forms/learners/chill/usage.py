@@ -33,7 +33,7 @@ SORT_FILLS = "sort"  # All of those columns, and the slot.
 
 
 @lru_cache(maxsize=50_000)
-def label(term: Term) -> str:
+def symbol_of(term: Term) -> str:
     """A template, a constant or a word as rules spell it."""
     return show(term, ARGUMENT)
 
@@ -64,14 +64,14 @@ def keys_of(pair: Pair, names: Names) -> Iterator[Key]:
     roles: dict[Var, list[str]] = defaultdict(list)
     bodies = [pair.goals]
     for goal in all_goals(pair.goals):
-        template = label(goal.template)
+        template = symbol_of(goal.template)
         bodies += goal.bodies
         for index, variable in enumerate(goal.variables):
             roles[variable].append(hole(template, index))
             if variable in goal.variables[:index]:
                 yield REPEATS, hole(template, index)
         for index, match in enumerate(goal.constants):
-            value, slot, columns = label(match.value), hole(template, index), columns_of(match.value, names)
+            value, slot, columns = symbol_of(match.value), hole(template, index), columns_of(match.value, names)
             yield from ((NAME, value), (FILLED, slot), (FILLS, value, slot))
             yield from ((COLUMN_FILLS, column, slot) for column in columns)
             if columns:
@@ -85,4 +85,4 @@ def keys_of(pair: Pair, names: Names) -> Iterator[Key]:
     used = Counter(role for shared in roles.values() for role in shared)
     yield from ((BOTH, one, other) for one, other in product(used, used) if one != other or used[one] > 1)
     for body in bodies:
-        yield from ((BEFORE, *two) for two in combinations([label(goal.template) for goal in body], 2))
+        yield from ((BEFORE, *two) for two in combinations([symbol_of(goal.template) for goal in body], 2))

@@ -1,4 +1,4 @@
-"""RAPIER: extraction rules that people can read, learnt from the bottom up.
+"""RAPIER: extraction rules that people can read, learned from the bottom up.
 
 Califf and Mooney, "Bottom-Up Relational Learning of Pattern Matching Rules for Information Extraction" (JMLR 2003),
 made incremental and given a certainty as in Thompson, Califf and Mooney (ICML 1999).
@@ -8,7 +8,7 @@ filler starts as its own most specific rule. A slot's rules are then compressed 
 their fillers (`generalise`), specialise outward under a beam until the rule is precise enough (`search`), and let it
 replace every rule whose fillers it covers. A few wrong extractions are tolerated, since labels are noisy.
 
-Given a previous model, only what changed is learnt. Every rule is counted again (`matching`). One that has become too
+Given a previous model, only what changed is learned. Every rule is counted again (`matching`). One that has become too
 inaccurate, or that descends from a label since edited or deleted, gives way to the two rules that it was made from.
 Fillers left uncovered get their most specific rules, and compression starts from those.
 

@@ -13,8 +13,8 @@ from math import comb, prod
 
 from tutee.kinds.slots.learners.rapier.patterns import WIDEST, Element, Elements, Pattern
 
-MOST_GROUPINGS = 3
-MOST_COMBINATIONS = 8
+MAX_GROUPINGS = 3
+MAX_COMBINATIONS = 8
 
 Alignment = list[tuple[Elements, Elements]]  # Runs of the two patterns that become one element.
 
@@ -25,7 +25,7 @@ def generalise(first: Elements, second: Elements) -> tuple[Pattern, ...]:
     found: dict[Elements, None] = {}
     for alignment in _alignments(first, second):
         choices = [_merge(*runs) for runs in alignment]
-        if prod(map(len, choices)) <= MOST_COMBINATIONS:
+        if prod(map(len, choices)) <= MAX_COMBINATIONS:
             found.update(dict.fromkeys(product(*choices)))
         else:  # Make the same choice everywhere.
             for rank in range(max(map(len, choices))):
@@ -42,8 +42,8 @@ def _alignments(first: Elements, second: Elements) -> list[Alignment]:
             there = longer.index(element)
             lefts = _alignments(shorter[:at], longer[:there])
             rights = _alignments(shorter[at + 1 :], longer[there + 1 :])
-            return [[*left, ((element,), (element,)), *right] for left in lefts for right in rights][:MOST_GROUPINGS]
-    if not shorter or comb(len(longer) - 1, len(shorter) - 1) > MOST_GROUPINGS:
+            return [[*left, ((element,), (element,)), *right] for left in lefts for right in rights][:MAX_GROUPINGS]
+    if not shorter or comb(len(longer) - 1, len(shorter) - 1) > MAX_GROUPINGS:
         return [[(shorter, longer)]]
     return [
         [((one,), longer[start:end]) for one, (start, end) in zip(shorter, pairwise((0, *cuts, None)), strict=True)]

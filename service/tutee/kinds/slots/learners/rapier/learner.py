@@ -58,7 +58,7 @@ class Rapier:
             empty[label] = float(weights[offered & ~is_filled].sum())
             if fillers[label]:
                 random = Random(f"{resources.seed} {label} {len(examples)}")
-                rules = [counted.rule for counted in old.get(label, ())]
+                rules = [counted.rule for counted in old.get(label, ()) if counted.rule.sources]
                 slots[label] = update_rules(rules, index, fillers[label], weights * (offered | is_filled), random)
         return RapierModel(lexicon, slots, empty, frozenset(overlaps), learn_trims(examples), float(weights.sum()))
 
@@ -79,7 +79,7 @@ class Rapier:
 def _placed(text: Text, spans: tuple[Span, ...]) -> dict[Span, tuple[str, int, int]]:
     """The key, first token and length of each span that a rule could extract.
 
-    A span that cuts a token is learnt as the whole token, and the model's trims cut it again.
+    A span that cuts a token is learned as the whole token, and the model's trims cut it again.
     """
     tokens = np.flatnonzero(text.rows[:, START] >= 0)  # Not the line breaks.
     firsts = np.searchsorted(text.rows[tokens, END], [span.start for span in spans], "right")

@@ -23,8 +23,8 @@ _WANTED_CLASSES = patterns.CLASSES
 _WALL = np.zeros((1, 5), np.int64)
 
 
-class Answers(NamedTuple):
-    """One slot's labelled fillers in an index."""
+class GoldFillers(NamedTuple):
+    """One slot's labelled fillers, by their positions in an index."""
 
     starts: Integers  # Distinct.
     lengths: Integers  # For each position, a bit for the length of each filler that starts there.
@@ -48,7 +48,7 @@ class Index:
         self.sizes = np.array([len(text.rows) + 1 for text in texts], np.int64)
         self.firsts = np.cumsum(self.sizes) - self.sizes + 1  # The position of each text's first token.
         self._edges = np.zeros(2 ** (len(self.rows) // 2).bit_length() + 2, np.int64)
-        self._places, self._room, self._marks = np.zeros((3, len(self.rows)), np.int64)
+        self._places, self._scratch, self._marks = np.zeros((3, len(self.rows)), np.int64)
         _sort_into_buckets(self.rows, self._edges, self._places)
 
     def text_at(self, positions: Integers) -> Integers:
@@ -58,24 +58,24 @@ class Index:
         code, size = patterns.compile_rules(rules), len(self.rows)
         while True:
             found = np.empty((size, 3), np.int64)
-            size = _extract(code, self.rows, self._edges, self._places, self._room, self._marks, found)
+            size = _extract(code, self.rows, self._edges, self._places, self._scratch, self._marks, found)
             if size <= len(found):
                 return Matches(*found[:size].T)
 
-    def count(self, rules: Sequence[Patterns], answers: Answers, patience: float) -> Doubles:
-        """Each rule's weight of right and of wrong extractions.
+    def count(self, rules: Sequence[Patterns], gold: GoldFillers, patience: float) -> Doubles:
+        """Weigh each rule's right and wrong extractions.
 
         Once the wrong outweigh the right by `patience`, the rule is hopeless, and the rest of them are estimated.
         """
         counts = np.zeros((len(rules), 2))
         code = patterns.compile_rules(rules)
-        _count(code, self.rows, self._edges, self._places, self._room, self._marks, *answers, patience, counts)
+        _count(code, self.rows, self._edges, self._places, self._scratch, self._marks, *gold, patience, counts)
         return counts
 
 
 @kernel
 def _sort_into_buckets(rows: Integers, edges: Integers, places: Integers) -> None:
-    """Afterwards the words of bucket b are at places[edges[b] : edges[b + 1]]."""
+    """Sort positions by word, so that those of bucket b are at places[edges[b] : edges[b + 1]]."""
     last = len(edges) - 3
     for position in range(len(rows)):
         edges[(rows[position, WORD] & last) + 2] += 1
@@ -108,7 +108,7 @@ def _holds(code: Integers, first: int, last: int, number: int) -> bool:
 
 @kernel
 def _walk(code: Integers, at: int, rows: Integers, origin: int, step: int) -> int:
-    """A bit for each number of tokens that the pattern can match, from `origin` in the direction of `step`."""
+    """Match a pattern from `origin` in the direction of `step`, and return a bit for each length that matches."""
     reached = 1
     while reached and code[at + LENGTH]:
         tags = at + HEADER + code[at + WORDS]
@@ -134,7 +134,7 @@ def _walk(code: Integers, at: int, rows: Integers, origin: int, step: int) -> in
 
 @kernel
 def _lengths(code: Integers, before: int, filler: int, after: int, rows: Integers, start: int) -> int:
-    """A bit for the length of each filler that the rule extracts at `start`. None begins or ends with a line break."""
+    """Return a bit for the length of each filler extracted at `start`. None begins or ends with a line break."""
     if rows[start, WORD] == _BREAK:
         return 0
     step = int(np.intp(1))  # Given a literal, numba would compile `_walk` once more.
@@ -187,18 +187,24 @@ def _starts(code: Integers, before: int, edges: Integers, places: Integers, star
 
 @kernel
 def _extract(
-    code: Integers, rows: Integers, edges: Integers, places: Integers, room: Integers, marks: Integers, found: Integers
+    code: Integers,
+    rows: Integers,
+    edges: Integers,
+    places: Integers,
+    scratch: Integers,
+    marks: Integers,
+    found: Integers,
 ) -> int:
     """Fill `found` as far as it goes, and return the number of extractions."""
     size, rule, before = 0, 0, int(np.intp(0))
     while before < len(code):
         filler = _after(code, before)
         after = _after(code, filler)
-        for number in range(_starts(code, before, edges, places, room, marks)):
-            lengths, length = _lengths(code, before, filler, after, rows, room[number]), 0
+        for number in range(_starts(code, before, edges, places, scratch, marks)):
+            lengths, length = _lengths(code, before, filler, after, rows, scratch[number]), 0
             while lengths:
                 if lengths & 1 and size < len(found):
-                    found[size, 0], found[size, 1], found[size, 2] = rule, room[number], length
+                    found[size, 0], found[size, 1], found[size, 2] = rule, scratch[number], length
                 size += lengths & 1
                 lengths >>= 1
                 length += 1
@@ -208,7 +214,7 @@ def _extract(
 
 
 @kernel
-def _ones(bits: int) -> int:
+def _popcount(bits: int) -> int:
     count = 0
     while bits:
         bits &= bits - 1
@@ -222,10 +228,10 @@ def _count(
     rows: Integers,
     edges: Integers,
     places: Integers,
-    room: Integers,
+    scratch: Integers,
     marks: Integers,
-    answer_starts: Integers,
-    answers: Integers,
+    gold_starts: Integers,
+    gold: Integers,
     weights: Doubles,
     patience: float,
     counts: Doubles,
@@ -234,15 +240,15 @@ def _count(
     for rule in range(len(counts)):
         filler = _after(code, before)
         after = _after(code, filler)
-        size = _starts(code, before, edges, places, room, marks)
+        size = _starts(code, before, edges, places, scratch, marks)
         right = wrong = 0.0
-        for number in range(min(size, len(answer_starts))):
-            start = room[number] if size < len(answer_starts) else answer_starts[number]
-            if answers[start]:
-                right += weights[start] * _ones(_lengths(code, before, filler, after, rows, start) & answers[start])
+        for number in range(min(size, len(gold_starts))):
+            start = scratch[number] if size < len(gold_starts) else gold_starts[number]
+            if gold[start]:
+                right += weights[start] * _popcount(_lengths(code, before, filler, after, rows, start) & gold[start])
         for number in range(size):
-            start = room[number]
-            wrong += weights[start] * _ones(_lengths(code, before, filler, after, rows, start) & ~answers[start])
+            start = scratch[number]
+            wrong += weights[start] * _popcount(_lengths(code, before, filler, after, rows, start) & ~gold[start])
             if wrong > right + patience:
                 wrong *= size / (number + 1)
                 break

@@ -1,4 +1,4 @@
-"""Extraction with learnt rules, and the certainty of Thompson, Califf and Mooney (1999, section 6).
+"""Extraction with learned rules, and the certainty of Thompson, Califf and Mooney (1999, section 6).
 
 A rule's certainty is its right extractions from the examples less five times its wrong ones. A filled slot has the
 least certainty among its fillers, an empty slot has the number of examples in which it was empty, and a text has the
@@ -17,8 +17,8 @@ from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.core.learner import Saved
 from tutee.kinds.slots.learners.rapier.matching import Index
 from tutee.kinds.slots.learners.rapier.patterns import Element, Pattern, Patterns, show
-from tutee.kinds.slots.learners.rapier.saving import pack_rules, unpack_rules
-from tutee.kinds.slots.learners.rapier.slot import Counted
+from tutee.kinds.slots.learners.rapier.saving import pack_rules, unpack_rules, without_ancestry
+from tutee.kinds.slots.learners.rapier.slot import CountedRule, applied
 from tutee.kinds.slots.learners.rapier.texts import START, Lexicon, read
 from tutee.kinds.slots.learners.trims import Trims, trimmed
 from tutee.kinds.slots.value import Slots, Span
@@ -46,7 +46,7 @@ class _Active(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class RapierModel:
     lexicon: Lexicon
-    slots: Mapping[str, Sequence[Counted]]
+    slots: Mapping[str, Sequence[CountedRule]]
     empty: Mapping[str, float]  # For each slot, the weight of the examples without it.
     overlaps: frozenset[tuple[str, str]]  # The slots that overlap in the examples, both ways round.
     trims: Trims
@@ -61,9 +61,9 @@ class RapierModel:
 
     def near_misses(self, documents: Sequence[Document]) -> list[bool]:
         """Whether a slot stays empty that a general rule would fill but for the constraints of one element."""
-        exact = {label: [counted.rule.patterns for counted in slot] for label, slot in self.slots.items()}
+        exact = {label: [counted.rule.patterns for counted in applied(slot)] for label, slot in self.slots.items()}
         relaxed = {
-            label: [patterns for rule, _, _ in slot if rule.parents for patterns in _relax(rule.patterns)]
+            label: [patterns for rule, _, _ in slot if rule.is_general for patterns in _relax(rule.patterns)]
             for label, slot in self.slots.items()
         }
         misses: list[bool] = []
@@ -79,20 +79,21 @@ class RapierModel:
         meta = {
             "word_lists": dict(zip(self.lexicon.names, map(list, self.lexicon.phrases), strict=True)),
             "use_tags": self.lexicon.use_tags,
-            "slots": {label: pack_rules(rules) for label, rules in self.slots.items()},
+            "slots": {label: pack_rules(without_ancestry(rules)) for label, rules in self.slots.items()},
+            "ancestry": {label: pack_rules(rules) for label, rules in self.slots.items()},
             "empty": dict(self.empty),
             "overlaps": sorted(map(list, self.overlaps)),
             "trims": self.trims,
             "weight": self.weight,
         }
-        return Saved(meta, {})
+        return Saved(meta, {}, retraining=frozenset({"ancestry"}))
 
     @classmethod
     def load(cls, saved: Saved) -> "RapierModel":
         meta = saved.meta
         return cls(
             Lexicon.of(meta["word_lists"], meta["use_tags"]),
-            {label: unpack_rules(packed) for label, packed in meta["slots"].items()},
+            {label: unpack_rules(packed) for label, packed in (meta.get("ancestry") or meta["slots"]).items()},
             meta["empty"],
             frozenset((one, other) for one, other in meta["overlaps"]),
             meta["trims"],
@@ -101,12 +102,11 @@ class RapierModel:
 
     @cached_property
     def _active(self) -> list[_Active]:
-        """The most accurate first. A most specific rule stays silent if equal texts contradict it."""
+        """The rules that are applied, most accurate first."""
         rules = [
             _Active(label, rule.patterns, right, wrong)
             for label, slot in sorted(self.slots.items())
-            for rule, right, wrong in slot
-            if right > wrong
+            for rule, right, wrong in applied(slot)
         ]
         return sorted(rules, key=lambda rule: (rule.wrong + 1) / (rule.right + rule.wrong + 2))
 
@@ -130,17 +130,18 @@ class RapierModel:
             yield Index([read(document, self.lexicon) for document in documents[first : first + _TEXTS_AT_ONCE]])
 
     def _extract(self, index: Index) -> list[list[Found]]:
-        """Each text's extractions: by rule, and then the longest first."""
+        """List each text's extractions: by rule, and then the longest first."""
         rules, starts, lengths = index.extract([rule.patterns for rule in self._active])
         owners = index.text_at(starts)
         order = np.lexsort((starts, -lengths, rules, owners))
         rules, owners = rules[order], owners[order]
         firsts, lasts = index.rows[starts[order], START:], index.rows[(starts + lengths - 1)[order], START:]
         found = list(zip(rules.tolist(), firsts[:, 0].tolist(), lasts[:, 1].tolist(), strict=True))
-        for at, (rule, _, _) in enumerate(found if self.trims else ()):
-            source, label = index.texts[owners[at]].source, self._active[rule].label
-            start, end, _ = trimmed(self.trims, source, label, firsts[at].tolist(), lasts[at].tolist())
-            found[at] = rule, start, end
+        if self.trims:
+            for at, (rule, _, _) in enumerate(found):
+                source, label = index.texts[owners[at]].source, self._active[rule].label
+                start, end, _ = trimmed(self.trims, source, label, firsts[at].tolist(), lasts[at].tolist())
+                found[at] = rule, start, end
         edges = np.searchsorted(owners, np.arange(len(index.texts) + 1)).tolist()
         return [found[first:last] for first, last in pairwise(edges)]
 
@@ -162,7 +163,7 @@ class RapierModel:
         return Prediction(value, _squash(4 * share - 2), parts)
 
     def _choose(self, found: Sequence[Found]) -> list[tuple[Span, int]]:
-        """Spans in order, each with its rule. Where fillers may not overlap, the more accurate rule wins."""
+        """Choose the spans, in order, each with its rule. Where fillers may not overlap, the more accurate wins."""
         chosen = []
         held: list[tuple[str, ...]] = [()] * max([end for _, _, end in found], default=0)  # Each character's slots.
         for rule, start, end in found:
@@ -178,12 +179,12 @@ class RapierModel:
 
 
 def _squash(value: float) -> float:
-    """Strictly increasing, onto 0-1, and too slow to round distinct values together."""
+    """Map a number onto 0-1, strictly increasing, and too slowly to round distinct values together."""
     return 0.5 + 0.5 * value / (1 + abs(value))
 
 
 def _relax(patterns: Patterns) -> Iterator[Patterns]:
-    """The rule without each element's constraints in turn, as long as it still requires two things."""
+    """Yield the rule without each element's constraints in turn, as long as it still requires two things."""
     required = sum(element.constrained and element.least for pattern in patterns for element in pattern.elements)
     for part, pattern in enumerate(patterns):
         for at, element in enumerate(pattern.elements):

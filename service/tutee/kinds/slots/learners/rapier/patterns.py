@@ -70,7 +70,8 @@ class Rule:
 
     patterns: Patterns
     sources: frozenset[str]  # The keys of the labelled fillers that it was made from.
-    parents: tuple["Rule", ...] = ()
+    parents: tuple["Rule", ...] = ()  # An exported model's rules have neither sources nor parents.
+    is_general: bool = False
 
 
 def compile_rules(rules: Iterable[Patterns]) -> NDArray[np.int64]:
@@ -79,7 +80,7 @@ def compile_rules(rules: Iterable[Patterns]) -> NDArray[np.int64]:
 
 @lru_cache(maxsize=200_000)
 def number_of(word: str) -> int:
-    """A positive number that is the same in every process, so that rules and texts need no shared vocabulary."""
+    """Hash a word to a positive number, the same in every process, so that rules and texts need no vocabulary."""
     return int.from_bytes(blake2b(word.encode(errors="surrogatepass"), digest_size=8).digest()) // 4 + 1
 
 
@@ -96,7 +97,7 @@ def _size(element: Element) -> int:
 
 
 def show(patterns: Patterns, class_names: Sequence[str], longest_choice: int | None = None) -> str:
-    """A rule in reading order, its filler in brackets. Choices of more than `longest_choice` words are cut short."""
+    """Write a rule in reading order, its filler in brackets, cutting choices to `longest_choice` words."""
     before, filler, after = (
         [_show_element(element, class_names, longest_choice) for element in pattern.elements] for pattern in patterns
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutee.kinds.slots.learners.rapier.matching import Answers, Doubles, Index
+from tutee.kinds.slots.learners.rapier.matching import Doubles, GoldFillers, Index
 from tutee.kinds.slots.learners.rapier.patterns import WIDEST, Pattern, Rule
 from tutee.kinds.slots.learners.rapier.search import CONTEXT, Search, acceptable
 from tutee.kinds.slots.learners.rapier.texts import Integers, Text
@@ -28,12 +28,17 @@ class Filler(NamedTuple):
     length: int
 
 
-class Counted(NamedTuple):
+class CountedRule(NamedTuple):
     """A rule with the weight of its right and wrong extractions from the examples."""
 
     rule: Rule
     right: float
     wrong: float
+
+
+def applied(rules: Sequence[CountedRule]) -> list[CountedRule]:
+    """Leave out the most specific rules that equal texts contradict, which are kept only for retraining."""
+    return [counted for counted in rules if counted.right > counted.wrong]
 
 
 class _Coverage(NamedTuple):
@@ -44,27 +49,27 @@ class _Coverage(NamedTuple):
 
 def update_rules(
     old: Sequence[Rule], index: Index, fillers: Sequence[Filler], weights: Doubles, random: Random
-) -> list[Counted]:
-    """Rules that cover all of `fillers`. `weights` has one for each text, 0 where the slot could not be chosen."""
+) -> list[CountedRule]:
+    """Learn rules that cover all `fillers`. `weights` has one for each text, 0 where the slot was not offered."""
     slot = _Slot(index, fillers, weights)
     slot.compress(slot.keep_or_retract(old) + slot.seed(), random)
-    return [Counted(rule, right, wrong) for rule, (right, wrong, _) in slot.rules.items()]
+    return [CountedRule(rule, right, wrong) for rule, (right, wrong, _) in slot.rules.items()]
 
 
 class _Slot:
     def __init__(self, index: Index, fillers: Sequence[Filler], weights: Doubles) -> None:
         starts = index.firsts[[filler.number for filler in fillers]] + [filler.start for filler in fillers]
         lengths = np.array([filler.length for filler in fillers])
-        answers = np.zeros(len(index.rows), np.int64)
-        np.bitwise_or.at(answers, starts, 1 << lengths)
+        gold = np.zeros(len(index.rows), np.int64)
+        np.bitwise_or.at(gold, starts, 1 << lengths)
         self._index = index
-        self._answers = Answers(np.unique(starts), answers, np.repeat([0.0, *weights], [1, *index.sizes]))
+        self._gold = GoldFillers(np.unique(starts), gold, np.repeat([0.0, *weights], [1, *index.sizes]))
         self._fillers = dict(zip(_places(starts, lengths).tolist(), fillers, strict=True))
         self._covered: set[int] = set()  # By the rules that were kept.
         self.rules: dict[Rule, _Coverage] = {}
 
     def keep_or_retract(self, old: Sequence[Rule]) -> list[Rule]:
-        """A rule that came from a label now gone, or that has proved too general, gives way to its parents.
+        """Keep the old rules, replacing by its parents any that is now too general or came from a label now gone.
 
         Returns the ancestors that came back.
         """
@@ -79,7 +84,8 @@ class _Slot:
                 elif fillers and (rules is old or not fillers <= self._covered):
                     self.rules[rule] = _Coverage(right, wrong, fillers)
                     self._covered |= fillers
-                    restored += [] if rules is old else [rule]
+                    if rules is not old:
+                        restored.append(rule)
             rules = parents
         return restored
 
@@ -92,7 +98,7 @@ class _Slot:
 
     def compress(self, fresh: Sequence[Rule], random: Random) -> None:
         """Generalise fresh rules with random others; each new rule replaces all whose fillers it covers."""
-        search = Search(self._index, self._answers)
+        search = Search(self._index, self._gold)
         tries, failures = dict.fromkeys(fresh, TRIES), 0
         for _ in range(min(SEARCHES, SEARCHES_EACH * len(fresh))):
             if not tries or failures == FAILURES or len(self.rules) < 2:
@@ -113,8 +119,8 @@ class _Slot:
 
     def _cover(self, rules: Sequence[Rule]) -> list[_Coverage]:
         numbers, starts, lengths = self._index.extract([rule.patterns for rule in rules])
-        is_right = (self._answers.lengths[starts] >> lengths & 1).astype(bool)
-        weights = self._answers.weights[starts]
+        is_right = (self._gold.lengths[starts] >> lengths & 1).astype(bool)
+        weights = self._gold.weights[starts]
         right, wrong = (np.bincount(numbers, weights * kept, len(rules)).tolist() for kept in (is_right, ~is_right))
         places = _places(starts, lengths)[is_right].tolist()
         edges = np.searchsorted(numbers[is_right], np.arange(len(rules) + 1)).tolist()

@@ -14,7 +14,7 @@ from tutee.kinds.slots.learners.rapier.patterns import LINE_BREAK, Element, numb
 from tutee.kinds.slots.learners.word_lists import WordLists
 from tutee.text.tokens import offsets_of
 
-MOST_WORD_LISTS = 63
+MAX_WORD_LISTS = 63
 TEXTS_KEPT = 5_000
 WORD, TAG, CLASSES, START, END = range(5)  # A word's number, its tag's, its word lists and its offsets.
 
@@ -31,9 +31,9 @@ class Lexicon:
 
     @classmethod
     def of(cls, word_lists: Mapping[str, Sequence[str]], use_tags: bool) -> "Lexicon":
-        if len(word_lists) > MOST_WORD_LISTS:
+        if len(word_lists) > MAX_WORD_LISTS:
             raise TuteeError(
-                f"rapier takes at most {MOST_WORD_LISTS} word lists, and got {len(word_lists)}. Merge or drop some."
+                f"rapier takes at most {MAX_WORD_LISTS} word lists, and got {len(word_lists)}. Merge or drop some."
             )
         names = tuple(sorted(word_lists))
         return _shared(cls(use_tags, names, tuple(tuple(word_lists[name]) for name in names)))
@@ -56,7 +56,7 @@ class Lexicon:
 
 @lru_cache(maxsize=8)
 def _shared(lexicon: Lexicon) -> Lexicon:
-    """One object for equal lexicons, so that their table is built once and comparing them is free."""
+    """Intern a lexicon, so that the table of equal ones is built once and comparing them is free."""
     return lexicon
 
 

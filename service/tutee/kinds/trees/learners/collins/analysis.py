@@ -17,13 +17,14 @@ _SORTS = {"NP": 1, "S": 2, "SBAR": 3, "VP": 4}  # Any other is sort 0.
 
 def traits(symbol: Symbol) -> int:
     name, variant = symbol
-    return (
-        VERB * (variant == TAG and name.removeprefix("~")[:1] in ("V", "v"))
-        | BASE * (variant == "base")
-        | CONJUNCTION * (name in CONJUNCTIONS)
-        | FOREIGN * (name not in PENN_LABELS)
-        | _unit(name) << FRAME_SHIFT
-    )
+    is_verb = variant == TAG and name.removeprefix("~")[:1] in ("V", "v")
+    holds = {
+        VERB: is_verb,
+        BASE: variant == "base",
+        CONJUNCTION: name in CONJUNCTIONS,
+        FOREIGN: name not in PENN_LABELS,
+    }
+    return sum(trait for trait in holds if holds[trait]) | _unit(name) << FRAME_SHIFT
 
 
 def analyse(
@@ -43,8 +44,8 @@ def _with_base_phrases(node: Branch, is_modified: bool) -> Branch:
     is_base = _is_base(node)
     is_coordinated = any(child.label in CONJUNCTIONS for child in node.children[1:])
     for index, child in enumerate(node.children):
-        heads_its_like = index == node.head and child.label == node.label and not is_coordinated
-        node.children[index] = _with_base_phrases(child, heads_its_like or (is_base and child.label == node.label))
+        heads_same_label = index == node.head and child.label == node.label and not is_coordinated
+        node.children[index] = _with_base_phrases(child, heads_same_label or (is_base and child.label == node.label))
     if not is_base:
         return node
     node.variant = "base"
@@ -57,9 +58,9 @@ def _with_base_phrases(node: Branch, is_modified: bool) -> Branch:
 
 def _is_base(node: Branch) -> bool:
     if node.label == "NP":
-        return not any(child.label == "NP" and not _is_possessive(child) for child in node.children) and not any(
-            child.label in ("PP", "SBAR", "S", "VP") for child in node.children[node.head + 1 :]
-        )
+        holds_np = any(child.label == "NP" and not _is_possessive(child) for child in node.children)
+        is_postmodified = any(child.label in ("PP", "SBAR", "S", "VP") for child in node.children[node.head + 1 :])
+        return not holds_np and not is_postmodified
     return node.label not in PENN_LABELS and all(child.is_word for child in node.children)
 
 
@@ -78,7 +79,7 @@ def _place(node: Branch, symbols: Numbering[Symbol], sites: Numbering[Site]) -> 
         node.variant = "subjectless"
     label = symbols(node.symbol)
     closed = sites(Site(label))
-    node.site = sites(Site(label, sites.things[source].label, source, closed, left, right))
+    node.site = sites(Site(label, sites.values[source].label, source, closed, left, right))
     return closed
 
 

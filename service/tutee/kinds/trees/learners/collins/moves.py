@@ -10,165 +10,165 @@ from tutee.kinds.trees.learners.counting.chart import Chart, Search, fill
 from tutee.kinds.trees.learners.counting.items import (
     ATTACH,
     COMPLEMENT,
-    CROWN,
+    MAKE_ROOT,
     PROJECT,
     STOP,
+    Context,
     Item,
-    View,
     replay,
 )
 from tutee.kinds.trees.learners.counting.nodes import COMMA, NO_MARK, QUOTE
-from tutee.kinds.trees.learners.counting.pruning import RIGHT, Coarse, Outlook
-from tutee.kinds.trees.learners.counting.tables import Ints, Records, blend, mix, step
+from tutee.kinds.trees.learners.counting.pruning import RIGHT, CoarseGrammar, CoarseScores
+from tutee.kinds.trees.learners.counting.tables import Ints, Records, backoff, jitable, mix
 
 _HEAD, _FRAME, _MODIFIER, _TAG, _WORD, _ROOT, _PAUSE = range(7)  # The distributions.
 _HAS_VERB, _VERB_BETWEEN, _HAS_COMMA = 1, 2, 4  # An item's flags.
 _ADJACENT, _AFTER_COMMA, _AFTER_CONJUNCTION, _AFTER_OTHER = range(-4, 0)  # Sorts of latest modifier.
 _STOP = -1
-_CAUTION = 5.0
+_SMOOTHING = 5.0
 
 
-@step
-def _project(view: View, item: Item, child: Item) -> float:
-    table, site, leaf = view.table, view.sites[item.site], view.leaves[item.leaf]
-    chance = blend(table, mix(_HEAD, site.label), site.child, 1e-4, 1.0)
-    chance = blend(table, mix(_HEAD, site.label, leaf.tag), site.child, chance, 1.0)
-    chance = blend(table, mix(_HEAD, site.label, leaf.tag, leaf.word), site.child, chance, _CAUTION)
+@jitable
+def _project(ctx: Context, item: Item, child: Item) -> float:
+    table, site, leaf = ctx.table, ctx.sites[item.site], ctx.leaves[item.leaf]
+    prob = backoff(table, mix(_HEAD, site.label), site.child, 1e-4, 1.0)
+    prob = backoff(table, mix(_HEAD, site.label, leaf.tag), site.child, prob, 1.0)
+    prob = backoff(table, mix(_HEAD, site.label, leaf.tag, leaf.word), site.child, prob, _SMOOTHING)
     for side in range(2):
         frame, context = site.right if side == RIGHT else site.left, mix(_FRAME, side, site.label, site.child)
-        share = blend(table, context, frame, 1e-3, 1.0)
-        share = blend(table, mix(context, leaf.tag), frame, share, _CAUTION)
-        chance *= blend(table, mix(context, leaf.tag, leaf.word), frame, share, _CAUTION)
-    item.flags = _verb_in(view, child)
-    _start_side(view, item, site.right)
-    return chance
+        share = backoff(table, context, frame, 1e-3, 1.0)
+        share = backoff(table, mix(context, leaf.tag), frame, share, _SMOOTHING)
+        prob *= backoff(table, mix(context, leaf.tag, leaf.word), frame, share, _SMOOTHING)
+    item.flags = _verb_in(ctx, child)
+    _start_side(ctx, item, site.right)
+    return prob
 
 
-@step
-def _verb_in(view: View, closed: Item) -> int:
-    return _HAS_VERB if closed.flags & _HAS_VERB or view.traits[closed.label] & VERB else 0
+@jitable
+def _verb_in(ctx: Context, closed: Item) -> int:
+    return _HAS_VERB if closed.flags & _HAS_VERB or ctx.traits[closed.label] & VERB else 0
 
 
-@step
-def _start_side(view: View, item: Item, frame: int) -> None:
+@jitable
+def _start_side(ctx: Context, item: Item, frame: int) -> None:
     item.needs, item.last, item.memory = frame, _ADJACENT, 0
     item.flags &= ~_VERB_BETWEEN
-    if view.traits[item.label] & BASE:
-        item.last, item.memory = view.sites[item.site].child, item.leaf
+    if ctx.traits[item.label] & BASE:
+        item.last, item.memory = ctx.sites[item.site].child, item.leaf
 
 
-@step
-def _contexts(view: View, item: Item) -> tuple[int, int, int, int]:
-    """What the next modifier depends on, from the least to the most."""
-    if view.traits[item.label] & BASE:
-        leaf, broad = view.leaves[item.memory], mix(item.label, item.phase)
+@jitable
+def _contexts(ctx: Context, item: Item) -> tuple[int, int, int, int]:
+    """Hash what the next modifier depends on, from the broadest context to the narrowest."""
+    if ctx.traits[item.label] & BASE:
+        leaf, broad = ctx.leaves[item.memory], mix(item.label, item.phase)
         structural = mix(broad, item.last)
     else:
-        leaf, broad = view.leaves[item.leaf], mix(item.label, item.phase >> 1, item.needs, item.last)
-        structural = mix(broad, view.sites[item.site].child, item.flags & _VERB_BETWEEN)
+        leaf, broad = ctx.leaves[item.leaf], mix(item.label, item.phase >> 1, item.needs, item.last)
+        structural = mix(broad, ctx.sites[item.site].child, item.flags & _VERB_BETWEEN)
     return broad, structural, mix(structural, leaf.tag), mix(structural, leaf.tag, leaf.word)
 
 
-@step
-def _next(view: View, item: Item, outcome: int) -> float:
+@jitable
+def _next(ctx: Context, item: Item, outcome: int) -> float:
     """The probability of a modifier's label, or of the stop."""
-    broad, structural, tagged, worded = _contexts(view, item)
-    chance = blend(view.table, mix(_MODIFIER, item.label, item.phase >> 1), outcome, 1e-3, 1.0)
-    chance = blend(view.table, mix(_MODIFIER, broad), outcome, chance, 2.0)
-    chance = blend(view.table, mix(_MODIFIER, structural), outcome, chance, _CAUTION)
-    chance = blend(view.table, mix(_MODIFIER, tagged), outcome, chance, _CAUTION)
-    return blend(view.table, mix(_MODIFIER, worded), outcome, chance, _CAUTION)
+    broad, structural, tagged, worded = _contexts(ctx, item)
+    prob = backoff(ctx.table, mix(_MODIFIER, item.label, item.phase >> 1), outcome, 1e-3, 1.0)
+    prob = backoff(ctx.table, mix(_MODIFIER, broad), outcome, prob, 2.0)
+    prob = backoff(ctx.table, mix(_MODIFIER, structural), outcome, prob, _SMOOTHING)
+    prob = backoff(ctx.table, mix(_MODIFIER, tagged), outcome, prob, _SMOOTHING)
+    return backoff(ctx.table, mix(_MODIFIER, worded), outcome, prob, _SMOOTHING)
 
 
-@step
-def _attach(view: View, item: Item, modifier: Item, way: int) -> float:
-    table, leaf, traits = view.table, view.leaves[modifier.leaf], view.traits[modifier.label]
+@jitable
+def _attach(ctx: Context, item: Item, modifier: Item, way: int) -> float:
+    table, leaf, traits = ctx.table, ctx.leaves[modifier.leaf], ctx.traits[modifier.label]
     unit = traits >> FRAME_SHIFT if way == COMPLEMENT else 0
     if unit and not item.needs & 3 * unit:
         return 0.0
     label = 2 * modifier.label + way
-    broad, _, tagged, worded = _contexts(view, item)
-    chance = _next(view, item, label)
+    broad, _, tagged, worded = _contexts(ctx, item)
+    prob = _next(ctx, item, label)
     if modifier.label != leaf.tag:
-        share = blend(table, mix(_TAG, modifier.label), leaf.tag, 1e-3, 1.0)
-        share = blend(table, mix(_TAG, label, broad), leaf.tag, share, _CAUTION)
-        share = blend(table, mix(_TAG, label, tagged), leaf.tag, share, _CAUTION)
-        chance *= blend(table, mix(_TAG, label, worded), leaf.tag, share, _CAUTION)
-    share = blend(table, mix(_WORD, label, leaf.tag, broad), leaf.word, leaf.emission, _CAUTION)
-    share = blend(table, mix(_WORD, label, leaf.tag, tagged), leaf.word, share, _CAUTION)
-    head = view.leaves[item.memory if view.traits[item.label] & BASE else item.leaf]
-    chance *= blend(
-        table, mix(_WORD, label, leaf.tag, item.label, item.phase >> 1, head.word), leaf.word, share, _CAUTION
+        share = backoff(table, mix(_TAG, modifier.label), leaf.tag, 1e-3, 1.0)
+        share = backoff(table, mix(_TAG, label, broad), leaf.tag, share, _SMOOTHING)
+        share = backoff(table, mix(_TAG, label, tagged), leaf.tag, share, _SMOOTHING)
+        prob *= backoff(table, mix(_TAG, label, worded), leaf.tag, share, _SMOOTHING)
+    share = backoff(table, mix(_WORD, label, leaf.tag, broad), leaf.word, leaf.emission, _SMOOTHING)
+    share = backoff(table, mix(_WORD, label, leaf.tag, tagged), leaf.word, share, _SMOOTHING)
+    head = ctx.leaves[item.memory if ctx.traits[item.label] & BASE else item.leaf]
+    prob *= backoff(
+        table, mix(_WORD, label, leaf.tag, item.label, item.phase >> 1, head.word), leaf.word, share, _SMOOTHING
     )
 
     item.needs -= unit
-    mark = view.marks[leaf.position] if modifier.label == leaf.tag else NO_MARK
+    mark = ctx.marks[leaf.position] if modifier.label == leaf.tag else NO_MARK
     if mark == QUOTE:
-        return chance  # Quotation marks can come anywhere, so they tell nothing of what follows.
-    if view.traits[item.label] & BASE:
+        return prob  # Quotation marks can come anywhere, so they tell nothing of what follows.
+    if ctx.traits[item.label] & BASE:
         item.last, item.memory = modifier.label, modifier.leaf
-        return chance
+        return prob
     if mark == COMMA:
         item.last = _AFTER_COMMA
         item.flags |= _HAS_COMMA
-    elif view.traits[item.label] & FOREIGN:
+    elif ctx.traits[item.label] & FOREIGN:
         item.last = modifier.label  # Its head may be a poor guess, and its conjunctions unknown.
     else:
         item.last = _AFTER_CONJUNCTION if traits & CONJUNCTION else _AFTER_OTHER
-    if _verb_in(view, modifier):
+    if _verb_in(ctx, modifier):
         item.flags |= _HAS_VERB | _VERB_BETWEEN
-    return chance
+    return prob
 
 
-@step
-def _stop(view: View, item: Item) -> float:
-    chance = _next(view, item, _STOP)
+@jitable
+def _stop(ctx: Context, item: Item) -> float:
+    prob = _next(ctx, item, _STOP)
     if item.phase >> 1 == RIGHT:
-        _start_side(view, item, view.sites[item.site].left)
-        return chance
+        _start_side(ctx, item, ctx.sites[item.site].left)
+        return prob
     # The comma rule: a phrase with a comma among its children tends to end at punctuation.
-    pause = min(view.marks[item.end - 1] + view.marks[item.end], 1)
-    usual = blend(view.table, mix(_PAUSE, item.label), pause, 0.5, 1.0)
+    pause = min(ctx.marks[item.end - 1] + ctx.marks[item.end], 1)
+    usual = backoff(ctx.table, mix(_PAUSE, item.label), pause, 0.5, 1.0)
     if item.flags & _HAS_COMMA:
-        chance *= blend(view.table, mix(_PAUSE, item.label, _HAS_COMMA), pause, usual, 1.0) / usual
+        prob *= backoff(ctx.table, mix(_PAUSE, item.label, _HAS_COMMA), pause, usual, 1.0) / usual
     item.last = item.memory = 0
-    item.flags &= _HAS_VERB if not view.traits[item.label] & BASE else 0
-    return chance
+    item.flags &= _HAS_VERB if not ctx.traits[item.label] & BASE else 0
+    return prob
 
 
-@step
-def _crown(view: View, item: Item) -> float:
-    leaf = view.leaves[item.leaf]
-    chance = blend(view.table, mix(_ROOT, -1), item.label, 1e-3, 1.0)
-    chance *= blend(view.table, mix(_ROOT, item.label), leaf.tag, 1e-2, 1.0)
-    return chance * blend(view.table, mix(_ROOT, item.label, leaf.tag), leaf.word, leaf.emission, _CAUTION)
+@jitable
+def _make_root(ctx: Context, item: Item) -> float:
+    leaf = ctx.leaves[item.leaf]
+    prob = backoff(ctx.table, mix(_ROOT, -1), item.label, 1e-3, 1.0)
+    prob *= backoff(ctx.table, mix(_ROOT, item.label), leaf.tag, 1e-2, 1.0)
+    return prob * backoff(ctx.table, mix(_ROOT, item.label, leaf.tag), leaf.word, leaf.emission, _SMOOTHING)
 
 
-@step
-def _prior(view: View, item: Item) -> float:
+@jitable
+def _prior(ctx: Context, item: Item) -> float:
     """P(head tag and word | label)."""
-    leaf = view.leaves[item.leaf]
+    leaf = ctx.leaves[item.leaf]
     if item.label == leaf.tag:
         return float(leaf.emission)
-    return float(blend(view.table, mix(_TAG, item.label), leaf.tag, 1e-3, 1.0) * leaf.emission)
+    return float(backoff(ctx.table, mix(_TAG, item.label), leaf.tag, 1e-3, 1.0) * leaf.emission)
 
 
-@step
-def _move(view: View, kind: int, item: Item, other: Item, way: int) -> float:
+@jitable
+def _move(ctx: Context, kind: int, item: Item, other: Item, way: int) -> float:
     if kind == ATTACH:
-        return _attach(view, item, other, way)
+        return _attach(ctx, item, other, way)
     if kind == PROJECT:
-        return _project(view, item, other)
+        return _project(ctx, item, other)
     if kind == STOP:
-        return _stop(view, item)
-    return _crown(view, item) if kind == CROWN else _prior(view, item)
+        return _stop(ctx, item)
+    return _make_root(ctx, item) if kind == MAKE_ROOT else _prior(ctx, item)
 
 
 @kernel
-def count(view: View, moves: Ints, stack: Records) -> None:
-    replay(_move, view, moves, stack)
+def count(ctx: Context, moves: Ints, stack: Records) -> None:
+    replay(_move, ctx, moves, stack)
 
 
 @kernel
-def parse(view: View, coarse: Coarse, outlook: Outlook, search: Search, chart: Chart) -> int:
-    return fill(_move, view, coarse, outlook, search, chart)
+def parse(ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, search: Search, chart: Chart) -> int:
+    return fill(_move, ctx, coarse, scores, search, chart)

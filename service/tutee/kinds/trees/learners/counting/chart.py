@@ -16,29 +16,29 @@ from numpy.typing import NDArray
 from tutee.kinds.trees.learners.counting.items import (
     ATTACH,
     CLOSED,
-    CROWN,
     ITEM,
+    MAKE_ROOT,
     PRIOR,
     PROJECT,
     STOP,
+    Context,
     Item,
     Move,
-    View,
     make,
     start_word,
 )
-from tutee.kinds.trees.learners.counting.pruning import RIGHT, Coarse, Outlook, span_of
-from tutee.kinds.trees.learners.counting.tables import Ints, Records, mix, step
+from tutee.kinds.trees.learners.counting.pruning import RIGHT, CoarseGrammar, CoarseScores, span_of
+from tutee.kinds.trees.learners.counting.tables import Ints, Records, jitable, mix
 
-EDGE = np.dtype([("item", "i8"), ("first", "i8"), ("second", "i8"), ("chance", "f8"), ("inside", "f8")])
+EDGE = np.dtype([("item", "i8"), ("first", "i8"), ("second", "i8"), ("prob", "f8"), ("inside", "f8")])
 NONE = -1
 ITEMS, EDGES, _BATCH_ITEMS, _BATCH_EDGES, _ATTEMPTS = range(5)  # The chart's counters.
 
-_MOST_ITEMS, _MOST_EDGES, _MOST_ATTEMPTS = 200_000, 600_000, 3_000_000
+_MAX_ITEMS, _MAX_EDGES, _MAX_ATTEMPTS = 200_000, 600_000, 3_000_000
 _SLOTS = 1 << 14
-_MOST_KEPT = 50  # Of a batch.
-_MOST_UNARY = 4
-_LEAST_EDGE = 1e-4  # Of its item's inside score.
+_MAX_KEPT = 50  # Of a batch.
+_MAX_UNARY = 4
+_MIN_EDGE = 1e-4  # Of its item's inside score.
 _CLOSED_LIST = CLOSED // 2  # A span's lists of items are by phase // 2.
 
 
@@ -50,13 +50,13 @@ class Chart(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Chart":
-        items, edges = np.empty(_MOST_ITEMS, ITEM), np.empty(_MOST_EDGES, EDGE)
+        items, edges = np.empty(_MAX_ITEMS, ITEM), np.empty(_MAX_EDGES, EDGE)
         return cls(items, edges, np.full(_SLOTS, NONE, np.int32), np.zeros(5, np.int64))
 
 
 class Search(NamedTuple):
     size: int
-    least: float  # The first pass's posterior that a move needs.
+    threshold: float  # The first pass's posterior that a move needs.
     beam: float
     word_sites: Ints  # For each tag.
     first_projection: Ints  # For each site, where its part of `projections` starts.
@@ -64,32 +64,34 @@ class Search(NamedTuple):
     lists: Ints  # [span, list]: the first item, from which `next` leads to the others.
 
 
-@step
-def fill(move: Move, view: View, coarse: Coarse, outlook: Outlook, search: Search, chart: Chart) -> int:
-    """Returns the item of all whole parses, or NONE."""
+@jitable
+def fill(move: Move, ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, search: Search, chart: Chart) -> int:
+    """Fill the chart, and return the item that stands for all whole parses, or NONE."""
     items, counters = chart.items, chart.counters
     for counter in range(len(counters)):
         counters[counter] = 0
     for width in range(1, search.size + 1):
         for start in range(search.size - width + 1):
             span = span_of(start, start + width)
-            if width > 1 and outlook.mass[span] < search.least:
+            if width > 1 and scores.mass[span] < search.threshold:
                 continue
             best, latest = 0.0, counters[ITEMS]
-            for batch in range(3 * _MOST_UNARY + 2):
+            for batch in range(3 * _MAX_UNARY + 2):
                 made = counters[ITEMS]
                 if batch < _CLOSED_LIST:
-                    _join(move, view, coarse, outlook, search, chart, start, start + width, batch)
+                    _join(move, ctx, coarse, scores, search, chart, start, start + width, batch)
                 elif batch == _CLOSED_LIST and width == 1:
-                    _add_words(view, search, chart, start)
+                    _add_words(ctx, search, chart, start)
                 elif latest == made:
                     break
                 for index in range(latest, made):
-                    _advance(move, view, coarse, outlook, search, chart, index)
-                best = max(best, _weigh(move, view, coarse, outlook, chart))
-                _keep(view, search, chart, span, best * min(search.beam / max(outlook.mass[span], search.least), 0.05))
+                    _advance(move, ctx, coarse, scores, search, chart, index)
+                best = max(best, _set_merits(move, ctx, coarse, scores, chart))
+                _keep(
+                    ctx, search, chart, span, best * min(search.beam / max(scores.mass[span], search.threshold), 0.05)
+                )
                 latest = made
-            _rescale(search, chart, span, outlook.mass[span] / best)
+            _rescale(search, chart, span, scores.mass[span] / best)
 
     whole = span_of(0, search.size)
     goal, index = counters[ITEMS], search.lists[whole, _CLOSED_LIST]
@@ -97,10 +99,10 @@ def fill(move: Move, view: View, coarse: Coarse, outlook: Outlook, search: Searc
         items[counters[ITEMS]] = items[index]
         item = items[counters[ITEMS]]
         if coarse.roots[item.label] > 0:
-            chance = make(move, view, CROWN, item, items[index], index)
-            start_word(view, item, 0, NONE)  # The same for all, so that they merge.
+            prob = make(move, ctx, MAKE_ROOT, item, items[index], index)
+            start_word(ctx, item, 0, NONE)  # The same for all, so that they merge.
             item.phase = NONE
-            _offer(chart, index, NONE, chance)
+            _offer(chart, index, NONE, prob)
         index = items[index].next
     if counters[ITEMS] == goal:
         return NONE
@@ -108,26 +110,26 @@ def fill(move: Move, view: View, coarse: Coarse, outlook: Outlook, search: Searc
     return int(goal)
 
 
-@step
-def _add_words(view: View, search: Search, chart: Chart, position: int) -> None:
-    for leaf in range(len(view.leaves)):
-        if view.leaves[leaf].position == position:
-            start_word(view, chart.items[chart.counters[ITEMS]], leaf, search.word_sites[view.leaves[leaf].tag])
-            _offer(chart, NONE, NONE, view.leaves[leaf].weight)
+@jitable
+def _add_words(ctx: Context, search: Search, chart: Chart, position: int) -> None:
+    for leaf in range(len(ctx.leaves)):
+        if ctx.leaves[leaf].position == position:
+            start_word(ctx, chart.items[chart.counters[ITEMS]], leaf, search.word_sites[ctx.leaves[leaf].tag])
+            _offer(chart, NONE, NONE, ctx.leaves[leaf].weight)
 
 
-@step
-def _column(view: View, coarse: Coarse, site: int, phase: int) -> int:
+@jitable
+def _column(ctx: Context, coarse: CoarseGrammar, site: int, phase: int) -> int:
     """Where the first pass has its scores for open items like this."""
-    return int(phase * len(coarse.label_of) + coarse.state_of[view.sites[site].label, view.sites[site].child])
+    return int(phase * len(coarse.label_of) + coarse.state_of[ctx.sites[site].label, ctx.sites[site].child])
 
 
-@step
+@jitable
 def _join(
     move: Move,
-    view: View,
-    coarse: Coarse,
-    outlook: Outlook,
+    ctx: Context,
+    coarse: CoarseGrammar,
+    scores: CoarseScores,
     search: Search,
     chart: Chart,
     start: int,
@@ -140,49 +142,49 @@ def _join(
         if side != RIGHT:
             inner, outer = outer, inner
         head = search.lists[inner, side] if search.lists[outer, _CLOSED_LIST] != NONE else NONE
-        while head != NONE and counters[_ATTEMPTS] < _MOST_ATTEMPTS:
-            column = _column(view, coarse, items[head].site, items[head].phase)
-            grown = _column(view, coarse, items[head].site, items[head].phase | 1)
-            promise = outlook.open_outside[span, grown] * items[head].worth
+        while head != NONE and counters[_ATTEMPTS] < _MAX_ATTEMPTS:
+            column = _column(ctx, coarse, items[head].site, items[head].phase)
+            grown = _column(ctx, coarse, items[head].site, items[head].phase | 1)
+            bound = scores.open_outside[span, grown] * items[head].score
             modifier = search.lists[outer, _CLOSED_LIST]
             while modifier != NONE:
-                if promise * coarse.modifiers[items[modifier].label, column] * items[modifier].worth >= search.least:
+                if bound * coarse.modifiers[items[modifier].label, column] * items[modifier].score >= search.threshold:
                     counters[_ATTEMPTS] += 1
                     for way in range(2 if items[head].needs else 1):
                         items[counters[ITEMS]] = items[head]
-                        chance = make(move, view, ATTACH, items[counters[ITEMS]], items[modifier], way)
-                        _offer(chart, head, modifier, chance)
+                        prob = make(move, ctx, ATTACH, items[counters[ITEMS]], items[modifier], way)
+                        _offer(chart, head, modifier, prob)
                 modifier = items[modifier].next
             head = items[head].next
 
 
-@step
+@jitable
 def _advance(
-    move: Move, view: View, coarse: Coarse, outlook: Outlook, search: Search, chart: Chart, index: int
+    move: Move, ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, search: Search, chart: Chart, index: int
 ) -> None:
-    """The moves that leave an item's span as it is."""
+    """Make the moves that leave an item's span as it is: STOP and PROJECT."""
     items, counters, item = chart.items, chart.counters, chart.items[index]
     if item.phase != CLOSED:
         if not item.needs:
             items[counters[ITEMS]] = item
-            _offer(chart, index, NONE, make(move, view, STOP, items[counters[ITEMS]], item, index))
+            _offer(chart, index, NONE, make(move, ctx, STOP, items[counters[ITEMS]], item, index))
         return
     span = span_of(item.start, item.end)
     for projection in range(search.first_projection[item.site], search.first_projection[item.site + 1]):
         site = search.projections[projection]
-        column = _column(view, coarse, site, 0)
-        if outlook.open_inside[span, column] * outlook.open_outside[span, column] >= search.least:
+        column = _column(ctx, coarse, site, 0)
+        if scores.open_inside[span, column] * scores.open_outside[span, column] >= search.threshold:
             items[counters[ITEMS]] = item
-            _offer(chart, index, NONE, make(move, view, PROJECT, items[counters[ITEMS]], item, site))
+            _offer(chart, index, NONE, make(move, ctx, PROJECT, items[counters[ITEMS]], item, site))
 
 
-@step
-def _offer(chart: Chart, first: int, second: int, chance: float) -> None:
+@jitable
+def _offer(chart: Chart, first: int, second: int, prob: float) -> None:
     """Take the item just past the last into the batch, as made from those two."""
     items, counters = chart.items, chart.counters
     index = counters[ITEMS]
     full = index + 1 == len(items) or counters[EDGES] == len(chart.edges)
-    if chance <= 0 or full or 2 * (index - counters[_BATCH_ITEMS]) >= _SLOTS:
+    if prob <= 0 or full or 2 * (index - counters[_BATCH_ITEMS]) >= _SLOTS:
         return
     item, key = items[index], _identity(items[index])
     slot = key & (_SLOTS - 1)
@@ -194,76 +196,74 @@ def _offer(chart: Chart, first: int, second: int, chance: float) -> None:
         counters[ITEMS] += 1
     edge = chart.edges[counters[EDGES]]
     counters[EDGES] += 1
-    edge.item, edge.first, edge.second, edge.chance = chart.slots[slot], first, second, chance
-    edge.inside = (
-        chance * (items[first].inside if first != NONE else 1) * (items[second].inside if second != NONE else 1)
-    )
+    edge.item, edge.first, edge.second, edge.prob = chart.slots[slot], first, second, prob
+    edge.inside = prob * (items[first].inside if first != NONE else 1) * (items[second].inside if second != NONE else 1)
     items[edge.item].inside += edge.inside
 
 
-@step
+@jitable
 def _identity(item: Item) -> int:
     return mix(
         item.site, item.leaf, item.needs, item.last, item.memory, item.flags << 4 | item.phase << 1 | item.repeats
     )
 
 
-@step
-def _weigh(move: Move, view: View, coarse: Coarse, outlook: Outlook, chart: Chart) -> float:
+@jitable
+def _set_merits(move: Move, ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, chart: Chart) -> float:
     """Give the batch's items their merits, and return the highest."""
     best = 0.0
     for index in range(chart.counters[_BATCH_ITEMS], chart.counters[ITEMS]):
         item = chart.items[index]
         span = span_of(item.start, item.end)
         if item.phase == CLOSED:
-            outside = outlook.outside[span, item.label]
+            outside = scores.outside[span, item.label]
         else:
-            outside = outlook.open_outside[span, _column(view, coarse, item.site, item.phase)]
-        item.worth = item.inside * make(move, view, PRIOR, item, item, index)
-        item.merit = item.worth * outside
+            outside = scores.open_outside[span, _column(ctx, coarse, item.site, item.phase)]
+        item.score = item.inside * make(move, ctx, PRIOR, item, item, index)
+        item.merit = item.score * outside
         best = max(best, item.merit)
     return best
 
 
-@step
+@jitable
 def _rescale(search: Search, chart: Chart, span: int, factor: float) -> None:
-    """Put a finished span's worths on the scale of the first pass's inside scores, for which they then stand in."""
+    """Put a finished span's scores on the scale of the first pass's inside scores, for which they then stand in."""
     for which in range(3):
         index = search.lists[span, which]
         while index != NONE:
-            chart.items[index].worth *= factor
+            chart.items[index].score *= factor
             index = chart.items[index].next
 
 
-@step
-def _keep(view: View, search: Search, chart: Chart, span: int, least: float) -> None:
-    """End the batch, closing up the items and edges that are good enough."""
+@jitable
+def _keep(ctx: Context, search: Search, chart: Chart, span: int, threshold: float) -> None:
+    """End the batch: drop the items and edges that are not good enough, and compact the rest."""
     items, edges, counters = chart.items, chart.edges, chart.counters
     first, last = counters[_BATCH_ITEMS], counters[ITEMS]
     kept = last - first
-    while kept > _MOST_KEPT:
+    while kept > _MAX_KEPT:
         kept = 0
         for index in range(first, last):
-            kept += items[index].merit > least
-        if kept > _MOST_KEPT:
-            least = 1.5 * least + 1e-300
+            kept += items[index].merit > threshold
+        if kept > _MAX_KEPT:
+            threshold = 1.5 * threshold + 1e-300
 
     counters[ITEMS] = first
     for index in range(first, last):
         chart.slots[items[index].slot] = NONE
-        items[index].slot = counters[ITEMS] if items[index].merit > least else NONE  # Now its new place.
-        counters[ITEMS] += items[index].merit > least
+        items[index].slot = counters[ITEMS] if items[index].merit > threshold else NONE  # Now its new place.
+        counters[ITEMS] += items[index].merit > threshold
     kept = counters[_BATCH_EDGES]
     for index in range(kept, counters[EDGES]):
         item = items[edges[index].item]
-        if item.slot != NONE and edges[index].inside >= _LEAST_EDGE * item.inside:
+        if item.slot != NONE and edges[index].inside >= _MIN_EDGE * item.inside:
             edges[kept] = edges[index]
             edges[kept].item = item.slot
             kept += 1
     for index in range(first, last):
         item = items[index]
         if item.slot != NONE:
-            if item.phase != CLOSED or not view.sites[item.site].partial:
+            if item.phase != CLOSED or not ctx.sites[item.site].partial:
                 item.next = search.lists[span, item.phase // 2]
                 search.lists[span, item.phase // 2] = item.slot
             items[item.slot] = item

@@ -15,7 +15,7 @@ _MOST = 3  # On one side of a head.
 
 
 def mark_complements(root: Branch) -> None:
-    """The heads must be marked."""
+    """Mark the complements of each phrase, whose head must be marked already."""
     has_functions = any(phrase.functions for phrase in root.phrases())
     for phrase in root.phrases():
         head = phrase.children[phrase.head]
@@ -46,4 +46,5 @@ def _called_for(parent: str, outwards: list[Branch], has_functions: bool) -> lis
 
 
 def _neighbour(outwards: list[Branch]) -> list[Branch]:
-    return [child for child in [child for child in outwards if not child.is_punctuation][:1] if not child.is_word]
+    nearest = next((child for child in outwards if not child.is_punctuation), None)
+    return [nearest] if nearest and not nearest.is_word else []

@@ -12,14 +12,14 @@ from tutee.kinds.trees.learners.counting.chart import EDGES, ITEMS, NONE, Chart
 from tutee.kinds.trees.learners.counting.items import CLOSED
 from tutee.kinds.trees.learners.counting.parse import Bracket, Parse, best_cover
 from tutee.kinds.trees.learners.counting.pruning import span_of
-from tutee.kinds.trees.learners.counting.tables import Doubles, Ints, Records, step
+from tutee.kinds.trees.learners.counting.tables import Doubles, Ints, Records, jitable
 
 _FLATTENING = 0.8
-_WORTHWHILE = 0.4  # The posterior above which a bracket is expected to raise F1.
+_MIN_POSTERIOR = 0.4  # The posterior above which a bracket is expected to raise F1.
 
 
 def decode(chart: Chart, goal: int, size: int, shown: Ints, is_tag: Ints) -> Parse:
-    """Without a goal, the best items that lie side by side."""
+    """Read the best tree off the chart or, without a whole parse, the best items that lie side by side."""
     items, edges = chart.items[: chart.counters[ITEMS]], chart.edges[: chart.counters[EDGES]]
     goals = [goal] if goal != NONE else _fragments(items, size)
     posteriors, chosen = np.zeros((size * (size + 1) // 2, len(shown))), np.zeros(len(items), np.int64)
@@ -48,11 +48,11 @@ def _fragments(items: Records, size: int) -> list[int]:
 def _choose(
     items: Records, edges: Records, shown: Ints, posteriors: Doubles, chosen: Ints, scores: Doubles, best_edge: Ints
 ) -> None:
-    """`chosen` marks the goals at first, and in the end all items of the best derivations under them."""
+    """Run inside-outside, and mark in `chosen` (at first, the goals) all items of the best derivations."""
     inside, share, gain = scores[0], scores[1], scores[2]
     for index in range(len(edges)):
         edge = edges[index]
-        edge.inside = edge.chance**_FLATTENING
+        edge.inside = edge.prob**_FLATTENING
         for part in (edge.first, edge.second):
             if part != NONE:
                 edge.inside *= inside[part]
@@ -74,9 +74,9 @@ def _choose(
         edge, total = edges[index], 0.0
         item = items[edge.item]
         if item.phase == CLOSED and not item.repeats:
-            total = posteriors[span_of(item.start, item.end), shown[item.label]] - _WORTHWHILE
-            if edge.first != NONE and _stands_on_its_like(items, edges, shown, best_edge, edge.first):
-                total = -_WORTHWHILE
+            total = posteriors[span_of(item.start, item.end), shown[item.label]] - _MIN_POSTERIOR
+            if edge.first != NONE and _repeats_below(items, edges, shown, best_edge, edge.first):
+                total = -_MIN_POSTERIOR
         for part in (edge.first, edge.second):
             if part != NONE:
                 total += gain[part]
@@ -89,8 +89,8 @@ def _choose(
                     chosen[part] = 1
 
 
-@step
-def _stands_on_its_like(items: Records, edges: Records, shown: Ints, best_edge: Ints, index: int) -> bool:
+@jitable
+def _repeats_below(items: Records, edges: Records, shown: Ints, best_edge: Ints, index: int) -> bool:
     """Whether a bracket comes again lower in its own unary chain. It would earn its posterior twice."""
     top = items[index]
     while index != NONE and items[index].end - items[index].start == top.end - top.start:

@@ -101,32 +101,32 @@ class HeadRules:
 
     def _choose(self, label: str, children: tuple[_Child, ...]) -> int:
         labels = [child.label for child in children]
-        solid = [index for index, child in enumerate(children) if not child.is_punctuation] or list(
-            range(len(children))
-        )
-        words = [index for index in solid if children[index].is_word]
+        positions = list(range(len(children)))
+        content = [index for index in positions if not children[index].is_punctuation] or positions
+        words = [index for index in content if children[index].is_word]
         for rule in self._own.get(label, []) + self._own.get("*", []):
-            if found := _apply(rule, labels, solid, words):
+            if found := _apply(rule, labels, content, words):
                 return found[0]
         for rule in self._penn.get(label, []):
-            if found := _apply(rule, labels, solid, words):
+            if found := _apply(rule, labels, content, words):
                 return _first_conjunct(found[0], children)
-        same = [index for index in solid if labels[index] == label]
-        akin = [index for index in solid if labels[index][:1].lower() == label[:1].lower()]
-        return (same or akin or words or solid[-1:])[0]
+        same = [index for index in content if labels[index] == label]
+        akin = [index for index in content if labels[index][:1].lower() == label[:1].lower()]
+        return (same or akin or words or content[-1:])[0]
 
 
-def _apply(rule: _Rule, labels: Sequence[str], solid: list[int], words: list[int]) -> list[int]:
+def _apply(rule: _Rule, labels: Sequence[str], content: list[int], words: list[int]) -> list[int]:
     """The children that fit the best category that any fits, nearest first."""
     direction = -1 if rule.from_right else 1
     for matches in rule.categories:
-        if found := [index for index, label in enumerate(labels) if matches(label)] if matches else words:
+        found = [index for index, label in enumerate(labels) if matches(label)] if matches else words
+        if found:
             return found[::direction]
-    return [] if rule.categories else solid[::direction]
+    return [] if rule.categories else content[::direction]
 
 
 def _first_conjunct(head: int, children: Sequence[_Child]) -> int:
-    """Of coordinated phrases, the earlier is the head."""
+    """Move the head to the earlier of two coordinated phrases."""
     if head < 2 or children[head].is_word or children[head - 2].is_punctuation:
         return head
     return head - 2 if children[head - 1].label in CONJUNCTIONS else head
@@ -134,5 +134,5 @@ def _first_conjunct(head: int, children: Sequence[_Child]) -> int:
 
 @lru_cache(maxsize=8)
 def head_rules(text: str) -> HeadRules:
-    """Raises TuteeError if the text is not rules."""
+    """Parse the user's head rules. Raises TuteeError if the text is not rules."""
     return HeadRules(text)

@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tutee.kinds.trees.learners.counting.tables import Ints, Records, Table, step
+from tutee.kinds.trees.learners.counting.tables import Ints, Records, Table, jitable
 
-WORD, PROJECT, ATTACH, STOP, CROWN, PRIOR = range(6)  # CROWN makes an item the root; PRIOR weighs it for the beam.
-ADJUNCT, COMPLEMENT = 0, 1  # The two ways to attach.
+WORD, PROJECT, ATTACH, STOP, MAKE_ROOT, PRIOR = range(6)  # PRIOR weighs an item for the beam.
+COMPLEMENT = 1  # The way to attach that fills a need; 0 is an adjunct.
 CLOSED = 4  # The phase after an open phrase's four.
 
 ITEM = np.dtype(
     [(name, "i8") for name in ("start", "end", "label", "phase", "site", "leaf", "slot", "next")]
     + [("repeats", "i8")]  # Whether it only repeats its child's bracket.
     + [(name, "i8") for name in ("needs", "last", "memory", "flags")]  # The grammar's own; `needs` is 0 if nothing.
-    + [("inside", "f8"), ("merit", "f8"), ("worth", "f8")]  # Worth is the inside score times the prior.
+    + [("inside", "f8"), ("merit", "f8"), ("score", "f8")]  # Score is inside times prior; merit, that times outside.
 )
 
 Item = Any  # A record of ITEM.
@@ -41,8 +41,8 @@ class Site(NamedTuple):
 SITE = np.dtype([(name, "i8") for name in Site._fields])
 
 
-class View(NamedTuple):
-    """What a move can see."""
+class Context(NamedTuple):
+    """What a move can read: the grammar and the sentence."""
 
     table: Table
     sites: Records
@@ -52,51 +52,53 @@ class View(NamedTuple):
     marks: Ints  # The `nodes.mark_of` each word, and of a full stop after the last.
 
 
-Move = Callable[[View, int, Item, Item, int], float]  # From the view, the move, the item, the other item and the way.
+Move = Callable[
+    [Context, int, Item, Item, int], float
+]  # From the context, the move, the item, the other item and the way.
 
 
-@step
-def start_word(view: View, item: Item, leaf: int, site: int) -> None:
-    item.start = view.leaves[leaf].position
+@jitable
+def start_word(ctx: Context, item: Item, leaf: int, site: int) -> None:
+    item.start = ctx.leaves[leaf].position
     item.end = item.start + 1
-    item.label, item.phase, item.site, item.leaf = view.leaves[leaf].tag, CLOSED, site, leaf
+    item.label, item.phase, item.site, item.leaf = ctx.leaves[leaf].tag, CLOSED, site, leaf
     item.repeats = item.needs = item.last = item.memory = item.flags = 0
 
 
-@step
-def make(move: Move, view: View, kind: int, item: Item, other: Item, argument: int) -> float:
+@jitable
+def make(move: Move, ctx: Context, kind: int, item: Item, other: Item, argument: int) -> float:
     """Change `item`, a copy of the one that moves, and return the probability.
 
     PROJECT has the original as `other` and the site as its argument; ATTACH has the modifier and the way.
     """
     if kind == PROJECT:
-        item.site, item.label, item.phase = argument, view.sites[argument].label, 0
-        item.repeats = view.shown[item.label] == view.shown[other.label]
-    chance = move(view, kind, item, other, argument)
+        item.site, item.label, item.phase = argument, ctx.sites[argument].label, 0
+        item.repeats = ctx.shown[item.label] == ctx.shown[other.label]
+    prob = move(ctx, kind, item, other, argument)
     if kind == ATTACH:
         item.start, item.end = min(item.start, other.start), max(item.end, other.end)
         item.phase |= 1
         item.repeats = 0
     elif kind == STOP:
         item.phase = (item.phase | 1) + 1
-        if item.phase == CLOSED and view.sites[item.site].closed >= 0:
-            item.site = view.sites[item.site].closed
-    return chance
+        if item.phase == CLOSED and ctx.sites[item.site].closed >= 0:
+            item.site = ctx.sites[item.site].closed
+    return prob
 
 
-@step
-def replay(move: Move, view: View, moves: Ints, stack: Records) -> None:
+@jitable
+def replay(move: Move, ctx: Context, moves: Ints, stack: Records) -> None:
     """Count a derivation: rows of a move, its argument and, for a word, its leaf."""
     top = 0  # The bottom of the stack is spare.
     for row in range(len(moves)):
         kind, argument = moves[row, 0], moves[row, 1]
         if kind == WORD:
             top += 1
-            start_word(view, stack[top], moves[row, 2], argument)
+            start_word(ctx, stack[top], moves[row, 2], argument)
             continue
         stack[0] = stack[top]
         if kind == ATTACH:
             top -= 1
-        make(move, view, kind, stack[top], stack[0], argument)
+        make(move, ctx, kind, stack[top], stack[0], argument)
         if kind == PROJECT:
-            make(move, view, PRIOR, stack[top], stack[0], argument)
+            make(move, ctx, PRIOR, stack[top], stack[0], argument)

@@ -13,11 +13,11 @@ from tutee.core.data import Example
 from tutee.core.learner import Capabilities, Model, Resources, Saved
 from tutee.formats.options import FILE_TEXT
 from tutee.kinds.trees.learners.counting import word_classes
+from tutee.kinds.trees.learners.counting.counted_trees import CountedTrees, Entry
 from tutee.kinds.trees.learners.counting.heads import head_rules
-from tutee.kinds.trees.learners.counting.ledger import Entry, Ledger
-from tutee.kinds.trees.learners.counting.model import Basis, CountingModel
+from tutee.kinds.trees.learners.counting.model import CountingConfig, CountingModel
 from tutee.kinds.trees.learners.counting.nodes import TAG, Symbol, branches
-from tutee.kinds.trees.learners.counting.parse import Grammar, Lesson
+from tutee.kinds.trees.learners.counting.parse import Grammar, WeightedTree
 from tutee.kinds.trees.learners.counting.tables import UNIT, Ints, Numbering
 from tutee.kinds.trees.learners.counting.tagger import Tagger
 from tutee.kinds.trees.tokens import plain_words
@@ -49,13 +49,14 @@ class CountingLearner:
                 weights[example.value] += max(round(example.weight * UNIT), 1)
         tagged = sum(len(tree.words) for tree in weights if tree.tags)
         induced = tagged < _ENOUGH_TAGGED_WORDS and 2 * tagged < sum(len(tree.words) for tree in weights)
-        basis = Basis(self.name, rules, induced)
-        if isinstance(previous, CountingModel) and previous.basis == basis:
-            model = previous.copy()
+        config = CountingConfig(self.name, rules, induced)
+        if isinstance(previous, CountingModel) and previous.config == config and previous.trees:
+            trees, symbols = previous.trees.copy(), Numbering(previous.symbols.values)
+            model = CountingModel(config, symbols, previous.tagger.copy(), previous.grammar.copy(), trees)
         else:
-            model = CountingModel(basis, Numbering(), Tagger.empty(), self.restore(None), Ledger())
-
-        _recount(model, weights)
+            trees = CountedTrees()
+            model = CountingModel(config, Numbering(), Tagger.empty(), self.restore(None), trees)
+        _recount(model, trees.entries(), weights)
         roots = Counter(tree.constituents[-1].label for tree in weights)
         model.root = max(sorted(roots), key=roots.__getitem__, default=None)
         return model
@@ -64,18 +65,18 @@ class CountingLearner:
         return CountingModel.load(saved, self.restore)
 
 
-def _recount(model: CountingModel, weights: Mapping[Tree, int]) -> None:
-    """Bring the model's counts and its ledger to just these trees."""
-    entries = model.ledger.entries()
+def _recount(model: CountingModel, entries: dict[Tree, Entry], weights: Mapping[Tree, int]) -> None:
+    """Update the model's counts, and the `entries` of its counted trees, to just these trees."""
     changes = {tree: -entry.weight for tree, entry in entries.items() if tree not in weights}
     for tree, weight in weights.items():
-        if change := weight - (entry.weight if (entry := entries.get(tree)) else 0):
-            changes[tree] = change
+        counted = entries[tree].weight if tree in entries else 0
+        if weight != counted:
+            changes[tree] = weight - counted
     # The tagger learns from all tagged trees before it tags the others.
     for group in ([tree for tree in changes if tree.tags], [tree for tree in changes if not tree.tags]):
         tags = {tree: entries[tree].tags if tree in entries else _tags_for(tree, model) for tree in group}
-        if lessons := [_teach_tagger(model, tree, tags[tree], changes[tree]) for tree in group]:
-            model.grammar.count(lessons, model.symbols, model.basis.head_rules)
+        if trees := [_count_tags(model, tree, tags[tree], changes[tree]) for tree in group]:
+            model.grammar.count(trees, model.symbols, model.config.head_rules)
         for tree in group:
             if tree in weights:
                 entries[tree] = Entry(weights[tree], tags[tree])
@@ -84,16 +85,16 @@ def _recount(model: CountingModel, weights: Mapping[Tree, int]) -> None:
 
 
 def _tags_for(tree: Tree, model: CountingModel) -> tuple[str, ...]:
-    if model.basis.induced:
+    if model.config.induced:
         return word_classes.induce(tree, plain_words(tree.words))
     if tree.tags:
         return tree.tags
     tags = model.tagger.tag(plain_words(tree.words), tree.parents())
-    return tuple([model.symbols.things[tag].name for tag in tags])
+    return tuple([model.symbols.values[tag].name for tag in tags])
 
 
-def _teach_tagger(model: CountingModel, tree: Tree, tags: Sequence[str], weight: int) -> Lesson:
+def _count_tags(model: CountingModel, tree: Tree, tags: Sequence[str], weight: int) -> WeightedTree:
     words = plain_words(tree.words)
     numbers = [model.symbols(Symbol(tag, TAG)) for tag in tags]
     leaves = model.tagger.learn(words, numbers, tree.parents(), weight)
-    return Lesson(branches(tree, words, tags), words, leaves, weight)
+    return WeightedTree(branches(tree, words, tags), words, leaves, weight)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.core.environment import threads
 from tutee.core.learner import Saved
-from tutee.kinds.trees.learners.counting.ledger import Ledger
+from tutee.kinds.trees.learners.counting.counted_trees import CountedTrees
 from tutee.kinds.trees.learners.counting.nodes import Symbol, is_punctuation
 from tutee.kinds.trees.learners.counting.parse import Grammar, Parser
 from tutee.kinds.trees.learners.counting.tables import Ints, Numbering
@@ -22,12 +22,13 @@ from tutee.kinds.trees.tokens import plain_words, words_of
 from tutee.kinds.trees.value import Constituent, Tree
 
 LONGEST = 100  # Words parsed as one.
-_FOR_A_THREAD = 16  # Sentences.
+_SENTENCES_PER_THREAD = 16  # Sentences.
+_TREES = "ledger"  # The name of their array in a model file.
 _PIECE = 40  # The most words in a piece of a longer sentence.
 
 
-class Basis(NamedTuple):
-    """Counts can be built on only while this stays the same."""
+class CountingConfig(NamedTuple):
+    """The settings that counts depend on. If they change, all trees are counted afresh."""
 
     learner: str
     head_rules: str
@@ -36,48 +37,46 @@ class Basis(NamedTuple):
 
 @dataclass
 class CountingModel:
-    basis: Basis
+    config: CountingConfig
     symbols: Numbering[Symbol]
     tagger: Tagger
     grammar: Grammar
-    ledger: Ledger
+    trees: CountedTrees | None  # An exported model has none, and so cannot be built on.
     root: str | None = None  # The commonest root label; None if there are no trees.
-
-    def copy(self) -> "CountingModel":
-        symbols = Numbering(self.symbols.things)
-        return CountingModel(self.basis, symbols, self.tagger.copy(), self.grammar.copy(), self.ledger.copy())
 
     def save(self) -> Saved:
         meta = {
-            "basis": list(self.basis),
-            "symbols": [list(symbol) for symbol in self.symbols.things],
+            "basis": list(self.config),
+            "symbols": [list(symbol) for symbol in self.symbols.values],
             "root": self.root,
         }
-        return Saved(meta, {**self.tagger.arrays(), **self.grammar.arrays(), "ledger": self.ledger.pack()})
+        trees = {_TREES: self.trees.pack()} if self.trees else {}
+        return Saved(meta, {**self.tagger.arrays(), **self.grammar.arrays(), **trees}, retraining=frozenset(trees))
 
     @classmethod
     def load(cls, saved: Saved, restore: Callable[[Mapping[str, Ints]], Grammar]) -> "CountingModel":
-        meta, arrays = saved
+        meta, arrays = saved.meta, saved.arrays
         symbols = Numbering(Symbol(*symbol) for symbol in meta["symbols"])
-        tagger, ledger = Tagger.restore(arrays), Ledger(arrays["ledger"])
-        return cls(Basis(*meta["basis"]), symbols, tagger, restore(arrays), ledger, meta["root"])
+        trees = CountedTrees(arrays[_TREES]) if _TREES in arrays else None
+        config = CountingConfig(*meta["basis"])
+        return cls(config, symbols, Tagger.restore(arrays), restore(arrays), trees, meta["root"])
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Tree]]:
-        """The charts release the GIL, so each core takes a share of the sentences."""
+        """Parse the sentences, sharing them among threads: the charts release the GIL."""
         if (root := self.root) is None:
             return [Prediction(None, 0.0) for _ in documents]
-        count = min(threads(), 1 + len(documents) // _FOR_A_THREAD)
-        parsers = [self.grammar.parser(self.symbols.things) for _ in range(count)]
+        count = min(threads(), 1 + len(documents) // _SENTENCES_PER_THREAD)
+        parsers = [self.grammar.parser(self.symbols.values) for _ in range(count)]
 
-        def share(first: int) -> list[Prediction[Tree]]:
+        def predict_share(first: int) -> list[Prediction[Tree]]:
             return [self._predict(parsers[first], words_of(document), root) for document in documents[first::count]]
 
         with ThreadPoolExecutor(count) as pool:
-            shares = list(pool.map(share, range(count)))
+            shares = list(pool.map(predict_share, range(count)))
         return [shares[at % count][at // count] for at in range(len(documents))]
 
     def _predict(self, parser: Parser, words: Sequence[str], root: str) -> Prediction[Tree]:
-        plain, names = plain_words(words), self.symbols.things
+        plain, names = plain_words(words), self.symbols.values
         constituents: list[Constituent] = []
         parts: dict[Part, Evidence] = {}
         tags: list[str] = []
@@ -96,7 +95,7 @@ class CountingModel:
         if not any(end - start == len(words) for start, end, _, _ in constituents):
             constituents.append(Constituent(0, len(words), root))
             parts[constituents[-1].part] = Evidence(0.0, "No whole parse was found; this only holds the pieces.")
-        return Prediction(Tree.from_spans(words, constituents, None if self.basis.induced else tags), certainty, parts)
+        return Prediction(Tree.from_spans(words, constituents, None if self.config.induced else tags), certainty, parts)
 
 
 def _reason(posterior: float, whole: bool) -> str:

@@ -47,7 +47,7 @@ class Branch:
         return Symbol(self.label, self.variant)
 
     def phrases(self) -> Iterator["Branch"]:
-        """Parents before their children."""
+        """Yield this phrase and those under it, parents before their children."""
         waiting = [self]
         while waiting:
             phrase = waiting.pop()
@@ -62,7 +62,7 @@ def is_punctuation(word: str) -> bool:
 
 
 def mark_of(word: str) -> int:
-    """What sort of punctuation it is, going by the word, since tags differ from treebank to treebank."""
+    """Classify a word's punctuation by its spelling, since tags differ from treebank to treebank."""
     return _MARKS.get(word) or (OTHER_MARK if is_punctuation(word) else NO_MARK)
 
 

@@ -21,7 +21,7 @@ class Parse(NamedTuple):
     whole: bool  # Otherwise the brackets are fragments.
 
 
-class Lesson(NamedTuple):
+class WeightedTree(NamedTuple):
     """A tree to count, or with a negative weight to take away."""
 
     root: Branch
@@ -36,11 +36,11 @@ Parser = Callable[[Sequence[str], Records], Parse]  # From the words and their l
 class Grammar(Protocol):
     def copy(self) -> Self: ...
 
-    def count(self, lessons: Sequence[Lesson], symbols: Numbering[Symbol], rules: str) -> None:
-        """By the user's head rules. It may change the lessons' trees, and add to the symbols."""
+    def count(self, trees: Sequence[WeightedTree], symbols: Numbering[Symbol], rules: str) -> None:
+        """Count the trees, with the user's head rules. It may change the trees, and add to the symbols."""
 
     def parser(self, symbols: Sequence[Symbol]) -> Parser:
-        """Only once counting is over, and if anything was counted."""
+        """Make a parser for one thread. Counting must be over, with at least one tree counted."""
 
     def arrays(self) -> dict[str, Ints]: ...
 

@@ -13,28 +13,28 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.core.compiled import fast_kernel
-from tutee.kinds.trees.learners.counting.tables import UNIT, Doubles, Ints, Records, step
+from tutee.kinds.trees.learners.counting.tables import UNIT, Doubles, Ints, Records, jitable
 
 # An open phrase's phase is 2 * side, plus one once it has a modifier on that side.
 RIGHT, LEFT = 0, 1
 STOP = -1  # In place of a modifier.
 ROOT = -1  # In place of a parent.
 
-_MOST_OWN_STATES = 100  # Rarer pairs of label and head child share a state for each label.
+_MAX_OWN_STATES = 100  # Rarer pairs of label and head child share a state for each label.
 
 
-class Coarse(NamedTuple):
+class CoarseGrammar(NamedTuple):
     state_of: Ints  # [label, head child]; -1 if never seen.
     label_of: Ints  # [state]
     pairs: Ints  # Rows of head child and state,
-    pair_chances: Doubles  # and P(head child | label) for each.
+    pair_probs: Doubles  # and P(head child | label) for each.
     modifiers: Doubles  # [modifier, phase * states + state]
     stops: Doubles  # [phase, state]
     chains: Doubles  # [lower, upper]: all ways up through unary phrases, the empty way too.
     roots: Doubles
 
 
-class Outlook(NamedTuple):
+class CoarseScores(NamedTuple):
     """Scores by span, scaled so that inside times outside is a posterior."""
 
     open_inside: Doubles  # [span, phase * states + state]
@@ -44,13 +44,13 @@ class Outlook(NamedTuple):
     mass: Doubles  # [span]: the posterior of there being anything there.
 
 
-@step
+@jitable
 def span_of(start: int, end: int) -> int:
     return end * (end - 1) // 2 + start
 
 
-def estimate(events: Ints, symbols: int) -> Coarse:
-    """From rows of parent, head child, phase, modifier and count."""
+def estimate(events: Ints, symbols: int) -> CoarseGrammar:
+    """Estimate the coarse grammar from rows of parent, head child, phase, modifier and count."""
     at_root = events[:, 0] == ROOT
     roots = np.bincount(events[at_root, 1], events[at_root, 4], symbols)
     parent, child, phase, modifier, weight = events[~at_root].T
@@ -58,7 +58,7 @@ def estimate(events: Ints, symbols: int) -> Coarse:
     np.add.at(uses, (parent, child), weight * (phase == 0))
     labels, children = np.nonzero(uses)
     pair_uses = uses[labels, children]
-    rare = pair_uses <= np.sort(pair_uses)[:-_MOST_OWN_STATES].max(initial=0)
+    rare = pair_uses <= np.sort(pair_uses)[:-_MAX_OWN_STATES].max(initial=0)
     names, states = np.unique(labels * (symbols + 1) + np.where(rare, symbols, children), return_inverse=True)
     state_of, label_of = np.full((symbols, symbols), -1), names // (symbols + 1)
     state_of[labels, children] = states
@@ -68,18 +68,18 @@ def estimate(events: Ints, symbols: int) -> Coarse:
     by_label = np.zeros((symbols, 2, symbols + 1))
     np.add.at(by_label, (parent, phase // 2, modifier), weight / UNIT)
     anywhere = _smooth(by_label.sum(axis=(0, 1)), np.full(symbols + 1, 1 / (symbols + 1)))
-    chances = _smooth(counts, _smooth(by_label, anywhere)[label_of].repeat(2, axis=1)).T
-    stops = np.ascontiguousarray(chances[STOP])
+    probs = _smooth(counts, _smooth(by_label, anywhere)[label_of].repeat(2, axis=1)).T
+    stops = np.ascontiguousarray(probs[STOP])
 
-    pair_chances = pair_uses / uses.sum(axis=1)[labels]
+    pair_probs = pair_uses / uses.sum(axis=1)[labels]
     unary = np.zeros((symbols, symbols))
-    unary[children, labels] = pair_chances * stops[0, states] * stops[2, states]
+    unary[children, labels] = pair_probs * stops[0, states] * stops[2, states]
     chains = np.linalg.inv(np.eye(symbols) - unary).astype(np.float64)
     chains[chains < 1e-12] = 0  # Rounding leaves specks, some negative.
     roots = roots / roots.sum() + 1e-4 * uses.any(axis=1)
-    modifiers = np.ascontiguousarray(chances[:STOP]).reshape(symbols, -1)
-    return Coarse(
-        state_of, label_of, np.column_stack([children, states]), pair_chances, modifiers, stops, chains, roots
+    modifiers = np.ascontiguousarray(probs[:STOP]).reshape(symbols, -1)
+    return CoarseGrammar(
+        state_of, label_of, np.column_stack([children, states]), pair_probs, modifiers, stops, chains, roots
     )
 
 
@@ -88,23 +88,23 @@ def _smooth(counts: Doubles, lower: Doubles) -> Doubles:
     return np.asarray((counts + reserve * lower) / (counts.sum(axis=-1, keepdims=True) + reserve))
 
 
-def dry_run_report(coarse: Coarse, leaves: Records, size: int, least: float) -> Outlook:
-    """Spans whose posteriors are all under `least` pass nothing down. If there is no parse, every mass is zero."""
+def inside_outside(coarse: CoarseGrammar, leaves: Records, size: int, threshold: float) -> CoarseScores:
+    """Run inside-outside, skipping spans with a posterior under `threshold`. Without a parse, every mass is zero."""
     spans, symbols = size * (size + 1) // 2, len(coarse.roots)
     opened, closed = np.zeros((4, spans, coarse.stops.size)), np.zeros((3, spans, symbols))
-    outlook = Outlook(opened[0], opened[1], closed[0], closed[1], np.zeros(spans))
+    scores = CoarseScores(opened[0], opened[1], closed[0], closed[1], np.zeros(spans))
     positions = leaves["position"]
     closed[2, positions * (positions + 3) // 2, leaves["tag"]] = leaves["emission"] * leaves["weight"]
-    _inside(coarse, outlook, size, opened[2], closed[2])
+    _inside(coarse, scores, size, opened[2], closed[2])
     whole = size * (size - 1) // 2
-    if (total := outlook.inside[whole] @ coarse.roots) > 0:
+    if (total := scores.inside[whole] @ coarse.roots) > 0:
         closed[2] = 0
         closed[2, whole] = coarse.roots / total
-        _outside(coarse, outlook, size, least, opened[2], opened[3], closed[2])
-    return outlook
+        _outside(coarse, scores, size, threshold, opened[2], opened[3], closed[2])
+    return scores
 
 
-@step
+@jitable
 def _add_products(
     total: Doubles, at: int, first: Doubles, first_at: int, second: Doubles, second_at: int, size: int
 ) -> None:
@@ -114,14 +114,14 @@ def _add_products(
 
 
 @fast_kernel
-def _inside(coarse: Coarse, outlook: Outlook, size: int, taken: Doubles, branching: Doubles) -> None:
-    """`taken` is a span's worth as a modifier to each state; `branching` is its inside score before unary phrases."""
-    opened, stops, states = outlook.open_inside, coarse.stops, len(coarse.label_of)
+def _inside(coarse: CoarseGrammar, scores: CoarseScores, size: int, taken: Doubles, branching: Doubles) -> None:
+    """Fill in the inside scores. `taken` is a span's as a modifier to each state; `branching`, before unaries."""
+    opened, stops, states = scores.open_inside, coarse.stops, len(coarse.label_of)
     for width in range(1, size + 1):
         for start in range(size - width + 1):
             end = start + width
             span = span_of(start, end)
-            here, inside, as_modifier = opened[span], outlook.inside[span], taken[span]
+            here, inside, as_modifier = opened[span], scores.inside[span], taken[span]
             _gather(here, opened, taken, start, end, states)
             for state in range(states):
                 closing = here[states + state] * stops[1, state] * stops[2, state]
@@ -129,21 +129,21 @@ def _inside(coarse: Coarse, outlook: Outlook, size: int, taken: Doubles, branchi
             for lower in range(len(inside)):
                 _add_multiple(inside, coarse.chains[lower], branching[span, lower])
             for pair in range(len(coarse.pairs)):
-                here[coarse.pairs[pair, 1]] += inside[coarse.pairs[pair, 0]] * coarse.pair_chances[pair]
+                here[coarse.pairs[pair, 1]] += inside[coarse.pairs[pair, 0]] * coarse.pair_probs[pair]
             for state in range(states):
                 here[2 * states + state] = here[state] * stops[0, state] + here[states + state] * stops[1, state]
             for label in range(len(inside)):
                 _add_multiple(as_modifier, coarse.modifiers[label], inside[label])
 
 
-@step
+@jitable
 def _add_multiple(total: Doubles, vector: Doubles, factor: float) -> None:
     if factor != 0:
         for index in range(len(total)):
             total[index] += factor * vector[index]
 
 
-@step
+@jitable
 def _gather(here: Doubles, opened: Doubles, taken: Doubles, start: int, end: int, states: int) -> None:
     for split in range(start + 1, end):
         left, right = span_of(start, split), span_of(split, end)
@@ -153,36 +153,42 @@ def _gather(here: Doubles, opened: Doubles, taken: Doubles, start: int, end: int
             _add_products(here, (phase | 1) * states, opened[head], at, taken[modifier], at, states)
 
 
-@step
-def _scatter(outlook: Outlook, taken: Doubles, taken_outside: Doubles, start: int, end: int, states: int) -> None:
-    here = outlook.open_outside[span_of(start, end)]
+@jitable
+def _scatter(scores: CoarseScores, taken: Doubles, taken_outside: Doubles, start: int, end: int, states: int) -> None:
+    here = scores.open_outside[span_of(start, end)]
     for split in range(start + 1, end):
         left, right = span_of(start, split), span_of(split, end)
         for phase in range(4):
             head, modifier = (left, right) if phase < 2 else (right, left)
             at, grown = phase * states, (phase | 1) * states
-            _add_products(outlook.open_outside[head], at, here, grown, taken[modifier], at, states)
-            _add_products(taken_outside[modifier], at, here, grown, outlook.open_inside[head], at, states)
+            _add_products(scores.open_outside[head], at, here, grown, taken[modifier], at, states)
+            _add_products(taken_outside[modifier], at, here, grown, scores.open_inside[head], at, states)
 
 
 @fast_kernel
 def _outside(
-    coarse: Coarse, outlook: Outlook, size: int, least: float, taken: Doubles, taken_outside: Doubles, topmost: Doubles
+    coarse: CoarseGrammar,
+    scores: CoarseScores,
+    size: int,
+    threshold: float,
+    taken: Doubles,
+    taken_outside: Doubles,
+    topmost: Doubles,
 ) -> None:
-    """`_inside` backwards. `topmost` is a label's outside score where no unary phrase is above it."""
+    """Fill in the outside scores. `topmost` is a label's where no unary phrase is above it."""
     stops, states, symbols = coarse.stops, len(coarse.label_of), len(coarse.roots)
     for width in range(size, 0, -1):
         for start in range(size - width + 1):
             span = span_of(start, start + width)
-            here, opened, as_modifier = outlook.open_outside[span], outlook.open_inside[span], taken_outside[span]
+            here, opened, as_modifier = scores.open_outside[span], scores.open_inside[span], taken_outside[span]
             mass = 1.0 if width == size else 0.0
             for index in range(len(here)):
                 mass += here[index] * opened[index] + as_modifier[index] * taken[span, index]
-            if mass < least:
+            if mass < threshold:
                 continue
-            outlook.mass[span] = min(mass, 1.0)
+            scores.mass[span] = min(mass, 1.0)
             for label in range(symbols):
-                if outlook.inside[span, label] > 0:
+                if scores.inside[span, label] > 0:
                     row, total = coarse.modifiers[label], 0.0
                     for index in range(len(row)):
                         total += row[index] * as_modifier[index]
@@ -190,15 +196,15 @@ def _outside(
             for pair in range(len(coarse.pairs)):
                 state = coarse.pairs[pair, 1]
                 growing = here[state] + here[2 * states + state] * stops[0, state]
-                topmost[span, coarse.pairs[pair, 0]] += growing * coarse.pair_chances[pair]
+                topmost[span, coarse.pairs[pair, 0]] += growing * coarse.pair_probs[pair]
             for lower in range(symbols):
-                if outlook.inside[span, lower] > 0:
+                if scores.inside[span, lower] > 0:
                     for upper in range(symbols):
-                        outlook.outside[span, lower] += coarse.chains[lower, upper] * topmost[span, upper]
+                        scores.outside[span, lower] += coarse.chains[lower, upper] * topmost[span, upper]
             for state in range(states):
-                closed = outlook.outside[span, coarse.label_of[state]]
+                closed = scores.outside[span, coarse.label_of[state]]
                 here[3 * states + state] += closed * stops[3, state]
                 here[2 * states + state] += closed * stops[2, state]
                 here[states + state] += here[2 * states + state] * stops[1, state]
                 here[state] += here[2 * states + state] * stops[0, state]
-            _scatter(outlook, taken, taken_outside, start, start + width, states)
+            _scatter(scores, taken, taken_outside, start, start + width, states)

@@ -4,7 +4,7 @@ Contexts and outcomes are 64-bit hashes in one open-addressed table. Counts are 
 tree away undoes adding it exactly. A context's diversity is the sum of min(1, count) over its outcomes: the number of
 distinct outcomes, where one seen only in lightly weighted trees counts for less.
 
-`blend` both counts and estimates, by the table's weight. So a model states each back-off chain once.
+`backoff` both counts and estimates, by the table's weight. So a model states each back-off chain once.
 """
 
 import zlib
@@ -23,13 +23,13 @@ K = TypeVar("K", bound=Hashable)
 Ints = NDArray[np.int64]
 Doubles = NDArray[np.float64]
 Records = NDArray[Any]
-Tallies = Counter[tuple[int, ...]]
+EventCounts = Counter[tuple[int, ...]]
 
 UNIT = 1024
 KEY, COUNT, DIVERSITY = range(3)
 
 
-def step(function: F) -> F:
+def jitable(function: F) -> F:
     """Compile into the kernels that call it. It allocates nothing, so it is spared numba's reference counting."""
     return cast(F, register_jitable(_nrt=False, error_model="numpy")(function))
 
@@ -37,15 +37,15 @@ def step(function: F) -> F:
 class Table(NamedTuple):
     cells: Ints
     used: Ints  # One number: the cells that have a key.
-    weight: int  # What `blend` adds; at 0 it estimates instead.
+    weight: int  # What `backoff` adds; at 0 it estimates instead.
 
 
 def hash_text(text: str) -> int:
-    """The same in every process, unlike `hash`."""
+    """Hash a text to a positive number that is the same in every process, unlike `hash`."""
     return zlib.crc32(text.encode(errors="surrogatepass")) + 1
 
 
-@step
+@jitable
 def mix(*parts: int) -> int:
     key = 0
     for part in parts:
@@ -54,12 +54,12 @@ def mix(*parts: int) -> int:
     return key
 
 
-@step
+@jitable
 def _event(context: int, outcome: int) -> int:
     return mix(~context, outcome)  # Unlike the key of any narrower context, which may be mixed from the same two.
 
 
-@step
+@jitable
 def _find(cells: Ints, key: int) -> int:
     """The key's cell, or the empty one where it would go."""
     mask = len(cells) - 1
@@ -69,7 +69,7 @@ def _find(cells: Ints, key: int) -> int:
     return cell
 
 
-@step
+@jitable
 def _claim(table: Table, key: int) -> int:
     cell = _find(table.cells, key)
     if table.cells[cell, KEY] == 0:
@@ -78,7 +78,7 @@ def _claim(table: Table, key: int) -> int:
     return cell
 
 
-@step
+@jitable
 def add(table: Table, context: int, outcome: int, weight: int) -> int:
     """Count an event, and return the change in its context's diversity."""
     cell = _claim(table, _event(context, outcome))
@@ -91,14 +91,14 @@ def add(table: Table, context: int, outcome: int, weight: int) -> int:
     return novelty
 
 
-@step
+@jitable
 def count(table: Table, context: int) -> float:
     return float(table.cells[_find(table.cells, context), COUNT] / UNIT)
 
 
-@step
-def blend(table: Table, context: int, outcome: int, lower: float, caution: float) -> float:
-    """The outcome's share of the context, trusted by n / (n + caution * diversity), and `lower` for the rest."""
+@jitable
+def backoff(table: Table, context: int, outcome: int, lower: float, smoothing: float) -> float:
+    """Interpolate an outcome's frequency with `lower` by Witten-Bell, or count it if the table has a weight."""
     if table.weight != 0:
         add(table, context, outcome, table.weight)
         return lower
@@ -106,14 +106,14 @@ def blend(table: Table, context: int, outcome: int, lower: float, caution: float
     cell = _find(cells, context)
     if cells[cell, COUNT] == 0:
         return lower
-    reserve = caution * cells[cell, DIVERSITY]
+    reserve = smoothing * cells[cell, DIVERSITY]
     return float(
         (cells[_find(cells, _event(context, outcome)), COUNT] + reserve * lower) / (cells[cell, COUNT] + reserve)
     )
 
 
 @kernel
-def _spread(rows: Ints, cells: Ints) -> None:
+def _insert_rows(rows: Ints, cells: Ints) -> None:
     for row in range(len(rows)):
         cell = _find(cells, rows[row, KEY])
         for column in range(3):
@@ -129,7 +129,7 @@ class Counts:
     @classmethod
     def from_rows(cls, rows: Ints, room: int = 0) -> "Counts":
         cells = np.zeros((2 << (len(rows) + room).bit_length(), 3), np.int64)
-        _spread(np.array(rows, np.int64).reshape(-1, 3), cells)
+        _insert_rows(np.array(rows, np.int64).reshape(-1, 3), cells)
         return cls(cells, len(rows))
 
     @classmethod
@@ -147,7 +147,7 @@ class Counts:
         return Table(self._cells, self._used, 0)
 
     def adding(self, weight: int, room: int) -> Table:
-        """For counting events that make at most `room` new cells."""
+        """Make room for `room` new cells, and return a table that counts events with this weight."""
         if self._used[0] + room > 0.6 * len(self._cells):
             grown = Counts.from_rows(self.rows(), room)
             self._cells, self._used = grown._cells, grown._used
@@ -157,21 +157,21 @@ class Counts:
 class Numbering(Generic[K]):
     """Numbers for things, in the order first seen. A number is never taken back, as counts are keyed by it."""
 
-    def __init__(self, things: Iterable[K] = ()) -> None:
-        self.things = list(things)
-        self._numbers = {thing: number for number, thing in enumerate(self.things)}
+    def __init__(self, values: Iterable[K] = ()) -> None:
+        self.values = list(values)
+        self._numbers = {value: number for number, value in enumerate(self.values)}
 
-    def __call__(self, thing: K) -> int:
-        number = self._numbers.setdefault(thing, len(self.things))
-        if number == len(self.things):
-            self.things.append(thing)
+    def __call__(self, value: K) -> int:
+        number = self._numbers.setdefault(value, len(self.values))
+        if number == len(self.values):
+            self.values.append(value)
         return number
 
 
-def tallies_to_rows(tallies: Tallies, width: int) -> Ints:
+def to_rows(counts: EventCounts, width: int) -> Ints:
     """A row for each key of `width` numbers, its count last, in an order that does not depend on history."""
-    return np.array(sorted((*key, n) for key, n in tallies.items() if n), np.int64).reshape(-1, width + 1)
+    return np.array(sorted((*key, n) for key, n in counts.items() if n), np.int64).reshape(-1, width + 1)
 
 
-def rows_to_tallies(rows: Ints) -> Tallies:
+def from_rows(rows: Ints) -> EventCounts:
     return Counter({tuple(row[:-1]): row[-1] for row in rows.tolist()})

@@ -16,10 +16,10 @@ _SHORT = 3  # In most languages, words this short are grammatical ones.
 def induce(tree: Tree, words: Sequence[str]) -> tuple[str, ...]:
     classes = [f"~{word[:2]}" for word in words]  # Punctuation marks keep these.
     for phrase in branches(tree, words, classes).phrases():
-        solid = [child for child in phrase.children if not child.is_punctuation]
-        for index, child in enumerate(solid):
+        content = [child for child in phrase.children if not child.is_punctuation]
+        for index, child in enumerate(content):
             if child.is_word:
-                classes[child.position] = _class_of(phrase.label, solid, index)
+                classes[child.position] = _class_of(phrase.label, content, index)
     return tuple(classes)
 
 
@@ -27,11 +27,11 @@ def _class_of(parent: str, sisters: Sequence[Branch], index: int) -> str:
     last = len(sisters) - 1
     if 0 < index < last and sisters[index - 1].label == sisters[index + 1].label == parent:
         return "~conjunction"
-    place = "only" if last == 0 else "first" if index == 0 else "last" if index == last else "middle"
-    return f"~{parent}-{place}{_look(sisters[index])}"
+    place = {0: "first", last: "last"}.get(index, "middle") if last else "only"
+    return f"~{parent}-{place}{_shape(sisters[index])}"
 
 
-def _look(leaf: Branch) -> str:
+def _shape(leaf: Branch) -> str:
     if leaf.word[:1].isdigit():
         return "-number"
     if not leaf.word[:1].isalpha():

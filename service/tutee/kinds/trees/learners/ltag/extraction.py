@@ -13,7 +13,7 @@ SLOT_BITS = 20  # A side's substitution nodes are packed as label + 1, the neare
 
 
 def traits(symbol: Symbol) -> int:
-    return IS_PHRASE * (symbol.variant != TAG)
+    return 0 if symbol.variant == TAG else IS_PHRASE
 
 
 def extract(
@@ -34,7 +34,7 @@ def extract(
 
 
 def _prefer_foot(phrase: Branch) -> None:
-    """A word that takes a phrase like its own, as an auxiliary verb does, adjoins to that phrase."""
+    """Head a phrase by a later child like itself, so that a word such as an auxiliary verb adjoins to that child."""
     if phrase.children[phrase.head].is_word:
         for index in range(phrase.head + 1, len(phrase.children)):
             if phrase.children[index].symbol == phrase.symbol:
@@ -59,7 +59,7 @@ def _place(spine: Sequence[Branch], symbols: Numbering[Symbol], sites: Numbering
             continue
         label, partial = symbols(node.symbol), int(node is not own[-1])
         left, right = (_packed(side, symbols) for side in slots[node])
-        below = node.site = sites(Site(label, sites.things[below].label, below, -1, left, right, partial, tree))
+        below = node.site = sites(Site(label, sites.values[below].label, below, -1, left, right, partial, tree))
         above.append(sites(Site(label, label, below, below, partial=partial, tree=tree)))
     return above
 

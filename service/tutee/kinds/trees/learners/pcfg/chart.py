@@ -10,21 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.core.compiled import kernel
-from tutee.kinds.trees.learners.counting.tables import Doubles, Ints, Tallies
+from tutee.kinds.trees.learners.counting.tables import Doubles, EventCounts, Ints
 
 ROOT = -1  # In place of a rule's label.
 BEST, SUM = 0, 1
 
 
 class Rules(NamedTuple):
-    """A state is the beginning of some right-hand sides. State n, for a symbol n, is that symbol alone."""
+    """The rules as a trie. A state is a prefix of right-hand sides; state n, for a symbol n, is that symbol alone."""
 
     earlier: Ints  # [state]: the state without its last symbol,
     last: Ints  # and that symbol.
     followers: Ints  # [state]: the states that extend it start here: by a phrase, by a tag; and end.
     endings: Ints  # [state]: where the rules that end at it start in
     labels: Ints  # their labels
-    chances: Doubles  # and probabilities.
+    probs: Doubles  # and probabilities.
     chains: Doubles  # [lower, upper, BEST or SUM]: ways up through unary rules, the empty way too.
     next_up: Ints  # [lower, upper]: the first step of the best way.
     roots: Doubles
@@ -42,8 +42,8 @@ class Chart(NamedTuple):
     live: Ints  # [end]: a count, then the states with a score.
 
 
-def index_rules(counts: Tallies, is_tag: Sequence[bool]) -> Rules:
-    """From the counts of (label, *children)."""
+def index_rules(counts: EventCounts, is_tag: Sequence[bool]) -> Rules:
+    """Estimate and index the rules, from the counts of (label, *children)."""
     size, totals = len(is_tag), np.zeros(len(is_tag) + 1)
     for rule, count in counts.items():
         totals[rule[0]] += count
@@ -63,12 +63,12 @@ def index_rules(counts: Tallies, is_tag: Sequence[bool]) -> Rules:
     ordered = sorted(reached, key=reached.__getitem__)
     endings = np.searchsorted([reached[rule] for rule in ordered], np.arange(len(last) + 1))
     labels = np.array([rule[0] for rule in ordered], np.int64)
-    chances = np.array([counts[rule] for rule in ordered]) / totals[labels]
+    probs = np.array([counts[rule] for rule in ordered]) / totals[labels]
     unary = np.zeros((size, size + 1))
     for rule, count in counts.items():
         if len(rule) == 2:
             unary[rule[1], rule[0]] = count / totals[rule[0]]
-    return Rules(earlier, last, followers, endings, labels, chances, *_chains(unary[:, :ROOT]), unary[:, ROOT].copy())
+    return Rules(earlier, last, followers, endings, labels, probs, *_chains(unary[:, :ROOT]), unary[:, ROOT].copy())
 
 
 def _chains(unary: Doubles) -> tuple[Doubles, Ints]:
@@ -100,7 +100,7 @@ def empty_chart(rules: Rules, words: Doubles) -> Chart:
 
 @kernel
 def fill_row(rules: Rules, chart: Chart, start: int) -> None:
-    """The rows that start later must be filled."""
+    """Fill in the inside scores of the spans from `start`. The rows that start later must be filled."""
     size, symbols = chart.words.shape
     matched, live, followers, last = chart.matched, chart.live, rules.followers, rules.last
     for end in range(start + 1, size + 1):
@@ -125,9 +125,9 @@ def fill_row(rules: Rules, chart: Chart, start: int) -> None:
             if here[state, SUM] > 0:
                 for rule in range(rules.endings[state], rules.endings[state + 1]):
                     label = rules.labels[rule]
-                    here[label, SUM] += here[state, SUM] * rules.chances[rule]
-                    if here[state, BEST] * rules.chances[rule] > here[label, BEST]:
-                        here[label, BEST], chart.rule[end, label] = here[state, BEST] * rules.chances[rule], state
+                    here[label, SUM] += here[state, SUM] * rules.probs[rule]
+                    if here[state, BEST] * rules.probs[rule] > here[label, BEST]:
+                        here[label, BEST], chart.rule[end, label] = here[state, BEST] * rules.probs[rule], state
         inside = chart.inside[start, end]
         for upper in range(symbols):
             inside[upper, BEST] = inside[upper, SUM] = 0.0
@@ -149,7 +149,7 @@ def fill_row(rules: Rules, chart: Chart, start: int) -> None:
 
 @kernel
 def outside_row(rules: Rules, chart: Chart, start: int) -> None:
-    """The row must have just been filled, and the rows that start earlier must have been through this."""
+    """Pass outside scores down from the row just filled. The rows that start earlier must have been through this."""
     size, symbols = chart.words.shape
     for end in range(size, start, -1):
         here, outside = chart.matched_outside[end], chart.outside[start, end]
@@ -162,7 +162,7 @@ def outside_row(rules: Rules, chart: Chart, start: int) -> None:
         for index in range(1, chart.live[end, 0] + 1):
             state = chart.live[end, index]
             for rule in range(rules.endings[state], rules.endings[state + 1]):
-                here[state] += outside[rules.labels[rule]] * rules.chances[rule]
+                here[state] += outside[rules.labels[rule]] * rules.probs[rule]
             earlier, last = rules.earlier[state], rules.last[state]
             if earlier >= 0 and here[state] * chart.matched[end, state, SUM] > 1e-7:  # Too little to show.
                 for split in range(start + 1, end):

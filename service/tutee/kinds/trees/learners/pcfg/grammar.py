@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from tutee.kinds.trees.learners.counting.nodes import TAG, Symbol
-from tutee.kinds.trees.learners.counting.parse import Bracket, Lesson, Parse, Parser, best_cover
-from tutee.kinds.trees.learners.counting.tables import Doubles, Ints, Numbering, Records, Tallies
+from tutee.kinds.trees.learners.counting.parse import Bracket, Parse, Parser, WeightedTree, best_cover
+from tutee.kinds.trees.learners.counting.tables import Doubles, EventCounts, Ints, Numbering, Records
 from tutee.kinds.trees.learners.pcfg.chart import (
     BEST,
     ROOT,
@@ -23,7 +23,7 @@ from tutee.kinds.trees.learners.pcfg.chart import (
 
 
 class TreebankGrammar:
-    def __init__(self, counts: Tallies) -> None:
+    def __init__(self, counts: EventCounts) -> None:
         self._counts = counts  # Of (label, *children).
         self._rules: Rules | None = None
 
@@ -46,8 +46,8 @@ class TreebankGrammar:
     def copy(self) -> "TreebankGrammar":
         return TreebankGrammar(self._counts.copy())
 
-    def count(self, lessons: Sequence[Lesson], symbols: Numbering[Symbol], rules: str) -> None:
-        for root, _, _, weight in lessons:
+    def count(self, trees: Sequence[WeightedTree], symbols: Numbering[Symbol], rules: str) -> None:
+        for root, _, _, weight in trees:
             self._counts[ROOT, symbols(root.symbol)] += weight
             for phrase in root.phrases():
                 self._counts[tuple([symbols(node.symbol) for node in (phrase, *phrase.children)])] += weight
@@ -56,7 +56,7 @@ class TreebankGrammar:
         return partial(_parse, self._indexed(symbols), np.array([symbol.variant == TAG for symbol in symbols]))
 
     def log_probability(self, symbols: Sequence[Symbol], leaves: Records) -> float:
-        """Of the best parse, its words included; minus infinity if there is none."""
+        """The log probability of the best parse, its words included; minus infinity if there is none."""
         rules = self._indexed(symbols)
         chart, scales = _filled(rules, leaves)
         best = np.max(chart.inside[0, -1, :, BEST] * rules.roots)
@@ -68,7 +68,7 @@ class TreebankGrammar:
 
 
 def _filled(rules: Rules, leaves: Records) -> tuple[Chart, Doubles]:
-    """Each word's probabilities are divided by a scale, or a long sentence's would underflow."""
+    """Fill a chart. Each word's probabilities are divided by a scale, or a long sentence's would underflow."""
     words = np.zeros((leaves["position"][-1] + 1, len(rules.roots)))
     words[leaves["position"], leaves["tag"]] = leaves["emission"]
     scales = words.max(axis=1)

@@ -49,7 +49,7 @@ def best_spans(gains: Floats, firsts: Indices, chosen: NDArray[np.bool_], totals
 
 
 @fast_kernel
-def _inside_outside(odds: Floats, firsts: Indices, best: NDArray[np.float64], chances: Floats) -> None:
+def _inside_outside(odds: Floats, firsts: Indices, best: NDArray[np.float64], probs: Floats) -> None:
     size = odds.shape[1]
     item, run, either = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))  # `either` is by end.
     item_out, either_out = np.zeros((size, size)), np.zeros((size, size))
@@ -71,20 +71,20 @@ def _inside_outside(odds: Floats, firsts: Indices, best: NDArray[np.float64], ch
             for i in range(n - length + 1):
                 j = i + length
                 as_item = (item_out[i, j] + either_out[j, i]) * (1.0 if length == n else odds[first + i, length])
-                chances[first + i, length] = as_item * (word if length == 1 else run[i, j])
+                probs[first + i, length] = as_item * (word if length == 1 else run[i, j])
                 as_run = as_item + either_out[j, i]
                 for k in range(i + 1, j):
                     item_out[i, k] += as_run * either[j, k]
                     either_out[j, k] += as_run * item[i, k]
-        chances[first, n] = 1.0
+        probs[first, n] = 1.0
 
 
-def span_chances(scores: Floats, firsts: Indices) -> Floats:
+def span_marginals(scores: Floats, firsts: Indices) -> Floats:
     """The band of each span's probability of being a constituent."""
     scores = scores.clip(-40, _HIGHEST_SCORE)
     scores[firsts[:-1], np.diff(firsts) - 1] = 0  # Every tree has the root.
     best = np.zeros(len(firsts) - 1)
     best_spans(scores, firsts, np.zeros(scores.shape, np.bool_), best)
-    chances = np.zeros_like(scores)
-    _inside_outside(np.exp(scores), firsts, best, chances)
-    return chances
+    probs = np.zeros_like(scores)
+    _inside_outside(np.exp(scores), firsts, best, probs)
+    return probs

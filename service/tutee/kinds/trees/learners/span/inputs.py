@@ -29,7 +29,7 @@ def rows_of(sentences: Sequence[Sequence[str]], encoder: Encoder | None) -> list
 
 
 def input_matrix(rows: Rows, dropout: Floats | None) -> Any:
-    """Dense or sparse; either multiplies the first layer's weights."""
+    """Make the first layer's input: a dense matrix of vectors, or a sparse one of features."""
     if rows.dtype == np.int8:
         return rows * (np.float32(VECTOR_STEP) if dropout is None else dropout * np.float32(VECTOR_STEP))
     from scipy.sparse import csr_array

@@ -14,7 +14,7 @@ from tutee.kinds.trees.learners.span.chart import Indices
 def score_spans(
     opens: Floats, closes: Floats, means: Floats, lengths: Floats, output: Floats, firsts: Indices, scores: Floats
 ) -> None:
-    """Fills the band `scores` without ever holding all spans' hidden units."""
+    """Fill the band `scores`, without ever holding all spans' hidden units."""
     total = np.zeros(len(output), np.float32)
     for sentence in range(len(firsts) - 1):
         last = firsts[sentence + 1] - 1
@@ -32,7 +32,7 @@ def score_spans(
 
 @fast_kernel
 def sum_spans(opens: Floats, closes: Floats, means: Floats, lengths: Floats, spans: Indices, sums: Floats) -> None:
-    """The input of the hidden units of the listed spans, each a start and a length."""
+    """Put in `sums` the input of the hidden units of the listed spans, each a start and a length."""
     for row in range(len(spans)):
         i, length = spans[row, 0], spans[row, 1]
         share = np.float32(1 / length)
@@ -44,8 +44,10 @@ def sum_spans(opens: Floats, closes: Floats, means: Floats, lengths: Floats, spa
 
 
 @fast_kernel
-def spread_spans(opens: Floats, closes: Floats, means: Floats, lengths: Floats, spans: Indices, sums: Floats) -> None:
-    """The transpose of `sum_spans`: adds the gradients in `sums` to the other four."""
+def sum_spans_backward(
+    opens: Floats, closes: Floats, means: Floats, lengths: Floats, spans: Indices, sums: Floats
+) -> None:
+    """Add the gradients in `sums` to the other four arrays: the transpose of `sum_spans`."""
     for row in range(len(spans)):
         i, length = spans[row, 0], spans[row, 1]
         share = np.float32(1 / length)
@@ -62,9 +64,9 @@ def spread_spans(opens: Floats, closes: Floats, means: Floats, lengths: Floats, 
 def adam_step(
     weights: Floats, gradient: Floats, mean: Floats, square: Floats, step: int, rate: float, decay: float
 ) -> None:
-    stride, kept = np.float32(rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)), np.float32(1 - rate * decay)
+    step_size, kept = np.float32(rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)), np.float32(1 - rate * decay)
     for at in range(len(weights)):
-        slope = gradient[at] + np.float32(1e-12)  # Keeps an idle weight's moments clear of slow, subnormal numbers.
-        mean[at] += np.float32(0.1) * (slope - mean[at])
-        square[at] += np.float32(0.01) * (slope * slope - square[at])
-        weights[at] = kept * weights[at] - stride * mean[at] / (np.sqrt(square[at]) + np.float32(1e-6))
+        grad = gradient[at] + np.float32(1e-12)  # Keeps an idle weight's moments clear of slow, subnormal numbers.
+        mean[at] += np.float32(0.1) * (grad - mean[at])
+        square[at] += np.float32(0.01) * (grad * grad - square[at])
+        weights[at] = kept * weights[at] - step_size * mean[at] / (np.sqrt(square[at]) + np.float32(1e-6))

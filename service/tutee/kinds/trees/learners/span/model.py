@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tutee.core.data import Document, Evidence, Prediction
 from tutee.core.learner import Encoder, Floats, Saved
-from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, best_spans, span_chances
+from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, best_spans, span_marginals
 from tutee.kinds.trees.learners.span.inputs import Rows, rows_of
 from tutee.kinds.trees.learners.span.network import Forward, Weights, softmax, spans_where
 from tutee.kinds.trees.tokens import plain_words_of, words_of
@@ -20,8 +20,8 @@ from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree, excerpt
 
 Chain = tuple[str, ...]
 
-_THRESHOLD = 0.45  # A bracket is worth guessing from about half of the expected F1.
-_COOLING = np.float32(1 / 1.5)  # Scales all scores: on new sentences the network is surer than it is right.
+_THRESHOLD = 0.45  # A bracket is worth predicting from about half of the expected F1.
+_INVERSE_TEMPERATURE = np.float32(1 / 1.5)  # Scales all scores: on new sentences the network is surer than it is right.
 _CANDIDATE = 0.02  # Less likely spans are not labelled.
 _BATCH_WORDS = 1000
 _DOCUMENTS_AT_ONCE = 1000
@@ -32,7 +32,7 @@ class _Candidate(NamedTuple):
     start: int
     end: int
     chain: int
-    chances: list[float]  # Of each of the chain's brackets.
+    probs: list[float]  # Of each of the chain's brackets.
     brackets: float  # How many the span is expected to have, of any label.
     chosen: bool
 
@@ -51,7 +51,7 @@ class SpanModel:
     tags: tuple[str, ...]
     roles: tuple[str, ...]
     root: str  # The commonest one.
-    learned: NDArray[np.uint64]  # A fingerprint of each example, by which the next fit tells what is new.
+    fingerprints: NDArray[np.uint64]  # A fingerprint of each example, by which the next fit tells what is new.
     encoder: Encoder | None
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Tree]]:
@@ -64,15 +64,15 @@ class SpanModel:
         ]
 
     def save(self) -> Saved:
-        meta = {"chains": list(map(list, self.chains)), "tags": list(self.tags), "roles": list(self.roles)}
-        return Saved(meta | {"root": self.root}, {**self.weights, "learned": self.learned})
+        meta = {"chains": self.chains, "tags": self.tags, "roles": self.roles, "root": self.root}
+        return Saved(meta, {**self.weights, "learned": self.fingerprints}, retraining=frozenset({"learned"}))
 
     @classmethod
     def load(cls, saved: Saved, encoder: Encoder | None) -> "SpanModel":
         meta, weights = saved.meta, dict(saved.arrays)
-        learned = weights.pop("learned")
+        fingerprints = weights.pop("learned", np.zeros(0, np.uint64))
         chains = tuple(map(tuple, meta["chains"]))
-        return cls(weights, chains, tuple(meta["tags"]), tuple(meta["roles"]), meta["root"], learned, encoder)
+        return cls(weights, chains, tuple(meta["tags"]), tuple(meta["roles"]), meta["root"], fingerprints, encoder)
 
     def _predict(self, documents: Sequence[Document]) -> Iterator[Prediction[Tree]]:
         sentences = [plain_words_of(document) for document in documents]
@@ -97,47 +97,48 @@ class SpanModel:
         for (words, _), candidates in zip(pieces, self._candidates(net), strict=True):
             constituents, evidence = [], []
             for candidate in filter(attrgetter("chosen"), candidates):
-                for label, chance in zip(self.chains[candidate.chain], candidate.chances, strict=False):
+                for label, prob in zip(self.chains[candidate.chain], candidate.probs, strict=False):
                     constituents.append(Constituent(candidate.start, candidate.end, label))
-                    reason = self._doubt(candidate, candidates, words) if chance < DOUBTFUL else ""
-                    evidence.append(Evidence(chance, reason))
-            right, wanted = sum([one.certainty for one in evidence]), sum([one.brackets for one in candidates])
-            expected_f1 = min(2 * right / (len(evidence) + wanted), 1.0)
+                    reason = self._explain(candidate, candidates, words) if prob < DOUBTFUL else ""
+                    evidence.append(Evidence(prob, reason))
+            right = sum([one.certainty for one in evidence])
+            gold = sum([one.brackets for one in candidates])
+            expected_f1 = min(2 * right / (len(evidence) + gold), 1.0)
             yield _Parse(constituents, evidence, [self.tags[tag] for tag in islice(tags, len(words))], expected_f1)
 
     def _candidates(self, net: Forward) -> list[list[_Candidate]]:
         """Each sentence's plausible spans in post-order, with those of its best tree marked."""
-        chances = span_chances(net.scores * _COOLING, net.firsts)
-        spans = spans_where(chances > _CANDIDATE)
+        probs = span_marginals(net.scores * _INVERSE_TEMPERATURE, net.firsts)
+        spans = spans_where(probs > _CANDIDATE)
         spans = spans[np.lexsort((spans[:, 1], spans.sum(axis=1)))]
         posts, lengths = spans.T
-        chain_chances = softmax(net.span_units(spans) @ self.weights["chain"].T * _COOLING)
+        chain_probs = softmax(net.span_units(spans) @ self.weights["chain"].T * _INVERSE_TEMPERATURE)
         columns, members = self._brackets
-        bracket_chances = (chances[posts, lengths, None] * (chain_chances @ members)).clip(0, 1)
-        chain_gains = (bracket_chances - _THRESHOLD) @ members.T + 1e-3 * chain_chances  # The last orders a chain.
-        gains, chosen = np.full_like(chances, -1), np.zeros(chances.shape, np.bool_)
+        bracket_probs = (probs[posts, lengths, None] * (chain_probs @ members)).clip(0, 1)
+        chain_gains = (bracket_probs - _THRESHOLD) @ members.T + 1e-3 * chain_probs  # The last orders a chain.
+        gains, chosen = np.full_like(probs, -1), np.zeros(probs.shape, np.bool_)
         gains[posts, lengths] = chain_gains.max(axis=1)
         best_spans(gains, net.firsts, chosen, np.zeros(len(net.firsts) - 1))
 
         owners = np.searchsorted(net.firsts, posts, side="right") - 1
         starts, chains = posts - net.firsts[owners], chain_gains.argmax(axis=1)
-        label_chances = np.take_along_axis(bracket_chances, columns[chains], axis=1)
-        fields = (starts, starts + lengths, chains, label_chances, bracket_chances.sum(axis=1), chosen[posts, lengths])
+        label_probs = np.take_along_axis(bracket_probs, columns[chains], axis=1)
+        fields = (starts, starts + lengths, chains, label_probs, bracket_probs.sum(axis=1), chosen[posts, lengths])
         found = map(_Candidate, *(field.tolist() for field in fields))
         return [list(islice(found, count)) for count in np.bincount(owners).tolist()]
 
-    def _doubt(self, doubted: _Candidate, candidates: Sequence[_Candidate], words: Sequence[str]) -> str:
-        """Names the likeliest bracket that the doubted one rules out."""
+    def _explain(self, doubted: _Candidate, candidates: Sequence[_Candidate], words: Sequence[str]) -> str:
+        """Explain an uncertain bracket by naming the likeliest one that it rules out."""
         start, end = doubted.start, doubted.end
         rivals = [c for c in candidates if c.start < start < c.end < end or start < c.start < end < c.end]
         if not rivals:
             return "Unsure of its label, or whether these words are a phrase."
-        rival = max(rivals, key=lambda candidate: candidate.chances[0])
+        rival = max(rivals, key=lambda candidate: candidate.probs[0])
         phrase = excerpt(words[rival.start : rival.end])
-        return f"Unsure: “{phrase}” may be one {self.chains[rival.chain][0]} instead ({rival.chances[0]:.0%})."
+        return f"Unsure: “{phrase}” may be one {self.chains[rival.chain][0]} instead ({rival.probs[0]:.0%})."
 
     def _joined(self, parses: Sequence[_Parse], edges: Sequence[int]) -> _Parse:
-        """Fragments under one root, at the lowest certainty."""
+        """Join the parses of a long sentence's pieces under one root, at the lowest certainty."""
         constituents = [
             Constituent(start + edge, end + edge, label)
             for parse, edge in zip(parses, edges, strict=False)
@@ -167,7 +168,7 @@ class SpanModel:
 
 
 def _cuts(words: Sequence[str]) -> list[int]:
-    """The edges of pieces that fit the chart, each ending at the strongest pause in its last three quarters."""
+    """Find the edges of pieces that fit the chart, each ending at the strongest pause in its last three quarters."""
     edges = [0]
     while len(words) - edges[-1] > LONGEST:
         ends = range(edges[-1] + LONGEST, edges[-1] + LONGEST // 4, -1)
@@ -176,7 +177,7 @@ def _cuts(words: Sequence[str]) -> list[int]:
 
 
 def _batches(sizes: Sequence[int]) -> Iterator[list[int]]:
-    """Positions, grouped by size so that little of a band is empty."""
+    """Group positions by size, so that little of a band is empty."""
     batch: list[int] = []
     for at in sorted(range(len(sizes)), key=sizes.__getitem__):
         if batch and sizes[at] * len(batch) > _BATCH_WORDS:

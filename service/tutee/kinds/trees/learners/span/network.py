@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from tutee.core.learner import Floats
-from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, span_chances
+from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, span_marginals
 from tutee.kinds.trees.learners.span.inputs import Rows, input_matrix
-from tutee.kinds.trees.learners.span.kernels import score_spans, spread_spans, sum_spans
+from tutee.kinds.trees.learners.span.kernels import score_spans, sum_spans, sum_spans_backward
 
 Weights = dict[str, Floats]
 
@@ -25,8 +25,8 @@ _LENGTH_CLASSES = np.eye(12, dtype=np.float32)[
 ]
 
 
-class Lesson(NamedTuple):
-    """A sentence and its tree, in numbers."""
+class Instance(NamedTuple):
+    """A training sentence and its tree, in numbers."""
 
     rows: Rows
     spans: Indices  # The start and the length of each constituent's span.
@@ -34,26 +34,26 @@ class Lesson(NamedTuple):
     tags: Indices  # -1 where there is none.
     roles: Indices  # Each word's place in the tree, learned only to shape the shared layer.
     weight: float
-    silent: NDArray[np.bool_]  # The chains with a label that its annotator did not have yet.
+    unoffered: NDArray[np.bool_]  # The chains with a label that its annotator did not have yet.
 
 
 class Dropout:
-    """Masks are windows on one long random strip, since drawing each afresh would cost as much as the layer."""
+    """A source of dropout masks. Each is a window on one random strip, as drawing it afresh would be slow."""
 
-    def __init__(self, rate: float, random: np.random.Generator) -> None:
-        self._random = random
-        self._strip = ((random.random(1 << 16) >= rate) / (1 - rate)).astype(np.float32)
+    def __init__(self, rate: float, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._strip = ((rng.random(1 << 16) >= rate) / (1 - rate)).astype(np.float32)
 
     def mask(self, shape: tuple[int, ...]) -> Floats:
         windows = sliding_window_view(self._strip, shape[1])
-        return windows[self._random.integers(len(windows), size=shape[0])]
+        return windows[self._rng.integers(len(windows), size=shape[0])]
 
 
-def new_weights(width: int, random: np.random.Generator) -> Weights:
-    """The output layers start with no classes."""
+def new_weights(width: int, rng: np.random.Generator) -> Weights:
+    """Initialise the weights. The output layers start with no classes."""
 
     def layer(inputs: int, outputs: int, scale: float) -> Floats:
-        return random.standard_normal((inputs, outputs), np.float32) * np.float32(scale / inputs**0.5)
+        return rng.standard_normal((inputs, outputs), np.float32) * np.float32(scale / inputs**0.5)
 
     return {
         "word": layer(width, WORD_UNITS, 0.1),
@@ -78,8 +78,8 @@ class Forward:
         rows = np.concatenate(sentences)
         self.inputs = input_matrix(rows, dropouts[0].mask(rows.shape) if dropouts else None)
         self.words: Floats = np.maximum(self.inputs @ weights["word"] + weights["word_bias"], 0)
-        self.kept = dropouts[1].mask(self.words.shape) if dropouts else np.float32(1)
-        self.words *= self.kept
+        self.mask = dropouts[1].mask(self.words.shape) if dropouts else np.float32(1)
+        self.words *= self.mask
         # Each fencepost has the word before it and the word after it; at a sentence's edge, zeros.
         self.posts = np.arange(len(rows)) + np.repeat(np.arange(len(sizes)), sizes)
         self.sides = np.zeros((self.firsts[-1], 2 * WORD_UNITS), np.float32)
@@ -109,49 +109,53 @@ def spans_where(band: NDArray[np.bool_]) -> Indices:
     return np.column_stack(np.divmod(np.flatnonzero(band), band.shape[1]))
 
 
-def gradients(weights: Weights, lessons: Sequence[Lesson], dropouts: Sequence[Dropout]) -> Weights:
-    """Of the weighted negative log probability of the lessons' brackets, labels, tags and roles."""
-    net = Forward(weights, [lesson.rows for lesson in lessons], dropouts)
-    post_weights = np.repeat(np.array([lesson.weight for lesson in lessons], np.float32), np.diff(net.firsts))
-    gold = np.concatenate([lesson.spans for lesson in lessons])
-    gold[:, 0] += np.repeat(net.firsts[:-1], [len(lesson.spans) for lesson in lessons])
-    found: Weights = {}
+def gradients(weights: Weights, instances: Sequence[Instance], dropouts: Sequence[Dropout]) -> Weights:
+    """Compute the gradients of the weighted negative log probability of the brackets, labels, tags and roles."""
+    net = Forward(weights, [instance.rows for instance in instances], dropouts)
+    post_weights = np.repeat(np.array([instance.weight for instance in instances], np.float32), np.diff(net.firsts))
+    gold = np.concatenate([instance.spans for instance in instances])
+    gold[:, 0] += np.repeat(net.firsts[:-1], [len(instance.spans) for instance in instances])
+    grads: Weights = {}
 
-    def classify(name: str, units: Floats, wanted: Indices, importance: Floats, barred: ArrayLike = False) -> Floats:
-        errors = softmax(np.where(barred, -np.inf, units @ weights[name].T))
-        errors[np.flatnonzero(wanted >= 0), wanted[wanted >= 0]] -= 1
-        errors *= (importance * (wanted >= 0))[:, None]
-        found[name] = errors.T @ units
+    def classify(
+        name: str, units: Floats, targets: Indices, importance: Floats, forbidden: ArrayLike = False
+    ) -> Floats:
+        errors = softmax(np.where(forbidden, -np.inf, units @ weights[name].T))
+        errors[np.flatnonzero(targets >= 0), targets[targets >= 0]] -= 1
+        errors *= (importance * (targets >= 0))[:, None]
+        grads[name] = errors.T @ units
         return errors @ weights[name]
 
-    errors = span_chances(net.scores, net.firsts)
+    errors = span_marginals(net.scores, net.firsts)
     errors[gold[:, 0], gold[:, 1]] -= 1
     rivals = np.abs(errors) > NEGLIGIBLE
     rivals[gold[:, 0], gold[:, 1]] = False
     spans = np.concatenate([gold, spans_where(rivals)])
     span_errors = errors[spans[:, 0], spans[:, 1]] * post_weights[spans[:, 0]]
     units = net.span_units(spans)
-    silent = np.array([lesson.silent for lesson in lessons])[np.searchsorted(net.firsts, spans[:, 0], side="right") - 1]
-    if silent.any():  # A tree says nothing against a phrase that could not be drawn.
-        span_errors[len(gold) :] *= (softmax(units @ weights["chain"].T) * ~silent)[len(gold) :].sum(axis=1)
-    found["bracket"] = span_errors @ units
-    at_units = np.outer(span_errors, weights["bracket"])
-    chains = np.concatenate([lesson.chains for lesson in lessons])
+    unoffered = np.array([instance.unoffered for instance in instances])[
+        np.searchsorted(net.firsts, spans[:, 0], side="right") - 1
+    ]
+    if unoffered.any():  # A tree says nothing against a phrase that could not be drawn.
+        span_errors[len(gold) :] *= (softmax(units @ weights["chain"].T) * ~unoffered)[len(gold) :].sum(axis=1)
+    grads["bracket"] = span_errors @ units
+    d_units = np.outer(span_errors, weights["bracket"])
+    chains = np.concatenate([instance.chains for instance in instances])
     importance = CHAIN_WEIGHT * post_weights[gold[:, 0]]
-    at_units[: len(gold)] += classify("chain", units[: len(gold)], chains, importance, silent[: len(gold)])
-    at_units *= units > 0
+    d_units[: len(gold)] += classify("chain", units[: len(gold)], chains, importance, unoffered[: len(gold)])
+    d_units *= units > 0
 
-    at_opens, at_closes, at_means, at_lengths = (np.zeros_like(term) for term in net.terms)
-    spread_spans(at_opens, at_closes, at_means, at_lengths, spans, at_units)
-    found["opens"], found["closes"] = net.sides.T @ at_opens, net.sides.T @ at_closes
-    found["means"], found["lengths"] = net.words.T @ at_means[net.posts], _LENGTH_CLASSES.T @ at_lengths
-    at_sides = at_opens @ weights["opens"].T + at_closes @ weights["closes"].T
-    at_words = at_sides[net.posts + 1, :WORD_UNITS] + at_sides[net.posts, WORD_UNITS:]
-    at_words += at_means[net.posts] @ weights["means"].T
-    tags = np.concatenate([lesson.tags for lesson in lessons])
-    at_words += classify("tag", net.words, tags, TAG_WEIGHT * post_weights[net.posts])
-    roles = np.concatenate([lesson.roles for lesson in lessons])
-    at_words += classify("role", net.words, roles, ROLE_WEIGHT * post_weights[net.posts])
-    at_words *= net.kept * (net.words > 0)
-    found["word"], found["word_bias"] = net.inputs.T @ at_words, at_words.sum(axis=0)
-    return found
+    d_opens, d_closes, d_means, d_lengths = (np.zeros_like(term) for term in net.terms)
+    sum_spans_backward(d_opens, d_closes, d_means, d_lengths, spans, d_units)
+    grads["opens"], grads["closes"] = net.sides.T @ d_opens, net.sides.T @ d_closes
+    grads["means"], grads["lengths"] = net.words.T @ d_means[net.posts], _LENGTH_CLASSES.T @ d_lengths
+    d_sides = d_opens @ weights["opens"].T + d_closes @ weights["closes"].T
+    d_words = d_sides[net.posts + 1, :WORD_UNITS] + d_sides[net.posts, WORD_UNITS:]
+    d_words += d_means[net.posts] @ weights["means"].T
+    tags = np.concatenate([instance.tags for instance in instances])
+    d_words += classify("tag", net.words, tags, TAG_WEIGHT * post_weights[net.posts])
+    roles = np.concatenate([instance.roles for instance in instances])
+    d_words += classify("role", net.words, roles, ROLE_WEIGHT * post_weights[net.posts])
+    d_words *= net.mask * (net.words > 0)
+    grads["word"], grads["word_bias"] = net.inputs.T @ d_words, d_words.sum(axis=0)
+    return grads

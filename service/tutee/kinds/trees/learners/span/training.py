@@ -14,10 +14,10 @@ from tutee.core.data import Example
 from tutee.core.learner import Capabilities, Floats, Model, Resources, Saved
 from tutee.core.options import NoOptions
 from tutee.kinds.trees.learners.span.chart import LONGEST
-from tutee.kinds.trees.learners.span.descent import descend
 from tutee.kinds.trees.learners.span.inputs import input_width, rows_of
 from tutee.kinds.trees.learners.span.model import SpanModel
-from tutee.kinds.trees.learners.span.network import Lesson, new_weights
+from tutee.kinds.trees.learners.span.network import Instance, new_weights
+from tutee.kinds.trees.learners.span.optimisation import train
 from tutee.kinds.trees.tokens import plain_words_of
 from tutee.kinds.trees.value import Tree
 
@@ -30,19 +30,19 @@ class SpanLearner:
 
     def fit(self, examples: Sequence[Example[Tree]], previous: Model[Tree] | None, resources: Resources) -> SpanModel:
         examples = [example for example in examples if example.weight > 0]
-        learned = np.array([_fingerprint(example) for example in examples], np.uint64)
-        random = np.random.default_rng([resources.seed % 2**32, len(examples)])
-        start = _starting_point(previous, learned, resources, random)
-        is_new = ~np.isin(learned, start.learned)
-        if not is_new.any() and np.isin(start.learned, learned).all():
+        fingerprints = np.array([_fingerprint(example) for example in examples], np.uint64)
+        rng = np.random.default_rng([resources.seed % 2**32, len(examples)])
+        start = _starting_point(previous, fingerprints, resources, rng)
+        is_new = ~np.isin(fingerprints, start.fingerprints)
+        if not is_new.any() and np.isin(start.fingerprints, fingerprints).all():
             return start
-        model, lessons = _prepare(start, examples)
+        model, instances = _prepare(start, examples)
         new, old = (
-            [piece for at in np.flatnonzero(group) for piece in _within_chart(lessons[at])]
+            [piece for at in np.flatnonzero(group) for piece in _within_chart(instances[at])]
             for group in (is_new, ~is_new)
         )
-        descend(model.weights, new, old, random)
-        return replace(model, learned=learned)
+        train(model.weights, new, old, rng)
+        return replace(model, fingerprints=fingerprints)
 
     def load(self, saved: Saved, resources: Resources) -> SpanModel:
         return SpanModel.load(saved, resources.encoder)
@@ -50,26 +50,28 @@ class SpanLearner:
 
 def _fingerprint(example: Example[Tree]) -> int:
     tree = example.value
-    content = ascii((tree.words, [c[:3] for c in tree.constituents], tree.tags, float(example.weight)))
+    content = ascii(
+        (tree.words, [(c.start, c.end, c.label) for c in tree.constituents], tree.tags, float(example.weight))
+    )
     return int.from_bytes(blake2b(content.encode(), digest_size=8).digest())
 
 
 def _starting_point(
-    previous: Model[Tree] | None, learned: NDArray[np.uint64], resources: Resources, random: np.random.Generator
+    previous: Model[Tree] | None, fingerprints: NDArray[np.uint64], resources: Resources, rng: np.random.Generator
 ) -> SpanModel:
-    """The previous model, unless half of what it learned has been withdrawn."""
+    """Return the previous model, or a new one if half of what that learned has been withdrawn."""
     encoder = resources.encoder
     if (
         isinstance(previous, SpanModel)
         and (previous.encoder and previous.encoder.name) == (encoder and encoder.name)
-        and 2 * np.isin(previous.learned, learned).sum() > len(previous.learned)
+        and 2 * np.isin(previous.fingerprints, fingerprints).sum() > len(previous.fingerprints)
     ):
         return previous
-    return SpanModel(new_weights(input_width(encoder), random), (), (), (), "", learned[:0], encoder)
+    return SpanModel(new_weights(input_width(encoder), rng), (), (), (), "", fingerprints[:0], encoder)
 
 
-def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanModel, list[Lesson]]:
-    """A copy of the model with just the classes that the examples have, and the examples in its numbers."""
+def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanModel, list[Instance]]:
+    """Copy the model with just the classes that the examples have, and encode the examples in its numbers."""
     trees = [example.value for example in examples]
     chains = [tree.chains() for tree in trees]
     tags = [tree.tags or () for tree in trees]
@@ -80,19 +82,19 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
     role_numbers, weights["role"] = _classes(roles, start.roles, weights["role"])
     inputs = rows_of([plain_words_of(example.document) for example in examples], start.encoder)
     offered = [e.known_labels and e.known_labels.union(*own.values()) for e, own in zip(examples, chains, strict=True)]
-    silent = {
+    unoffered = {
         known: np.array([bool(known and not known.issuperset(labels)) for labels in chain_numbers])
         for known in set(offered)
     }
-    lessons = [
-        Lesson(
+    instances = [
+        Instance(
             rows,
             np.array([(first, end - first) for first, end in chains[at]]),
             np.array([chain_numbers[labels] for labels in chains[at].values()]),
             np.array([tag_numbers[tag] for tag in tags[at]] or [-1] * len(rows)),
             np.array([role_numbers[role] for role in roles[at]]),
             examples[at].weight,
-            silent[offered[at]],
+            unoffered[offered[at]],
         )
         for at, rows in enumerate(inputs)
     ]
@@ -105,11 +107,11 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
         roles=tuple(role_numbers),
         root=root,
     )
-    return model, lessons
+    return model, instances
 
 
 def _classes(seen: Iterable[Iterable[T]], before: Sequence[T], layer: Floats) -> tuple[dict[T, int], Floats]:
-    """The classes numbered, and their output layer, with the weights of those that were known before."""
+    """Number the classes, and make their output layer, keeping the weights of those that were known before."""
     numbers = {name: number for number, name in enumerate(dict.fromkeys(chain.from_iterable(seen)))}
     grown = np.zeros((len(numbers), layer.shape[1]), np.float32)
     for name, row in zip(before, layer, strict=True):
@@ -119,7 +121,7 @@ def _classes(seen: Iterable[Iterable[T]], before: Sequence[T], layer: Floats) ->
 
 
 def _roles(tree: Tree) -> list[str]:
-    """A class for each word that needs no tags: its parent, the highest phrase that it starts, how many it ends."""
+    """Classify each word without tags: by its parent, the highest phrase that it starts, and how many it ends."""
     started, ended = [""] * len(tree.words), [0] * len(tree.words)
     for start, end, label, _ in reversed(tree.constituents):
         started[start] = started[start] or label
@@ -127,18 +129,18 @@ def _roles(tree: Tree) -> list[str]:
     return [f"{parent} {top} {count}" for parent, top, count in zip(tree.parents(), started, ended, strict=True)]
 
 
-def _within_chart(lesson: Lesson) -> Iterator[Lesson]:
-    """The largest subtrees that fit the chart: nearly always, the tree itself."""
-    starts, lengths = lesson.spans.T
-    reached = len(lesson.rows)
-    for start, length in reversed(lesson.spans.tolist()):
+def _within_chart(instance: Instance) -> Iterator[Instance]:
+    """Yield the largest subtrees that fit the chart: nearly always, the tree itself."""
+    starts, lengths = instance.spans.T
+    reached = len(instance.rows)
+    for start, length in reversed(instance.spans.tolist()):
         if length <= LONGEST and start + length <= reached:
             inside, words = (starts >= start) & (starts + lengths <= start + length), slice(start, start + length)
-            yield lesson._replace(
-                rows=lesson.rows[words],
-                spans=lesson.spans[inside] - (start, 0),
-                chains=lesson.chains[inside],
-                tags=lesson.tags[words],
-                roles=lesson.roles[words],
+            yield instance._replace(
+                rows=instance.rows[words],
+                spans=instance.spans[inside] - (start, 0),
+                chains=instance.chains[inside],
+                tags=instance.tags[words],
+                roles=instance.roles[words],
             )
             reached = start

@@ -1,4 +1,4 @@
-"""A head start for each word and template, from what the word is like. It matters most when examples are few.
+"""Prior logits for each word and template, from the word's spelling and vector. They matter most with few examples.
 
 The weights are fixed: learning them did worse, since on the training questions the network soon needs no help.
 """
@@ -12,14 +12,14 @@ import numpy as np
 from tutee.core.learner import Floats
 from tutee.kinds.forms.learners.alignment import spelling_likeness
 from tutee.kinds.forms.learners.beam.grammar import Grammar
-from tutee.kinds.forms.learners.beam.machine import CLOSE, CONSTANTS, FIRST_TEMPLATE
+from tutee.kinds.forms.learners.beam.transitions import CLOSE, CONSTANTS, FIRST_TEMPLATE
 
 SPELLING, MEANING, NEARBY, ANCHORS, TAKEN = 3.0, 3.0, 3.0, 4.0, 2.0
-BARRED = -1e4
+FORBIDDEN = -1e4
 
 
 @dataclass(frozen=True)
-class Leanings:
+class Priors:
     grammar: Grammar
     names: Floats  # (templates, half the encoder's width): a unit vector for each template's name.
     anchor_sums: Floats  # (templates, dimensions): the reduced vectors of its anchors in training, added up.
@@ -27,27 +27,27 @@ class Leanings:
     def of(
         self, words: Sequence[str], centred: Floats, vectors: Floats, own_sums: Floats | None, taken: Floats
     ) -> Floats:
-        """(words and the null one, outputs). `own_sums` is a training question's share of `anchor_sums`.
+        """Compute the priors as (words + 1, outputs). `own_sums` is a training question's share of `anchor_sums`.
 
         `taken` is, for a word that starts a known constant, the share of its uses that each template had.
         """
-        leanings = np.zeros((len(words) + 1, FIRST_TEMPLATE + len(self.names)), np.float32)
+        priors = np.zeros((len(words) + 1, FIRST_TEMPLATE + len(self.names)), np.float32)
         spelling = np.array([self._spelling(word.casefold()) for word in words], np.float32).reshape(taken.shape)
         shallow = centred[:, : self.names.shape[1]]
         meaning = shallow @ self.names.T / (np.sqrt((shallow * shallow).sum(axis=1, keepdims=True)) + 1e-6)
         centres = self._centres if own_sums is None else _centres(self.anchor_sums - own_sums)
         # A goal with a constant is anchored on the constant, so the word for its predicate is some way off.
         nearby = np.minimum(_nearness(len(words)) @ spelling, 1) * self._copying
-        leanings[:-1, FIRST_TEMPLATE:] = (
+        priors[:-1, FIRST_TEMPLATE:] = (
             SPELLING * spelling
             + MEANING * np.minimum(np.maximum(meaning, 0), 0.6)
             + NEARBY * nearby
             + ANCHORS * vectors[:-1] @ centres
             + TAKEN * taken
         )
-        leanings[:-1, CLOSE] = BARRED
-        leanings[-1, FIRST_TEMPLATE:] = BARRED * self._copying
-        return leanings
+        priors[:-1, CLOSE] = FORBIDDEN
+        priors[-1, FIRST_TEMPLATE:] = FORBIDDEN * self._copying
+        return priors
 
     @cached_property
     def _centres(self) -> Floats:

@@ -15,8 +15,8 @@ class Entry(NamedTuple):
     tags: tuple[str, ...]  # As counted: the tree's own, or predicted, or induced.
 
 
-class Ledger:
-    """A saved one is unpacked only for more training, since predicting has no use for it."""
+class CountedTrees:
+    """The counted trees. Saved ones are unpacked only for more training, since predicting has no use for them."""
 
     def __init__(self, packed: NDArray[np.uint8] | None = None) -> None:
         self._held: dict[Tree, Entry] | NDArray[np.uint8] = {} if packed is None else packed
@@ -34,10 +34,10 @@ class Ledger:
             }
         return held
 
-    def copy(self) -> "Ledger":
-        ledger = Ledger()
-        ledger._held = self.entries().copy()
-        return ledger
+    def copy(self) -> "CountedTrees":
+        trees = CountedTrees()
+        trees._held = self.entries().copy()
+        return trees
 
     def pack(self) -> NDArray[np.uint8]:
         rows = [(tree.words, tree.constituents, tree.tags, *entry) for tree, entry in self.entries().items()]

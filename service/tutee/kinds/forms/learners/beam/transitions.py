@@ -1,4 +1,4 @@
-"""The steps that build a form, top-down: choose a goal and its anchor, then its constants, variables and bodies.
+"""The transition system. A form is built top-down: a goal and its anchor, then its constants, variables and bodies.
 
 A state is a table of integers, so that the search can copy it. A step is a choice among candidates (words, spans or
 variables) together with an output: a template or CLOSE for a goal, and otherwise only the sort of the step.

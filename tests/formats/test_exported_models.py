@@ -1,0 +1,54 @@
+"""An exported model holds no training text, and predicts as the whole one does."""
+
+import json
+import zlib
+from contextlib import suppress
+
+import pytest
+
+from tutee.core.config import TrainingConfig
+from tutee.core.data import Document, Example
+from tutee.kinds import find_kind
+from tutee.kinds.slots.value import Slots, Span
+from tutee.training.trainer import make_trainer
+
+TOWNS = ["leeds", "derby", "ely", "bath", "york", "hull", "ripon", "wells"]
+LEARNERS = {"slots": ["rapier"], "trees": ["span", "collins", "ltag", "pcfg"], "forms": ["beam", "chill"]}
+
+
+def example(kind, town):
+    text = f"{town}secret {town}private works in {town} today"
+    document = Document(town, text)
+    if kind == "slots":
+        return Example(document, Slots((Span(text.index(" in ") + 4, text.index(" today"), "town"),)))
+    row = {"tree": f"(S (NP {town}secret {town}private) (VP works (PP in {town}) today))", "form": f"works({town})"}
+    return Example(document, find_kind(kind).from_row(document, row))
+
+
+def readable(saved):
+    text = json.dumps(saved.meta)
+    for array in saved.arrays.values():
+        with suppress(zlib.error):
+            text += zlib.decompress(array.tobytes()).decode()
+    return text
+
+
+@pytest.mark.parametrize(("kind", "learner"), [(kind, name) for kind, names in LEARNERS.items() for name in names])
+def test_an_export_leaves_out_what_only_retraining_needs(kind, learner):
+    trainer = make_trainer(TrainingConfig(kind, learner=learner, encoder="none"))
+    examples = [example(kind, town) for town in TOWNS]
+    documents = [one.document for one in examples]
+    model = trainer.fit(examples[:-1])
+    exported = model.save().for_export()
+    text = readable(exported)
+    if kind == "forms":  # These parsers need their vocabulary. In alphabetical order, it spells no question.
+        places = [text.rindex(f"{town}p") for town in sorted(TOWNS[:-1])]
+        assert places == sorted(places)
+    else:
+        assert "secret" not in text
+        assert learner == "span" or "secret" in readable(model.save())
+    loaded = trainer.learner.load(exported, trainer.resources)
+    assert loaded.predict(documents) == model.predict(documents)
+    assert trainer.fit(examples, loaded).predict(documents) == trainer.fit(examples).predict(documents) or (
+        learner == "chill"  # It builds on the rules, which an export has.
+    )
