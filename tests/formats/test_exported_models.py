@@ -1,15 +1,18 @@
 """An exported model holds no training text, and predicts as the whole one does."""
 
-import json
+import io
 import zlib
 from contextlib import suppress
+from zipfile import ZipFile
 
+import numpy as np
 import pytest
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.kinds import find_kind
 from tutee.kinds.slots.value import Slots, Span
+from tutee.training.model_file import dump_model, read_model, write_model
 from tutee.training.trainer import make_trainer
 
 TOWNS = ["leeds", "derby", "ely", "bath", "york", "hull", "ripon", "wells"]
@@ -25,30 +28,30 @@ def example(kind, town):
     return Example(document, find_kind(kind).from_row(document, row))
 
 
-def readable(saved):
-    text = json.dumps(saved.meta)
-    for array in saved.arrays.values():
-        with suppress(zlib.error):
-            text += zlib.decompress(array.tobytes()).decode()
+def readable(path):
+    with ZipFile(path) as archive:
+        text = archive.read("model.json").decode()
+        for name in set(archive.namelist()) - {"model.json"}:
+            with suppress(zlib.error):
+                text += zlib.decompress(np.load(archive.open(name)).tobytes()).decode()
     return text
 
 
 @pytest.mark.parametrize(("kind", "learner"), [(kind, name) for kind, names in LEARNERS.items() for name in names])
-def test_an_export_leaves_out_what_only_retraining_needs(kind, learner):
+def test_an_export_leaves_out_what_only_retraining_needs(kind, learner, tmp_path):
     trainer = make_trainer(TrainingConfig(kind, learner=learner, encoder="none"))
     examples = [example(kind, town) for town in TOWNS]
     documents = [one.document for one in examples]
     model = trainer.fit(examples[:-1])
-    exported = model.save().for_export()
+    write_model(exported := tmp_path / "model.tutee", trainer, model)
     text = readable(exported)
     if kind == "forms":  # These parsers need their vocabulary. In alphabetical order, it spells no question.
         places = [text.rindex(f"{town}p") for town in sorted(TOWNS[:-1])]
         assert places == sorted(places)
     else:
         assert "secret" not in text
-        assert learner == "span" or "secret" in readable(model.save())
-    loaded = trainer.learner.load(exported, trainer.resources)
+        assert learner == "span" or "secret" in readable(io.BytesIO(dump_model(trainer, model)))
+    _, loaded = read_model(exported)
     assert loaded.predict(documents) == model.predict(documents)
-    assert trainer.fit(examples, loaded).predict(documents) == trainer.fit(examples).predict(documents) or (
-        learner == "chill"  # It builds on the rules, which an export has.
-    )
+    if learner != "chill":  # That one builds on its rules alone. The others start afresh.
+        assert trainer.fit(examples, loaded).predict(documents) == trainer.fit(examples).predict(documents)

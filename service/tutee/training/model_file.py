@@ -28,9 +28,9 @@ _PROBE = "probe.npy"
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError)
 
 
-def dump_model(trainer: Trainer[A], model: Model[A]) -> bytes:
-    """The same model always gives the same bytes."""
-    saved = model.save()
+def dump_model(trainer: Trainer[A], model: Model[A], for_export: bool = False) -> bytes:
+    """The same model always gives the same bytes. An export leaves out what only retraining needs."""
+    saved = model.save().for_export() if for_export else model.save()
     manifest = {"format": FORMAT, "config": trainer.config.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
     arrays = {f"arrays/{number}.npy": array for number, array in enumerate(saved.arrays.values())}
     if trainer.resources.encoder:
@@ -71,7 +71,7 @@ def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[
 
 def write_model(path: Path, trainer: Trainer[A], model: Model[A]) -> None:
     with replacing(path) as stream:
-        stream.write(dump_model(trainer, model))
+        stream.write(dump_model(trainer, model, for_export=True))
 
 
 def read_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
-from tutee.formats.text import replacing
 from tutee.label_studio.errors import LabelStudioError
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
@@ -14,6 +13,7 @@ from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
 from tutee.store.labels import converted_ids
 from tutee.store.tasks import unusable_tasks
+from tutee.training.model_file import write_model
 
 CONTENTS = ("labels", "model", "pool")
 
@@ -51,10 +51,9 @@ def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
     version = runtime.store.project(project_id).serving
     if version is None:
         raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
-    open_model(runtime.store, project_id, version)  # A damaged one is refused here, not on another machine.
-    with runtime.store.session() as db, replacing(path) as stream:
+    write_model(path, *open_model(runtime.store, project_id, version))
+    with runtime.store.session() as db:
         record = find_model(db, project_id, version)
-        stream.write(record.data or b"")
     return [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
 
 
