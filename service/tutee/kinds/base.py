@@ -1,6 +1,6 @@
 """The base class of kinds: scores, files and drawings, worked out from the few things that a `Kind` must define."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,10 @@ class BaseKind(Kind[A]):
     def near_key(self, document: Document, resources: Resources) -> Hashable:
         """A key that is equal for texts that are near-copies."""
         return letters_key(document.text)
+
+    def renamed(self, value: A, names: Mapping[str, str]) -> A:
+        """The value with the labels that are keys of `names` renamed."""
+        return value
 
     def describe(self, document: Document, part: Part) -> str:
         """The words that a part covers, for a table cell."""

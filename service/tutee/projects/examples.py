@@ -36,6 +36,7 @@ def load_extras(
     ):
         if document.text not in labelled:
             value = context.kind.from_row(document, row)
+            value = context.kind.renamed(value, renames) if renames else value
             known = frozenset(renames.get(name, name) for name in names)
             is_complete = known.issuperset(context.targets.label_names)
             examples.append(Example(document, value, weight, None if is_complete else known))

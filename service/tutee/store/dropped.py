@@ -8,6 +8,7 @@ from sqlalchemy import delete, select, update
 from tutee.formats.annotations import Annotation
 from tutee.store.database import Transaction, count_rows
 from tutee.store.tables.labels import DroppedAnnotation, Task
+from tutee.store.tasks import load_annotations
 
 
 def hold_annotations(db: Transaction, task: Task, annotations: Iterable[Annotation]) -> None:
@@ -17,7 +18,17 @@ def hold_annotations(db: Transaction, task: Task, annotations: Iterable[Annotati
 
 
 def keep_as_lost(db: Transaction, project_id: int) -> None:
+    """Mark all that are held as lost."""
     db.execute(update(DroppedAnnotation).where(DroppedAnnotation.project_id == project_id).values(lost=True))
+
+
+def delete_returned(db: Transaction, project_id: int) -> None:
+    """Delete the lost annotations that Label Studio has again, as after a newer backup was restored."""
+    lost = lost_annotations(db, project_id)
+    present = load_annotations(db, project_id, {one.task_id for one in lost})
+    for one in lost:
+        if any(vars(annotation) == one.annotation for annotation in present[one.task_id]):
+            db.delete(one)
 
 
 def discard(db: Transaction, project_id: int, lost: bool, before: float) -> None:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -53,7 +53,7 @@ def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
     renamed = {label: usual[_label_key(label)] for label in counts if usual[_label_key(label)] != label}
     if not renamed:
         return corpus
-    examples = [replace(example, value=_renamed(example.value, renamed)) for example in corpus.examples]
+    examples = [replace(example, value=with_names(example.value, renamed)) for example in corpus.examples]
     notes = [
         Problem(where, f"The label {old!r} is read as {new!r}. Rename it if they differ.")
         for old, new in renamed.items()
@@ -69,7 +69,7 @@ def _label_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().strip(" .")
 
 
-def _renamed(value: Slots, names: dict[str, str]) -> Slots:
+def with_names(value: Slots, names: Mapping[str, str]) -> Slots:
     spans = {span._replace(label=names.get(span.label, span.label)) for span in value.spans}
     fillers = value.fillers and tuple((names.get(slot, slot), strings) for slot, strings in value.fillers)
     return Slots(tuple(sorted(spans)), fillers)

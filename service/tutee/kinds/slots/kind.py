@@ -1,6 +1,6 @@
 """The slots kind."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import pairwise
 from pathlib import Path
@@ -55,6 +55,9 @@ class SlotsKind(BaseKind[Slots]):
 
     def from_row(self, document: Document, row: Json) -> Slots:
         return files.from_row(document, row)
+
+    def renamed(self, value: Slots, names: Mapping[str, str]) -> Slots:
+        return files.with_names(value, names)
 
     def describe(self, document: Document, part: Part) -> str:
         return document.text[slice(*part.place)] if isinstance(part.place, tuple) else str(part.place)

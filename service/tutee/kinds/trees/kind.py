@@ -1,6 +1,7 @@
 """The trees kind."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import cast
@@ -63,6 +64,10 @@ class TreesKind(BaseKind[Tree]):
 
     def from_row(self, document: Document, row: Json) -> Tree:
         return rows.from_row(document, row)
+
+    def renamed(self, value: Tree, names: Mapping[str, str]) -> Tree:
+        phrases = (phrase._replace(label=names.get(phrase.label, phrase.label)) for phrase in value.constituents)
+        return replace(value, constituents=tuple(phrases))
 
     def describe(self, document: Document, part: Part) -> str:
         start, end = cast("tuple[int, int]", part.place)

@@ -12,6 +12,7 @@ from tutee.kinds import find_kind
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
 from tutee.projects.reports.quality import findings
 from tutee.projects.runtime import Runtime
+from tutee.projects.sync.warnings import sync_warnings
 from tutee.store import labels
 from tutee.store.heartbeats import alive
 from tutee.store.queue import live_entries
@@ -131,6 +132,7 @@ def _state(project: Project, work: Sequence[Work], counts: Counter[str], errors:
 def _warnings(db: Session, project: Project) -> list[str]:
     processes = alive(db)
     warnings = [message for role, message in _ABSENT.items() if not processes[role]]
+    warnings += sync_warnings(db, project)
     recent = labels.recent_bypasses(db, project.id, _RECENT_LABELS)
     if sum(recent) >= _BYPASSES:
         warnings.append(

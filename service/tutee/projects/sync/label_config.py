@@ -12,9 +12,10 @@ from tutee.core.label_config import Targets
 from tutee.projects.context import ProjectContext
 from tutee.projects.sync.tasks import reread_tasks
 from tutee.store import labels, queue, tasks
-from tutee.store.database import Transaction
+from tutee.store.database import Store, Transaction
 from tutee.store.tables.labels import Addition, TargetHistory
 from tutee.store.tables.projects import Project
+from tutee.store.work import Job, JobName, enqueue
 
 
 def take_label_config(db: Transaction, project: Project, xml: str) -> None:
@@ -31,35 +32,36 @@ def take_label_config(db: Transaction, project: Project, xml: str) -> None:
     project.history = TargetHistory(
         learned=list(after.names),
         renames={old: new for old, new in renames.items() if old not in after.label_names},
+        confirmed=[old for old in project.history.confirmed if old not in after.label_names],
         additions={label: addition for label, addition in additions.items() if label in after.label_names},
     )
     if after != before:
-        same_text = [(c.object_tag, c.object_attributes) for c in before.controls[:1]] == [
-            (c.object_tag, c.object_attributes) for c in after.controls[:1]
-        ]
+        same_text = {c.data_key for c in before.controls} == {c.data_key for c in after.controls}
         reread_tasks(db, project, tasks.annotated_ids(db, project.id) if same_text else tasks.task_ids(db, project.id))
         labels.revise(project, 1)
         queue.invalidate_ranking(db, project.id)
 
 
-def declare_renames(db: Transaction, project: Project, renames: Mapping[str, str]) -> None:
-    """Read labels that the config lacks as others, on the user's word. An empty new name takes a rename back."""
-    present = ProjectContext(project).targets.label_names
-    for old, new in renames.items():
-        if old in present or (new and new not in present):
+def rename_label(store: Store, project_id: int, old: str, new: str | None) -> None:
+    """Read a label that the config lacks as another, on the user's word. With no `new` one, its spans are left out."""
+    store.project(project_id)
+    with store.changing(project_id) as db:
+        project = db.get_one(Project, project_id)
+        present, history = ProjectContext(project).targets.label_names, project.history
+        if old in present or new not in (None, *present):
             raise TuteeError(
-                f"Cannot read {old!r} as {new!r}: the labelling config must lack the first and have the second. "
-                f"Its labels are {', '.join(present)}."
+                f"The labelling config must lack the old label, and have the new one. It has {', '.join(present)}."
             )
-    history, additions = project.history, dict(project.history.additions)
-    for old, new in renames.items():
-        if undone := history.renames.get(old):  # So that label is a new one, after all.
-            additions[undone] = Addition(0.0, time.time())
-        additions.pop(new, None)
-    kept = {old: new for old, new in (history.renames | dict(renames)).items() if new}
-    project.history = replace(history, renames=kept, additions=additions)
-    reread_tasks(db, project, tasks.annotated_ids(db, project.id))
-    labels.revise(project, 1)
+        renames, additions = dict(history.renames), dict(history.additions)
+        if (guessed := renames.pop(old, new)) and guessed != new:  # So that one is a new label, after all.
+            additions[guessed] = Addition(0.0, time.time())
+        if new:
+            renames[old] = new
+            additions.pop(new, None)
+        project.history = TargetHistory(history.learned, renames, sorted({*history.confirmed, old}), additions)
+        reread_tasks(db, project, tasks.annotated_ids(db, project_id))
+        labels.revise(project, 1)
+        enqueue(db, Job(project_id, JobName.ROUND))
 
 
 def _find_renames(

@@ -112,5 +112,6 @@ def _end_pass(db: Transaction, project_id: int, progress: SyncProgress) -> None:
     """Every task has been compared, so it is now known why annotations vanished before this pass began."""
     if progress.restored:
         dropped.keep_as_lost(db, project_id)
+    dropped.delete_returned(db, project_id)
     dropped.discard(db, project_id, lost=False, before=progress.pass_began_at)
     progress.restored, progress.after, progress.pass_began_at = False, 0, time.time()

@@ -41,6 +41,7 @@ class TargetHistory:
 
     learned: list[str] = field(default_factory=list)  # The names of the controls.
     renames: dict[str, str] = field(default_factory=dict)  # From labels' old names to their present ones.
+    confirmed: list[str] = field(default_factory=list)  # The old names whose renames the user has declared.
     additions: dict[str, Addition] = field(default_factory=dict)
 
 
