@@ -16,11 +16,13 @@ from tutee.projects.jobs.dispatch import JOBS, QUEUES, ROUNDS, run_job, take_due
 from tutee.projects.jobs.schedule import enqueue_periodic_jobs
 from tutee.projects.runtime import Runtime
 from tutee.store.database import StoreError
+from tutee.store.downloads import delete_old_downloads
 from tutee.store.work import Job
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
+_TIDY_SECONDS = 600.0
 _EMBEDDED = "embedded+sqlite:///"
 _BROKER_ERRORS = (OperationalError, sqlite3.Error, OSError)
 
@@ -45,7 +47,10 @@ class Jobs:
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
-            beat_schedule={"tick": {"task": "tick", "schedule": _TICK_SECONDS}},
+            beat_schedule={
+                "tick": {"task": "tick", "schedule": _TICK_SECONDS},
+                "tidy": {"task": "tidy", "schedule": _TIDY_SECONDS},
+            },
         )
 
         def work(project_id: int, name: str, part: int) -> None:
@@ -56,8 +61,13 @@ class Jobs:
             enqueue_periodic_jobs(runtime.store, time.time())
             self.dispatch()
 
+        def tidy() -> None:
+            with runtime.store.session() as db:
+                delete_old_downloads(db)
+
         self._work = self.celery.task(work, name="work", shared=False, throws=(StoreError,))
         self.celery.task(tick, name="tick", shared=False)
+        self.celery.task(tidy, name="tidy", shared=False)
 
     def dispatch(self) -> None:
         """Send the workers a message for each job that is due."""

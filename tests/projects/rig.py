@@ -53,7 +53,10 @@ class Rig:
         self.fake = getattr(self.studio, "fake", None)
         database_url = database_url or f"sqlite:///{home / 'store.db'}"
         self.runtime = Runtime(
-            Settings(home, database_url, "", label_studio_public_url=self.studio.url), self.studio.client()
+            Settings(
+                home, database_url, f"embedded+sqlite:///{home / 'broker.db'}", label_studio_public_url=self.studio.url
+            ),
+            self.studio.client(),
         )
         self.store = self.runtime.store
         self.project = None  # The one that was connected last, which methods take by default.

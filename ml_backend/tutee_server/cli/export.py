@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from tutee.core.errors import TuteeError
 from tutee.projects.reports import export as exporting
 from tutee.projects.runtime import open_runtime
 from tutee_server.cli import options
@@ -13,7 +12,7 @@ from tutee_server.cli.output import note, progress_bar
 
 @click.command()
 @options.project_argument
-@click.argument("contents", type=click.Choice(exporting.CONTENTS))
+@click.argument("contents", type=click.Choice([contents.value for contents in exporting.Contents]))
 @click.option("--out", required=True, type=options.OUTPUT, help="The file to write; its ending sets the format.")
 @click.option(
     "--min-certainty",
@@ -29,9 +28,7 @@ def export(project: int, contents: str, out: Path, min_certainty: float) -> None
     model   one file, which `tutee predict` runs on any machine
     pool    .csv, .tsv, .xlsx or .jsonl: a row for each task
     """
-    if min_certainty and contents != "pool":
-        raise TuteeError("--min-certainty cuts the model's values, which only `pool` holds.")
     with progress_bar("Exporting") as progress:
-        notes = exporting.export(open_runtime(), project, contents, out, min_certainty, progress)
+        notes = exporting.export(open_runtime(), project, exporting.Contents(contents), out, min_certainty, progress)
     for line in notes:
         note(line)

@@ -1,17 +1,13 @@
 """The JSON API: what the dashboard shows and does, for programs."""
 
-import io
-import json
-import tempfile
-from pathlib import Path
-
-from flask import Blueprint, Response, abort, request, send_file
+from flask import Blueprint, Response, abort, request
 
 from tutee.core.data import Json
-from tutee.projects.reports import details, status
-from tutee.projects.reports import export as exporting
+from tutee.projects.reports import details, downloads, status
+from tutee.projects.reports.export import Contents
 from tutee_server.http import actions
 from tutee_server.http.context import context, json_body
+from tutee_server.http.exports import request_download, send_download
 
 routes = Blueprint("api", __name__, url_prefix="/api/projects")
 
@@ -52,14 +48,7 @@ def act(project_id: int, action: str) -> Json:
     return {"done": actions.perform(project_id, action, json_body() if request.get_data() else {})}
 
 
-@routes.get(f"{PROJECT}/export/<any({','.join(exporting.CONTENTS)}):contents>.<string(maxlength=8):suffix>")
+@routes.get(f"{PROJECT}/export/<any({','.join(Contents)}):contents>.<string(maxlength=8):suffix>")
 def export(project_id: int, contents: str, suffix: str) -> Response:
-    least = request.args.get("min_certainty", "0")
-    if not suffix.isalnum() or not least.replace(".", "", 1).isdecimal() or float(least) > 1:
-        abort(400, "The file's ending must be letters, and min_certainty a number from 0 to 1.")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"project-{project_id}-{contents}.{suffix}")
-        notes = exporting.export(context().runtime, project_id, contents, path, float(least))
-        response = send_file(io.BytesIO(path.read_bytes()), as_attachment=True, download_name=path.name)
-    response.headers["X-Tutee-Notes"] = json.dumps(notes if len(notes) <= 6 else [*notes[:3], "...", *notes[-2:]])
-    return response
+    download_id = request_download(project_id, f"{contents}.{suffix}", request.args.get("min_certainty"))
+    return send_download(downloads.wait_for_download(context().runtime.store, project_id, download_id))

@@ -1,20 +1,18 @@
 """The app's factory."""
 
-import re
-from datetime import UTC, datetime
-
-from flask import Flask, Response, render_template, request
+from flask import Flask, Response, render_template
 from flask.typing import ResponseReturnValue
-from markupsafe import Markup, escape
 from werkzeug.exceptions import HTTPException
 
 from tutee.core.errors import TuteeError
+from tutee.projects.reports.downloads import NoWorker, UnknownDownload
 from tutee.projects.runtime import Runtime
-from tutee.store.database import StoreError, UnknownProject, storable
-from tutee_server.http import access, api, health, login, pages, protocol
+from tutee.store.database import StoreError, UnknownProject
+from tutee_server.http import access, api, filters, health, login, pages, protocol
 from tutee_server.http.context import Context
 
 LARGEST_REQUEST = 128 << 20  # Label Studio sends every selected task in one call.
+_STATUS_OF_ERROR = {UnknownProject: 404, UnknownDownload: 404, StoreError: 503, NoWorker: 503}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -32,8 +30,8 @@ def create_app(runtime: Runtime) -> Flask:
         SESSION_COOKIE_SAMESITE="Lax",
     )
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "finalize": _encodable}
-    app.jinja_env.filters |= {"prose": _prose, "moment": _moment, "number": "{:,}".format}
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "finalize": filters.encodable}
+    app.jinja_env.filters |= filters.FILTERS
     app.extensions["tutee"] = Context(runtime)
     app.before_request(access.guard)
     app.after_request(_add_headers)
@@ -51,27 +49,11 @@ def _add_headers(response: Response) -> Response:
 
 
 def _refuse(error: Exception) -> ResponseReturnValue:
+    """An error as a page for a browser, and as JSON for a program."""
     if isinstance(error, HTTPException):
         message, status = error.description, error.code or 500
     else:
-        message = str(error)
-        status = 404 if isinstance(error, UnknownProject) else 503 if isinstance(error, StoreError) else 400
-    if request.accept_mimetypes.best == "text/html":
+        message, status = str(error), _STATUS_OF_ERROR.get(type(error), 400)
+    if access.wants_page():
         return render_template("error.html", message=message), status
     return {"error": message}, status
-
-
-def _encodable(value: object) -> object:
-    """Half of a surrogate pair, which JSON can carry, would keep a whole page from being sent."""
-    return type(value)(storable(value)) if isinstance(value, str) else value
-
-
-def _prose(text: str) -> Markup:
-    """A message, with its `commands` set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def _moment(seconds: float) -> Markup:
-    """In UTC; the page's script turns it into the reader's own time."""
-    moment = datetime.fromtimestamp(seconds, UTC)
-    return Markup(f'<time datetime="{moment:%Y-%m-%dT%H:%M:%SZ}">{moment:%d %b, %H:%M:%S} UTC</time>')

@@ -1,12 +1,12 @@
 """Logging in to the dashboard, with the installation's secret."""
 
 import re
-import secrets
 
 from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from tutee_server.http.access import FORM_TOKEN, matches
+from tutee.store.sessions import end_session, open_session
+from tutee_server.http.access import FORM_TOKEN, is_logged_in, matches
 from tutee_server.http.context import context
 
 routes = Blueprint("login", __name__)
@@ -17,16 +17,28 @@ _OWN_PAGE = re.compile(r"(/[a-z0-9]+)+")
 @routes.route("/login", methods=["GET", "POST"])
 def login() -> ResponseReturnValue:
     if request.method != "POST":
-        return render_template("login.html")
+        return _to_wanted_page() if is_logged_in() else render_template("login.html")
     if not matches(request.form.get("password", "").strip(), context().runtime.secret):
         return render_template("login.html", refused=True), 401
-    session.clear()
-    session[FORM_TOKEN] = secrets.token_urlsafe()
-    wanted = request.args.get("next", "")
-    return redirect(request.script_root + wanted if _OWN_PAGE.fullmatch(wanted) else url_for("pages.projects"), 303)
+    _end_session()
+    with context().runtime.store.session() as db:
+        session[FORM_TOKEN] = open_session(db)
+    return _to_wanted_page()
 
 
 @routes.post("/logout")
 def logout() -> ResponseReturnValue:
-    session.clear()
+    _end_session()
     return redirect(url_for("login.login"), 303)
+
+
+def _end_session() -> None:
+    if FORM_TOKEN in session:
+        with context().runtime.store.session() as db:
+            end_session(db, session[FORM_TOKEN])
+    session.clear()
+
+
+def _to_wanted_page() -> ResponseReturnValue:
+    wanted = request.args.get("next", "")
+    return redirect(request.script_root + wanted if _OWN_PAGE.fullmatch(wanted) else url_for("pages.projects"), 303)

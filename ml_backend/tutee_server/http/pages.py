@@ -5,8 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from tutee.core.errors import TuteeError
 from tutee.kinds import find_kind
-from tutee.projects.reports import details, status
-from tutee_server.http import actions, charts
+from tutee.projects.reports import details, downloads, status
+from tutee.projects.reports.filled_pool import POOL_SUFFIXES
+from tutee_server.http import actions, charts, exports
 from tutee_server.http.access import PAGES
 from tutee_server.http.api import PROJECT
 from tutee_server.http.context import context
@@ -29,8 +30,7 @@ def overview(project_id: int) -> str:
     report = status.status(context().runtime, project_id)
     curve = charts.plot([(p["labels"], p["score"], p["low"], p["high"]) for p in report["curve"]], top=100)
     edits = charts.plot([(p["labels"], p["edits"], p["edits"], p["edits"]) for p in report["edits"]], bottom=0)
-    suffixes = find_kind(report["kind"]).label_suffixes
-    return render_template("overview.html", report=report, curve=curve, edits=edits, suffixes=suffixes)
+    return render_template("overview.html", report=report, curve=curve, edits=edits)
 
 
 @routes.get(f"{_PROJECT}/queue")
@@ -77,6 +77,33 @@ def runs(project_id: int) -> str:
     return render_template(
         "runs.html", report=status.status(runtime, project_id), runs=details.runs(runtime, project_id)
     )
+
+
+@routes.get(f"{_PROJECT}/export")
+def export(project_id: int) -> str:
+    runtime = context().runtime
+    report = status.status(runtime, project_id)
+    return render_template(
+        "export.html",
+        report=report,
+        label_suffixes=find_kind(report["kind"]).label_suffixes,
+        pool_suffixes=POOL_SUFFIXES,
+        downloads=downloads.list_downloads(runtime.store, project_id),
+    )
+
+
+@routes.post(f"{_PROJECT}/export")
+def request_export(project_id: int) -> ResponseReturnValue:
+    try:
+        exports.request_download(project_id, request.form.get("file", ""), request.form.get("min_certainty"))
+    except TuteeError as error:
+        flash(str(error), "bad")
+    return redirect(url_for(".export", project_id=project_id), 303)
+
+
+@routes.get(f"{_PROJECT}/downloads/<int(max=2147483647):download_id>")
+def download(project_id: int, download_id: int) -> ResponseReturnValue:
+    return exports.send_download(downloads.read_download(context().runtime.store, project_id, download_id))
 
 
 @routes.post(f"{_PROJECT}/{actions.NAME}")

@@ -67,12 +67,12 @@ class VectorCache:
         with self._open() as db:
             db.execute("BEGIN IMMEDIATE")
             for key, data in entries.items():
-                [(row,)] = db.execute(
+                db.execute(
                     "INSERT INTO entries (key, used, size) VALUES (?, ?, ?) "
-                    "ON CONFLICT (key) DO UPDATE SET size = excluded.size RETURNING id",
+                    "ON CONFLICT (key) DO UPDATE SET size = excluded.size",
                     (key, now, len(data)),
-                ).fetchall()
-                db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?)", (row, data))
+                )
+                db.execute("INSERT OR REPLACE INTO vectors SELECT id, ? FROM entries WHERE key = ?", (data, key))
             if not self._make_room(db, older_than=now - _WEEK if sweeping.get() else now):
                 db.rollback()
 

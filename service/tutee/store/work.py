@@ -27,6 +27,7 @@ class JobName(StrEnum):
     COTRAIN = "cotrain"
     EVALUATE = "review"
     LABEL_ISSUES = "doubt"
+    EXPORT = "export"
 
 
 class Job(NamedTuple):

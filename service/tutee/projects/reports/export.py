@@ -1,5 +1,6 @@
 """Getting a project's result out: its labels, its model, or the whole pool filled in."""
 
+from enum import StrEnum
 from pathlib import Path
 
 from tutee.core.errors import TuteeError
@@ -8,36 +9,54 @@ from tutee.label_studio.errors import LabelStudioError
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.models import find_model, open_model
-from tutee.projects.reports.filled_pool import write_pool
+from tutee.projects.reports.filled_pool import POOL_SUFFIXES, write_pool
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
-from tutee.store.labels import converted_ids
+from tutee.store.labels import converted_ids, notices
+from tutee.store.tables.projects import Project
 from tutee.store.tasks import unusable_tasks
 from tutee.training.model_file import write_model
 
-CONTENTS = ("labels", "model", "pool")
+_CONVERTED = "It is a prediction turned into an annotation in bulk, not a person's label."
+
+
+class Contents(StrEnum):
+    LABELS = "labels"
+    MODEL = "model"
+    POOL = "pool"
 
 
 def export(
     runtime: Runtime,
     project_id: int,
-    contents: str,
+    contents: Contents,
     path: Path,
     min_certainty: float = 0.0,
     progress: Progress = lambda done, total: None,
 ) -> list[str]:
-    """Returns what the user should know about the file."""
-    if contents == "model":
+    """Write a file in the format that its suffix names. Returns what the user should know about it."""
+    check_request(runtime.store.project(project_id), contents, path.suffix, min_certainty)
+    if contents == Contents.MODEL:
         return _write_model(runtime, project_id, path)
-    notes = _catch_up(runtime, project_id, whole_pool=contents == "pool")
+    notes = _catch_up(runtime, project_id, whole_pool=contents == Contents.POOL)
     context = ProjectContext(runtime.store.project(project_id))
-    if contents == "labels":
+    if contents == Contents.LABELS:
         return notes + _write_labels(runtime, context, path)
     return notes + write_pool(runtime, context, path, min_certainty, progress)
 
 
+def check_request(project: Project, contents: Contents, suffix: str, min_certainty: float) -> None:
+    """Refuse an export that cannot be made, before any work is done."""
+    if min_certainty and contents != Contents.POOL:
+        raise TuteeError("--min-certainty cuts the model's values, which only `pool` holds.")
+    if contents == Contents.POOL and suffix.lower() not in POOL_SUFFIXES:
+        raise TuteeError(f"Cannot write the pool as {suffix!r}. End the name in {', '.join(POOL_SUFFIXES)}.")
+    if contents == Contents.MODEL and project.serving is None:
+        raise TuteeError(f"Project {project.id} has no model yet. Label a few tasks first.")
+
+
 def _catch_up(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
-    """So that the file has the last label too, even if no worker is running."""
+    """Read Label Studio first, so that the file has the last label too. Returns a note if that is not possible."""
     if not runtime.store.project(project_id).connected:
         return ["The project is disconnected, so labels made since then are not in the file."]
     try:
@@ -48,22 +67,33 @@ def _catch_up(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
 
 
 def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
-    version = runtime.store.project(project_id).serving
-    if version is None:
-        raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
-    write_model(path, *open_model(runtime.store, project_id, version))
+    version = runtime.store.project(project_id).serving or 0
+    trainer, model = open_model(runtime.store, project_id, version)
     with runtime.store.session() as db:
         record = find_model(db, project_id, version)
+    write_model(path, trainer, model)
     return [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
 
 
 def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list[str]:
+    project_id = context.project.id
     with runtime.store.session() as db:
-        left_out = dict.fromkeys(converted_ids(db, context.project.id), "")
-        left_out |= {task: problem for task, problem, answered in unusable_tasks(db, context.project.id) if answered}
+        left_out = dict.fromkeys(converted_ids(db, project_id), _CONVERTED)
+        left_out |= {task: problem for task, problem, answered in unusable_tasks(db, project_id) if answered}
         examples = [example for example in load_labels(db, context) if int(example.document.id) not in left_out]
-    context.kind.write_labelled(path, examples)
-    copied = "It is a prediction turned into an annotation in bulk, not a person's label."
+        incomplete = [(task, notice) for task, notice in notices(db, project_id) if task not in left_out]
+
     link = runtime.settings.task_link
-    notes = [f"Left out {link(context.project.id, task)}: {problem or copied}" for task, problem in left_out.items()]
+    notes = [f"Left out {link(project_id, task)}: {cause}" for task, cause in left_out.items()]
+    notes += [f"Incomplete {link(project_id, task)}: {notice}" for task, notice in incomplete]
+    if older := [example for example in examples if example.known_labels is not None]:
+        names = set(context.targets.label_names)
+        unknown = ", ".join(sorted({name for example in older for name in names - (example.known_labels or set())}))
+        made = f"{len(older):,} labels were made before their annotator had {unknown} to choose from."
+        if path.suffix.lower() == ".conll":  # It would tag the words of an unknown label as being outside any.
+            examples = [example for example in examples if example.known_labels is None]
+            notes.append(f"{made} CoNLL cannot say so, and they are left out. A .jsonl file holds them.")
+        else:
+            notes.append(f"{made} In a .jsonl file their `known_labels` say so.")
+    context.kind.write_labelled(path, examples)
     return [*notes, f"Wrote {len(examples):,} labels."]

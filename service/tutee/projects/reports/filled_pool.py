@@ -1,107 +1,173 @@
 """The finished database: a row for each task, filled in by a person or else by the model."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
-
-from tutee.core.data import Document, Json, Prediction
-from tutee.core.errors import TuteeError
+from tutee.core.data import Document, Example, Json, Prediction
 from tutee.core.learner import Progress
 from tutee.encoders.vector_cache import passing_through
 from tutee.evaluation.estimate import interval
-from tutee.formats.annotations import chosen_annotation
+from tutee.formats.annotations import Annotation, chosen_annotation
 from tutee.formats.records import write_json_lines
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_labels
+from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.jobs.evaluate import check_predictions
 from tutee.projects.models import open_serving
+from tutee.projects.reports.pool_table import flatten
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import TOKENS_KEY
 from tutee.store.database import in_chunks
-from tutee.store.labels import converted_ids
+from tutee.store.labels import converted_ids, notices
 from tutee.store.tables.labels import Task
-from tutee.store.tasks import document_of, load_annotations
+from tutee.store.tasks import document_of, find_tasks, load_annotations, task_ids
 from tutee.training.predicting import predict_each
 
-_SEPARATOR = " | "  # Between the values in one cell of a table.
+POOL_SUFFIXES = (*TABLE_SUFFIXES, ".jsonl")
+_CHUNK = 500  # Tasks that are read and predicted at a time.
+
+
+class FilledBy(StrEnum):
+    PERSON = "person"
+    MODEL = "model"
 
 
 def write_pool(
     runtime: Runtime, context: ProjectContext, path: Path, min_certainty: float, progress: Progress
 ) -> list[str]:
-    suffix = path.suffix.lower()
-    if suffix not in (".jsonl", *TABLE_SUFFIXES):
-        raise TuteeError(f"Cannot write the pool as {path.name}. End the name in .jsonl, {', '.join(TABLE_SUFFIXES)}.")
-    counts: Counter[str] = Counter()
-    rows = _rows(runtime, context, min_certainty, progress, counts)
-    if suffix == ".jsonl":
-        write_json_lines(path, rows)
+    """Write the pool as JSON Lines or as a table. Returns what the user should know about the file."""
+    filler = _Filler(runtime, context, min_certainty)
+    if path.suffix.lower() == ".jsonl":
+        write_json_lines(path, filler.rows(progress))
     else:
-        write_table(path, _flattened(context, list(rows)))
-    notes = [
-        f"Wrote {counts['tasks']:,} tasks: {counts['person']:,} filled in by people, {counts['model']:,} by the model."
-    ]
+        write_table(path, flatten(list(filler.rows(progress)), context.targets.label_names))
+    notes = filler.notes()
     if min_certainty:
         notes.append(
-            f"Cut {counts['cut']:,} values below {min_certainty:g}. {_precision(runtime, context, min_certainty)}"
+            f"Cut {filler.cut:,} values below {min_certainty:g}. {_precision(runtime, context, min_certainty)}"
         )
     return notes
 
 
-def _rows(
-    runtime: Runtime, context: ProjectContext, least: float, progress: Progress, counts: Counter[str]
-) -> Iterator[Json]:
-    serving, mine = open_serving(runtime.store, context.project), Task.project_id == context.project.id
-    ours = {control.name for control in (*context.targets.controls, *context.targets.helpers)}
-    with runtime.store.session() as db:
-        ids = db.scalars(select(Task.id).where(mine).order_by(Task.id)).all()
-        copied = set(converted_ids(db, context.project.id))
-        people = {int(e.document.id): e for e in load_labels(db, context) if int(e.document.id) not in copied}
-    for chunk in in_chunks(ids, 500):
+class _Filler:
+    """Makes the rows, and keeps count of what went into them."""
+
+    def __init__(self, runtime: Runtime, context: ProjectContext, min_certainty: float) -> None:
+        self._runtime = runtime
+        self._context = context
+        self._min_certainty = min_certainty
+        self._serving = open_serving(runtime.store, context.project)
+        project_id = context.project.id
         with runtime.store.session() as db:
-            tasks = db.scalars(select(Task).where(mine, Task.id.in_(chunk)).order_by(Task.id)).all()
-            annotations = load_annotations(db, context.project.id, chunk)
-        documents = {task.id: document_of(task.id, task.document) for task in tasks if task.document}
-        unlabelled = [task.id for task in tasks if task.document and task.id not in people]
+            self._ids = task_ids(db, project_id)
+            self._notices = dict(notices(db, project_id))
+            converted = set(converted_ids(db, project_id))
+            labels = load_labels(db, context)
+            self._known_to_model = self._taught_labels(with_extras(db, context, labels))
+        self._people = {int(label.document.id): label for label in labels if int(label.document.id) not in converted}
+
+        self.cut = 0
+        self._filled_by: Counter[FilledBy | None] = Counter()
+        self._unknown: Counter[str] = Counter()  # Rows, by label.
+        self._task_notes: list[str] = []
+
+    def rows(self, progress: Progress) -> Iterator[Json]:
+        project_id = self._context.project.id
+        done = 0
+        for chunk in in_chunks(self._ids, _CHUNK):
+            with self._runtime.store.session() as db:
+                tasks = find_tasks(db, project_id, chunk)
+                annotations = load_annotations(db, project_id, chunk)
+            answers = {task_id: _persons_answer(annotations[task_id]) for task_id in tasks}
+            documents = {task.id: document_of(task.id, task.document) for task in tasks.values() if task.document}
+            guesses = self._guesses([document for task_id, document in documents.items() if not answers[task_id]])
+            for task in tasks.values():
+                yield self._row(task, documents.get(task.id), answers[task.id], guesses.get(task.id))
+            done += len(chunk)
+            progress(done, len(self._ids))
+
+    def notes(self) -> list[str]:
+        """What to say of the file, once its rows are made."""
+        unknown = [
+            f"The label {label} is unknown in {count:,} rows: whoever filled them in did not have it."
+            for label, count in self._unknown.items()
+        ]
+        counts = self._filled_by
+        wrote = f"Wrote {counts.total():,} tasks: {counts[FilledBy.PERSON]:,} filled in by people"
+        if self._serving:
+            wrote += f", {counts[FilledBy.MODEL]:,} by model {self._context.project.serving}"
+        return [*self._task_notes, *unknown, f"{wrote}."]
+
+    def _taught_labels(self, examples: Sequence[Example[Any]]) -> set[str]:
+        """The labels that the serving model can find: those that it has, if any example could show them."""
+        if not self._serving:
+            return set()
+        trainer = self._serving[0]
+        known = [example.known_labels for example in examples]
+        if trainer.zero_shot or None in known:
+            return set(trainer.config.labels)
+        return {label for label in trainer.config.labels if any(label in names for names in known if names)}
+
+    def _guesses(self, documents: list[Document]) -> dict[int, Prediction[Any]]:
+        if not self._serving:
+            return {}
         with passing_through():
-            outcomes = (
-                list(predict_each(context.kind, serving[1], [documents[i] for i in unlabelled])) if serving else []
-            )
-        guesses = {
-            task: guess for task, guess in zip(unlabelled, outcomes, strict=False) if isinstance(guess, Prediction)
+            outcomes = zip(documents, predict_each(self._context.kind, self._serving[1], documents), strict=True)
+            return {int(document.id): guess for document, guess in outcomes if isinstance(guess, Prediction)}
+
+    def _row(
+        self, task: Task, document: Document | None, answer: Annotation | None, guess: Prediction[Any] | None
+    ) -> Json:
+        data = {key: value for key, value in task.data.items() if key != TOKENS_KEY}
+        row: Json = {"id": task.id, "data": data, "filled_by": None, "certainty": None, "values": {}, "unknown": []}
+        problem = task.problem or self._notices.get(task.id)
+        link = self._runtime.settings.task_link(task.project_id, task.id)
+        if label := self._people.get(task.id):
+            row |= self._filled(FilledBy.PERSON, label.document, Prediction(label.value, 1.0), label.known_labels)
+            if problem:
+                self._task_notes.append(f"Incomplete {link}: {problem}")
+        elif answer:
+            problem = problem or "It was labelled during the export."
+            self._task_notes.append(f"Left empty {link}, as a guess must not stand for a person's answer: {problem}")
+        elif document and guess:
+            row |= self._filled(FilledBy.MODEL, document, guess, self._known_to_model)
+        self._filled_by[row["filled_by"]] += 1
+
+        targets = self._context.targets
+        ours = {control.name for control in (*targets.controls, *targets.helpers)}
+        return row | {"answers": _other_answers(answer.result, ours, document) if answer else {}, "problem": problem}
+
+    def _filled(
+        self, by: FilledBy, document: Document, prediction: Prediction[Any], known: Collection[str] | None
+    ) -> Json:
+        """The fields of a row that has a value."""
+        kind = self._context.kind
+        labels = self._context.targets.label_names
+        least = self._min_certainty if by == FilledBy.MODEL else 0.0
+        cells = kind.to_cells(document, prediction)
+        values = {
+            column: [{"value": value, "certainty": round(float(sure), 4)} for value, sure in entries if sure >= least]
+            for column, entries in cells.items()
         }
-        for task in tasks:
-            chosen, document = chosen_annotation(annotations[task.id]), documents.get(task.id)
-            row: Json = {"id": task.id, "data": task.data, "filled_by": None, "certainty": None, "values": {}}
-            row["data"].pop(TOKENS_KEY, None)
-            if document and task.id in people:
-                labelled = Prediction(people[task.id].value, 1.0)
-                row |= {"filled_by": "person"} | _filled(context, document, labelled, 0.0, counts)
-            elif document and task.id in guesses:
-                row |= {"filled_by": "model"} | _filled(context, document, guesses[task.id], least, counts)
-            answers = _other_answers(chosen.result, ours, document) if chosen and not chosen.converted else {}
-            counts.update(["tasks", row["filled_by"]])
-            yield row | {"answers": answers, "problem": task.problem}
-        progress(counts["tasks"], len(ids))
+        cut = sum(map(len, cells.values())) - sum(map(len, values.values()))
+        self.cut += cut
+        unknown = [label for label in labels if known is not None and label not in known and label not in cells]
+        self._unknown.update(unknown)
+
+        fields = {} if cut else kind.to_row(document, prediction.value)  # They would still hold what was cut.
+        if unknown:
+            fields["known_labels"] = sorted(set(labels) - set(unknown))
+        certainty = round(float(prediction.certainty), 4)
+        return fields | {"filled_by": by.value, "certainty": certainty, "values": values, "unknown": unknown}
 
 
-def _filled(
-    context: ProjectContext, document: Document, prediction: Prediction[Any], least: float, counts: Counter[str]
-) -> Json:
-    """The kind's own fields are left out of a row from which a value was cut, since they would still hold it."""
-    cells = context.kind.to_cells(document, prediction)
-    values = {
-        column: [{"value": value, "certainty": round(float(sure), 4)} for value, sure in entries if sure >= least]
-        for column, entries in cells.items()
-    }
-    cut = sum(map(len, cells.values())) - sum(map(len, values.values()))
-    counts["cut"] += cut
-    whole = {} if cut else context.kind.to_row(document, prediction.value)
-    return whole | {"certainty": round(float(prediction.certainty), 4), "values": values}
+def _persons_answer(annotations: Sequence[Annotation]) -> Annotation | None:
+    """The annotation that counts, unless it is a prediction that was turned into one."""
+    chosen = chosen_annotation(annotations)
+    return None if chosen is None or chosen.converted else chosen
 
 
 def _other_answers(result: Sequence[Json], ours: set[str], document: Document | None) -> dict[str, list[Any]]:
@@ -121,45 +187,9 @@ def _other_answers(result: Sequence[Json], ours: set[str], document: Document | 
         elif item.get("from_name") not in ours and isinstance(value := item.get("value"), dict):
             given = value.get(str(item.get("type")), value.get("text", value))
             for answer in given if isinstance(given, list) else [given]:
-                text = covered(value)
-                answers.setdefault(str(item["from_name"]), []).append(
-                    {"text": text, "answer": answer} if text else answer
-                )
+                entry = {"text": text, "answer": answer} if (text := covered(value)) else answer
+                answers.setdefault(str(item["from_name"]), []).append(entry)
     return answers
-
-
-def _flattened(context: ProjectContext, rows: list[Json]) -> list[Json]:
-    """A column whose name is taken gets its group's in front, as in `data.id`."""
-    nested = ("data", "values", "answers")
-    columns = {group: dict.fromkeys(name for row in rows for name in row[group]) for group in nested}
-    columns["values"] = dict.fromkeys([*context.targets.label_names, *columns["values"]])
-    plain = ["id", "filled_by", "certainty", "problem"]
-    plain += {key for row in rows for key, value in row.items() if isinstance(value, str)} - {
-        *plain,
-        *columns["values"],
-    }
-    taken, heading = set(plain), {}
-    for group in ("values", "data", "answers"):
-        for name in columns[group]:
-            heading[group, name] = f"{group}.{name}" if name in taken else name
-            taken |= {heading[group, name], f"{heading[group, name]} certainty"}
-
-    def flat(row: Json) -> Json:
-        line = {"id": row["id"]} | {heading["data", name]: row["data"].get(name) for name in columns["data"]}
-        line |= {name: row.get(name) for name in plain}
-        for name in columns["values"]:
-            entries = row["values"].get(name, [])
-            line[heading["values", name]] = _joined([entry["value"] for entry in entries])
-            line[f"{heading['values', name]} certainty"] = _joined([entry["certainty"] for entry in entries])
-        return line | {heading["answers", name]: _joined(row["answers"].get(name, [])) for name in columns["answers"]}
-
-    return [flat(row) for row in rows]
-
-
-def _joined(entries: list[Any]) -> Any:
-    if any(isinstance(entry, dict | list) for entry in entries):
-        return entries
-    return entries[0] if len(entries) == 1 else _SEPARATOR.join(map(str, entries))
 
 
 def _precision(runtime: Runtime, context: ProjectContext, least: float) -> str:

@@ -6,3 +6,24 @@ from alembic import op
 
 def upgrade() -> None:
     op.add_column("work", sa.Column("crashes", sa.Integer(), nullable=False, server_default="0"))
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+    )
+    op.create_table(
+        "downloads",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("contents", sa.Text(), nullable=False),
+        sa.Column("suffix", sa.Text(), nullable=False),
+        sa.Column("min_certainty", sa.Double(), nullable=False),
+        sa.Column("requested_at", sa.Double(), nullable=False),
+        sa.Column("done", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.Column("size", sa.Integer()),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("data", sa.LargeBinary()),
+        sqlite_autoincrement=True,
+    )
