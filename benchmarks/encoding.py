@@ -6,7 +6,7 @@ import time
 
 from benchmarks.corpora import CORPORA
 from tutee.core.data import Document
-from tutee.encoders.pretrained import ENCODERS, fetch_encoder
+from tutee.encoders.pretrained import SOURCES, fetch_encoder
 from tutee.encoders.transformer import Transformer
 from tutee.text.tokens import words_of
 
@@ -15,7 +15,7 @@ _TEXTS = {"restaurant": 600, "seminars": 20}
 
 def main() -> None:
     os.environ["TUTEE_THREADS"] = "1"
-    for name in ENCODERS:
+    for name in SOURCES:
         transformer = Transformer(fetch_encoder(name))
         for corpus, count in _TEXTS.items():
             lines = (CORPORA / "slots" / corpus / "train.jsonl").read_text().splitlines()[:count]

@@ -21,7 +21,7 @@ from tests.databases import postgres_server
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, Studio, answers, free_port, process, until
 from tests.live.loop import run_main_job
-from tutee.encoders.pretrained import ENCODERS, fetch_encoder
+from tutee.encoders.pretrained import SOURCES, fetch_encoder
 from tutee.label_studio import local
 
 pytestmark = pytest.mark.acceptance
@@ -78,7 +78,7 @@ class Host:
         self.image_environment = dict(re.findall(r"(\w+)=(\S+)", image.replace("$PATH", "/usr/bin:/bin")))
 
     def install(self):
-        for name in ENCODERS:
+        for name in SOURCES:
             shutil.copytree(built := fetch_encoder(name), self.prefix / "encoders" / built.name)
         tools = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
         python = "/usr/bin/python3" if USER else sys.executable  # Root's own may be out of the user's reach.

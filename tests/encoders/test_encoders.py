@@ -83,7 +83,7 @@ def test_auto_chooses_by_the_texts(text, expected):
 
 
 def test_a_model_from_another_encoder_is_refused():
-    english, multilingual = map(encoders.open_encoder, encoders.ENCODERS)
+    english, multilingual = map(encoders.open_encoder, encoders.SOURCES)
     encoders.check_probe(english, encoders.probe(english))
     with pytest.raises(TuteeError, match="other vectors"):
         encoders.check_probe(english, encoders.probe(multilingual))

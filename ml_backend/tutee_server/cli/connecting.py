@@ -11,6 +11,7 @@ from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
 from tutee.kinds import find_kind
+from tutee.library.inputs import Reader
 from tutee.projects.admin import connect as connecting
 from tutee.projects.admin import create as creating
 from tutee.projects.admin import disconnect as disconnecting
@@ -20,8 +21,7 @@ from tutee.projects.admin.update import ProjectUpdate, draft
 from tutee.projects.jobs.schedule import split_schedule
 from tutee.projects.runtime import Runtime, open_runtime
 from tutee_server.cli import options
-from tutee_server.cli.files import read_examples
-from tutee_server.cli.output import note, print_json, printable, progress_bar
+from tutee_server.cli.output import TERMINAL, note, print_json, printable, progress_bar
 
 _PREVIEWED = 5
 _PROJECT_OPTIONS = {
@@ -164,7 +164,7 @@ def doctor(project: int | None) -> None:
 
 
 def read_update(kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: Json) -> ProjectUpdate:
-    examples = read_examples(find_kind(kind), labelled, reading) if labelled else None
+    examples = Reader(find_kind(kind), reading._asdict(), TERMINAL).examples(labelled) if labelled else None
     return ProjectUpdate(kind, changes, settings, examples)
 
 

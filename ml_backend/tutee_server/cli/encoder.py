@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tutee.encoders.pretrained import ENCODERS, fetch_encoder
+from tutee.encoders.pretrained import SOURCES, fetch_encoder
 from tutee.encoders.sentences import fetch_sentence_encoder
 
 
@@ -14,12 +14,12 @@ def encoder() -> None:
 
 
 @encoder.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(ENCODERS)))
+@click.argument("names", nargs=-1, type=click.Choice(list(SOURCES)))
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="By default, where tutee looks."
 )
 def fetch(names: tuple[str, ...], out: Path | None) -> None:
     """Download and build the named encoders, by default all. Copy DIR over, and set TUTEE_ENCODER_DIR to it there."""
-    for name in names or ENCODERS:
+    for name in names or SOURCES:
         click.echo(fetch_encoder(name, out))
         click.echo(fetch_sentence_encoder(name, out))

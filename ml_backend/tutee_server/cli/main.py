@@ -21,6 +21,7 @@ COMMANDS = {
         "scheduler": ("running:scheduler", "Start the scheduler alone."),
         "health": ("running:health", "Check that a process on this host is alive."),
         "secret": ("running:secret", "Print the password of the dashboard and the API."),
+        "plugins": ("plugins:plugins", "List the kinds, learners, strategies and encoders."),
         "encoder": ("encoder:encoder", "Prepare encoders for a machine that is offline."),
     },
     "Projects": {
@@ -46,6 +47,7 @@ COMMANDS = {
         "rank": ("files:rank", "The same, least certain first."),
         "evaluate": ("files:evaluate", "Score a model on a labelled file."),
         "rules": ("files:rules", "Print a model's rules."),
+        "info": ("files:info", "Say what a model file holds, and where it came from."),
         "ask": ("ask:ask", "Turn a question into a form, and run it."),
         "simulate": ("simulate:simulate", "Replay a labelled file to measure the labels saved."),
         "cotrain": ("cotrain:cotrain", "Let learners teach each other on unlabelled text."),
@@ -70,6 +72,9 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # By default SIGTERM would skip every `finally`, and leave half-written drafts behind.
         previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        # Before a command's module loads numpy, and for the processes that it starts. See core/matrix_threads.py.
+        for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ.setdefault(variable, "1")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -84,9 +89,6 @@ class Commands(click.Group):
 @click.version_option(package_name="tutee")
 def main() -> None:
     """Active learning for Label Studio: template slots, parse trees and logical forms."""
-    # tutee spreads its own work over cores; threads inside small matrix products only fight with that.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-        os.environ.setdefault(variable, "1")
     # Imports and caches make many objects that live on. Searching them for garbage takes a sixth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

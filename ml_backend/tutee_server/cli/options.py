@@ -71,8 +71,9 @@ def config_options_except(*left_out: str) -> Callable[[Command], Command]:
         @wraps(command)
         def run(*arguments: Any, **values: Any) -> Any:
             given = {field: value for field in options if (value := values.pop(field)) not in (None, ())}
-            changes = dict(map(_assignment, given.pop("set", ()))) | given
-            return command(*arguments, changes=changes, **values)
+            if "set" in given:
+                given["set"] = dict(map(_assignment, given["set"]))
+            return command(*arguments, changes=given, **values)
 
         for option in reversed(options.values()):
             option(run)

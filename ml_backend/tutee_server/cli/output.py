@@ -7,33 +7,31 @@ from contextlib import contextmanager
 
 import click
 
-from tutee.core.data import Json, Problem
+from tutee.core.data import Json
 from tutee.core.learner import Progress
 from tutee.formats.records import json_line
+from tutee.library.monitor import Monitor
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # A terminal would obey some of these.
 
 
 def printable(text: str) -> str:
+    """The text with its control characters written as escapes."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def note(message: str) -> None:
+    """Print a remark on standard error."""
     click.echo(printable(message), err=True)
 
 
-def print_problems(problems: Iterable[Problem]) -> None:
-    for where, cause in problems:
-        note(f"{where}: {cause}")
-
-
 def print_json(row: Json) -> None:
-    """One line of UTF-8, whatever the locale."""
+    """Print a row as one line of UTF-8, whatever the locale."""
     click.echo(json_line(row), nl=False)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    """Floats get one decimal, and columns of numbers line up on the right."""
+    """Print a table. Floats get one decimal, and columns of numbers line up on the right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -53,7 +51,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Progress]:
-    """Drawn only on a terminal, and gone when the work is done."""
+    """A bar that is drawn only on a terminal, and is gone when the work is done."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -67,6 +65,16 @@ def progress_bar(description: str) -> Iterator[Progress]:
     ) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+class _Terminal(Monitor):
+    """Shows the library's reports on standard error."""
+
+    warn = inform = staticmethod(note)
+    progress = staticmethod(progress_bar)
+
+
+TERMINAL = _Terminal()
 
 
 def _shown(cell: object) -> str:

@@ -1,7 +1,7 @@
 """Typed options. A learner or a kind declares its own as the fields of a frozen dataclass, each with a default."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
@@ -47,8 +47,12 @@ def options_of(*classes: type[Any]) -> dict[str, Option]:
     """The options that these classes declare, by name."""
     options = {}
     for each in classes:
-        types, defaults = get_type_hints(each, include_extras=True), each()
-        for field in fields(each):
-            default = msgspec.to_builtins(getattr(defaults, field.name))
-            options[field.name] = Option(field.name, types[field.name], default)
+        try:
+            types = get_type_hints(each, include_extras=True)
+            defaults = msgspec.to_builtins(asdict(each()))
+        except (NameError, TypeError) as error:
+            raise TuteeError(
+                f"The options {each!r} must be a dataclass with a default for each field: {error}."
+            ) from error
+        options |= {name: Option(name, types[name], default) for name, default in defaults.items()}
     return options

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
+from operator import attrgetter
 from typing import Generic, TypeVar, cast
 
 from tutee.core.errors import TuteeError
@@ -13,10 +14,13 @@ T = TypeVar("T")
 class Registry(Generic[T]):
     """The entry points of one group. A plug-in must have the attributes that are `required`."""
 
-    def __init__(self, group: str, noun: str, required: tuple[str, ...] = ("__call__",)) -> None:
+    def __init__(
+        self, group: str, noun: str, required: tuple[str, ...] = ("__call__",), keywords: tuple[str, ...] = ()
+    ) -> None:
         self.group = group
         self.noun = noun
         self._required = required
+        self._keywords = keywords  # What users may give in place of a name.
 
     @cached_property
     def entries(self) -> dict[str, EntryPoint]:
@@ -36,12 +40,11 @@ class Registry(Generic[T]):
         if entry is None:
             raise TuteeError(
                 f"There is no {self.noun} {name!r}{prefix and f' for {prefix[:-1]}'}. "
-                f"Choose from {', '.join(self.names(prefix))}, or install the package that has it."
+                f"Choose from {', '.join([*self.names(prefix), *self._keywords])}, or install the package that has it."
             )
         try:
             plugin = entry.load()
-            for attribute in self._required:
-                getattr(plugin, attribute)
+            attrgetter(*self._required)(plugin)
         except (Exception, SystemExit) as error:  # Another package's import can end in any way.
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             raise TuteeError(

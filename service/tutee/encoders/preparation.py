@@ -1,5 +1,6 @@
 """Turn a model from Hugging Face into a folder that tutee can run with no network."""
 
+import hashlib
 import json
 import shutil
 import tempfile
@@ -13,23 +14,31 @@ from safetensors import safe_open
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Floats
 from tutee.encoders.graph import Architecture, build_graph
+from tutee.encoders.pretrained import Source
 from tutee.encoders.transformer import WINDOW, Transformer
 from tutee.text.tokens import split
 
 
-def prepare(name: str, repository: str, folder: Path, architecture: Architecture) -> None:
-    """The folder appears whole or not at all."""
+def prepare(name: str, source: Source, folder: Path, architecture: Architecture) -> None:
+    """Download, check and convert a model. The folder appears whole or not at all."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         try:
             tokenizer, weights = (
-                hf_hub_download(repository, file, local_dir=scratch) for file in ("tokenizer.json", "model.safetensors")
+                hf_hub_download(source.repository, file, revision=source.revision, local_dir=scratch)
+                for file in ("tokenizer.json", "model.safetensors")
             )
         except Exception as error:  # The hub's client raises its own errors, its HTTP library's, and OSError.
             raise TuteeError(
-                f"The encoder {name} ({repository}) could not be downloaded: {type(error).__name__}. Connect this "
-                f"machine to huggingface.co; or run `tutee encoder fetch {name} --out DIR` on one that is connected, "
-                "copy DIR here and set TUTEE_ENCODER_DIR to it; or do without word vectors with `--encoder none`."
+                f"The encoder {name} ({source.repository}) could not be downloaded: {type(error).__name__}. "
+                f"Connect this machine to huggingface.co; or run `tutee encoder fetch {name} --out DIR` on one that is "
+                "connected, copy DIR here and set TUTEE_ENCODER_DIR to it; or do without, with `--encoder none`."
             ) from error
+        with Path(weights).open("rb") as stream:
+            if hashlib.file_digest(stream, "sha256").hexdigest() != source.sha256:
+                raise TuteeError(
+                    f"The download of {source.repository} is not the model that tutee was made for. "
+                    "Try again; if it stays so, check the mirror or proxy that HF_ENDPOINT or HTTPS_PROXY names."
+                )
         built = Path(scratch, "built")
         built.mkdir()
         unpadded = json.loads(Path(tokenizer).read_bytes()) | {"padding": None, "truncation": None}

@@ -1,12 +1,12 @@
 """The frozen encoders: which there are, how `auto` chooses, where they are kept, and whether a model fits one."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -15,13 +15,35 @@ from tutee.core.environment import number_setting, setting
 from tutee.core.errors import BadModel, TuteeError
 from tutee.core.home import cache_folder
 from tutee.core.learner import VECTOR_STEP, Encoder
+from tutee.core.plugins import Registry
 from tutee.encoders.cached_encoder import CachedEncoder, Network, Vectors
 from tutee.encoders.vector_cache import VectorCache
 from tutee.text.tokens import sample_of
 
 log = logging.getLogger(__name__)
 
-ENCODERS = {"english": "distilbert/distilroberta-base", "multilingual": "FacebookAI/xlm-roberta-base"}
+
+class Source(NamedTuple):
+    """A model on Hugging Face, pinned so that no change upstream can alter its vectors unseen."""
+
+    repository: str
+    revision: str
+    sha256: str  # Of its weights.
+
+
+ENCODERS: Registry[Callable[[], Encoder]] = Registry("tutee.encoders", "encoder", keywords=("auto", "none"))
+SOURCES = {
+    "english": Source(
+        "distilbert/distilroberta-base",
+        "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
+        "2b11ca9cf3d2cbb44cc1a93ad96aedc2894231ae6e33e2d2268c3d7b1ff97663",
+    ),
+    "multilingual": Source(
+        "FacebookAI/xlm-roberta-base",
+        "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+        "6fd4797bc397c3b8b55d6bb5740366b57e6a3ce91c04c77f22aafc0c128e6feb",
+    ),
+}
 WIDTH = 1536
 _VERSION = 1  # Of everything that decides a vector: the graph, the windows, the calibration.
 _PROBE = ("Seven", "grey", "herons", "flew", "over", "Lisbon", "at", "6", ".")
@@ -32,7 +54,7 @@ _ENGLISH = regex.compile(
 
 
 def choose_encoder(texts: Sequence[str]) -> str:
-    """`english` if the letters are nearly all ASCII and English function words are common."""
+    """Settle `auto`: `english` if the letters are nearly all ASCII and English function words are common."""
     words = regex.findall(r"\p{L}+", sample_of(texts).lower())
     letters = "".join(words)
     foreign = sum(not letter.isascii() for letter in letters)
@@ -41,31 +63,36 @@ def choose_encoder(texts: Sequence[str]) -> str:
 
 
 def cache_cap() -> int:
+    """The most bytes of word vectors to keep on disk."""
     return int(number_setting("TUTEE_CACHE_GB", 4) * 1e9)
 
 
 def open_encoder(name: str) -> Encoder | None:
-    """Nothing is downloaded or loaded until a text is missing from the cache."""
-    if name == "none":
-        return None
-    if name not in ENCODERS:
-        raise TuteeError(f"There is no encoder {name!r}. Choose from auto, {', '.join(ENCODERS)}, none.")
-    return _shared_encoder(name, cache_folder())
+    """The encoder of this name, or None for `none`. Each is made once, and must itself load its weights late."""
+    return None if name == "none" else _opened(name, cache_folder())
+
+
+def english() -> Encoder:
+    return _shared_encoder("english", cache_folder())
+
+
+def multilingual() -> Encoder:
+    return _shared_encoder("multilingual", cache_folder())
 
 
 def preload_encoder(name: str) -> None:
-    """Start loading it on another thread, if it is on this machine. Any fault is raised by its first use."""
-    if name in ENCODERS and _is_prepared(_folder(name)):
+    """Start loading an encoder on another thread, if it is on this machine. Any fault is raised by its first use."""
+    if name in SOURCES and _is_prepared(_folder(name)):
         import_module("tutee.encoders.transformer")  # On that thread, the import would keep waiting for the GIL.
         ThreadPoolExecutor(1).submit(_shared_encoder(name, cache_folder()).network)
 
 
 def fetch_encoder(name: str, parent: Path | None = None) -> Path:
     """The folder of the prepared encoder, which is downloaded and built first if need be."""
-    return fetch_model(name, ENCODERS[name], _folder(name, parent))
+    return fetch_model(name, SOURCES[name], _folder(name, parent))
 
 
-def fetch_model(name: str, repository: str, folder: Path, **architecture: Any) -> Path:
+def fetch_model(name: str, source: Source, folder: Path, **architecture: Any) -> Path:
     """Download and prepare a model unless `folder` holds it. `architecture` is how it differs from RoBERTa."""
     if not _is_prepared(folder):
         from filelock import FileLock
@@ -76,12 +103,13 @@ def fetch_model(name: str, repository: str, folder: Path, **architecture: Any) -
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.parent / f"{name}.lock"):
             if not _is_prepared(folder):
-                log.warning("Downloading and preparing the encoder %s (%s), once.", name, repository)
-                prepare(name, repository, folder, Architecture(**architecture))
+                log.warning("Downloading and preparing the encoder %s (%s), once.", name, source.repository)
+                prepare(name, source, folder, Architecture(**architecture))
     return folder
 
 
 def probe(encoder: Encoder) -> Vectors:
+    """The vectors of one fixed sentence, which a model file keeps."""
     return encoder.encode([_PROBE])[0]
 
 
@@ -93,6 +121,11 @@ def check_probe(encoder: Encoder, recorded: Vectors) -> None:
             f"The encoder {encoder.name} gives other vectors here than where this model was trained. "
             "Train the model again on this machine."
         )
+
+
+@cache
+def _opened(name: str, cache_place: Path) -> Encoder:
+    return ENCODERS.load(name)()
 
 
 @cache

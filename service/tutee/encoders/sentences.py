@@ -11,13 +11,27 @@ from tutee.core.errors import TuteeError
 from tutee.core.home import cache_folder
 from tutee.core.learner import Floats
 from tutee.encoders.cached_encoder import CachedEncoder, Network, Vectors, Words
-from tutee.encoders.pretrained import cache_cap, fetch_model
+from tutee.encoders.pretrained import Source, cache_cap, fetch_model
 from tutee.encoders.vector_cache import VectorCache
 
-# The repository of each, and its number of layers.
+# The source of each, and its number of layers.
 SENTENCE_ENCODERS = {
-    "english": ("sentence-transformers/all-MiniLM-L6-v2", 6),
-    "multilingual": ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12),
+    "english": (
+        Source(
+            "sentence-transformers/all-MiniLM-L6-v2",
+            "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+            "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+        ),
+        6,
+    ),
+    "multilingual": (
+        Source(
+            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+            "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+            "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+        ),
+        12,
+    ),
 }
 _WIDTH = 384
 _VERSION = 1  # Of everything that decides a vector.
@@ -51,9 +65,9 @@ def open_sentence_encoder(name: str) -> CachedSentenceEncoder | None:
 
 def fetch_sentence_encoder(name: str, parent: Path | None = None) -> Path:
     """The folder of the prepared encoder, which is downloaded and built first if need be."""
-    repository, layers = SENTENCE_ENCODERS[name]
+    source, layers = SENTENCE_ENCODERS[name]
     folder = Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", _edition(name))
-    return fetch_model(name, repository, folder, kept_layers=(layers,), prefix="", first_position=0, epsilon=1e-12)
+    return fetch_model(name, source, folder, kept_layers=(layers,), prefix="", first_position=0, epsilon=1e-12)
 
 
 @cache

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 DEFAULT_KIND = "slots"
 KINDS: "Registry[BaseKind[Any]]" = Registry("tutee.kinds", "kind", ("name", "default_learner", "editor", "sample"))
-LEARNERS: "Registry[Learner[Any]]" = Registry("tutee.learners", "learner", ("fit", "load", "capabilities", "options"))
+LEARNERS: "Registry[Learner[Any]]" = Registry(
+    "tutee.learners", "learner", ("fit", "load", "capabilities.slow", "options")
+)
 
 
 def find_kind(name: str) -> "BaseKind[Any]":

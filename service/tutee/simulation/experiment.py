@@ -11,6 +11,7 @@ from tutee.core.config import TrainingConfig
 from tutee.core.data import Example
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
+from tutee.core.matrix_threads import one_matrix_thread
 from tutee.core.scoring import Tally
 from tutee.simulation.replay import Plan, Round, label_counts, replay
 from tutee.training.trainer import make_trainer
@@ -35,6 +36,8 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
+    """One run of the loop, with one strategy and one seed."""
+
     config: TrainingConfig  # With its encoder settled.
     split: Split
     plan: Plan
@@ -47,6 +50,7 @@ class Trial:
 
 
 def make_folds(examples: Examples, folds: int, seed: int) -> list[Split]:
+    """Split the examples for cross-validation: each is tested on in just one fold."""
     if len(examples) < folds:
         raise TuteeError(f"{len(examples)} examples cannot make {folds} folds. Give a test file or fewer --folds.")
     shuffled = random.Random(seed).sample(examples, len(examples))
@@ -57,7 +61,9 @@ def make_folds(examples: Examples, folds: int, seed: int) -> list[Split]:
 
 
 def measure(round_: Round, test: Examples) -> Point:
-    trainer, labelled = round_.context.trainer, round_.labelled
+    """Score a round's model, and count what its labels cost."""
+    trainer = round_.context.trainer
+    labelled = round_.labelled
     guesses = round_.context.model.predict([example.document for example in test])
     tallies = (
         trainer.kind.tally(example, guess.value, trainer.resources)
@@ -72,8 +78,12 @@ def measure(round_: Round, test: Examples) -> Point:
     )
 
 
+@one_matrix_thread
 def run_trial(trial: Trial, on_round: Callable[[], None] = lambda: None) -> list[Point]:
-    trainer, rounds, points = make_trainer(trial.config), trial.rounds, []
+    """Replay one trial, and return its learning curve."""
+    trainer = make_trainer(trial.config)
+    rounds = trial.rounds
+    points = []
     trainer.encode([example.document for example in trial.split.pool])  # So that no round pays for reading the cache.
     for number, round_ in enumerate(replay(trainer, trial.split.pool, trial.plan, trial.head_start)):
         if number % trial.score_every == 0 or number == rounds - 1:

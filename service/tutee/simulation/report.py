@@ -1,12 +1,15 @@
 """A simulation's results for people: tables and a plot."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.table import Column, Table
 from rich.text import Text
 
 from tutee.simulation.curves import COSTS, Curve, Numbers, Saving, margin, paired_p_value, saving
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 BASELINE = "random"
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -71,11 +74,12 @@ def tables(curves: Mapping[str, Curve], metric: str) -> list[Table]:
     return [curve_table(curves, metric), summary_table(curves), *([savings_table(curves)] if compared else [])]
 
 
-def plot(curves: Mapping[str, Curve], metric: str, path: Path) -> None:
+def figure(curves: Mapping[str, Curve], metric: str) -> "Figure":
+    """The curves with their intervals, in a panel for each measure of cost."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(13, 4.2), layout="constrained")
-    panels = figure.subplots(1, len(COSTS), sharey=True)
+    drawing = Figure(figsize=(13, 4.2), layout="constrained")
+    panels = drawing.subplots(1, len(COSTS), sharey=True)
     for panel, cost in zip(panels, COSTS, strict=True):
         for name, curve in curves.items():
             rows = curve.rows(name)
@@ -89,4 +93,4 @@ def plot(curves: Mapping[str, Curve], metric: str, path: Path) -> None:
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel(metric)
     panels[0].legend(frameon=False, loc="lower right")
-    figure.savefig(path, dpi=130)
+    return drawing

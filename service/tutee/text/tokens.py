@@ -6,14 +6,16 @@ A character here is a grapheme: combining marks and joined emoji stay whole.
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from hashlib import blake2b
 from sys import intern
+from threading import Lock
 
 import regex
+from cachetools import LRUCache, cached
 
 from tutee.core.data import Document, Offsets
 
+_WORDS_KEPT = 2_000_000  # About 30 MB, with their texts.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _LETTER = rf"[\p{{L}}--[{_UNSPACED}]]"
 _TOKEN = regex.compile(rf"{_LETTER}[{_LETTER}\p{{M}}]*|\d+(?!\p{{M}})|(?![\s\p{{Cc}}\p{{Cf}}])\X", regex.V1)
@@ -23,18 +25,21 @@ _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
 
 
 def split(text: str) -> tuple[Offsets, ...]:
+    """The offsets of a text's tokens."""
     return tuple([match.span() for match in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text)])
 
 
 def offsets_of(document: Document) -> tuple[Offsets, ...]:
+    """The offsets of the document's own tokens, or else of those that `split` finds."""
     return split(document.text) if document.tokens is None else document.tokens
 
 
-@lru_cache(maxsize=20_000)
+@cached(LRUCache(_WORDS_KEPT, getsizeof=lambda words: len(words) + 20), lock=Lock())  # An entry costs 20 words.
 def words_of(document: Document) -> tuple[str, ...]:
+    """The text of each token."""
     if document.tokens is None:
         return tuple(map(intern, (_ASCII_TOKEN if document.text.isascii() else _TOKEN).findall(document.text)))
-    return tuple([document.text[start:end] for start, end in document.tokens])
+    return tuple([intern(document.text[start:end]) for start, end in document.tokens])
 
 
 def are_unspaced(texts: Sequence[str]) -> bool:
@@ -49,6 +54,6 @@ def sample_of(texts: Sequence[str]) -> str:
 
 
 def letters_key(text: str) -> str:
-    """Equal for texts that differ only in numbers, punctuation, spacing or letter case."""
+    """A key that is equal for texts that differ only in numbers, punctuation, spacing or letter case."""
     letters = _NOT_LETTERS.sub("", text.casefold()) or text
     return blake2b(letters.encode(errors="replace"), digest_size=12).hexdigest()

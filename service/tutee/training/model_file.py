@@ -2,15 +2,19 @@
 
 The JSON holds the format's number, the config (facts and word lists included, so that the file works on another
 machine) and what the model says of itself. Arrays are stored uncompressed, since a project saves a model every round.
+A file for a user also has `info.json`, which says where the model came from.
 """
 
 import io
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
+import msgspec
 import numpy as np
 
 from tutee.core.config import TrainingConfig
@@ -19,17 +23,19 @@ from tutee.core.errors import BadModel, TuteeError
 from tutee.core.learner import Model, Saved
 from tutee.encoders.pretrained import check_probe, preload_encoder, probe
 from tutee.formats.text import replacing
+from tutee.training.model_info import ModelInfo
 from tutee.training.trainer import Trainer, make_trainer
 
 FORMAT = 2
 
 _MANIFEST = "model.json"
+_INFO = "info.json"
 _PROBE = "probe.npy"
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError)
 
 
 def dump_model(trainer: Trainer[A], model: Model[A], for_export: bool = False) -> bytes:
-    """The same model always gives the same bytes. An export leaves out what only retraining needs."""
+    """A model as bytes, which are always the same for it. An export leaves out what only retraining needs."""
     saved = model.save().for_export() if for_export else model.save()
     manifest = {"format": FORMAT, "config": trainer.config.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
     arrays = {f"arrays/{number}.npy": array for number, array in enumerate(saved.arrays.values())}
@@ -45,8 +51,8 @@ def dump_model(trainer: Trainer[A], model: Model[A], for_export: bool = False) -
 
 
 def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[Any]]:
-    """With `preload` the encoder loads while the learner does, for a command that is about to predict."""
-    try:
+    """The inverse of `dump_model`. With `preload`, the encoder starts to load while the learner does."""
+    with _reporting_damage():
         with ZipFile(io.BytesIO(data)) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format"] > FORMAT:
@@ -60,18 +66,18 @@ def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[
             arrays = {name: _array(archive, f"arrays/{number}.npy") for number, name in enumerate(manifest["arrays"])}
             recorded = _array(archive, _PROBE) if trainer.resources.encoder else None
         model = trainer.learner.load(Saved(manifest["model"], arrays), trainer.resources)
-    except _DAMAGE as error:
-        raise BadModel(
-            f"This is not a tutee model, or it is damaged ({error}). Copy it again, or make one with `tutee train`."
-        ) from error
     if trainer.resources.encoder and recorded is not None:
         check_probe(trainer.resources.encoder, recorded)
     return trainer, model
 
 
-def write_model(path: Path, trainer: Trainer[A], model: Model[A]) -> None:
+def write_model(path: Path, trainer: Trainer[A], model: Model[A], info: ModelInfo) -> None:
+    """Write a model file for a user to keep."""
+    data = io.BytesIO(dump_model(trainer, model, for_export=True))
+    with ZipFile(data, "a") as archive:
+        archive.writestr(ZipInfo(_INFO), msgspec.json.encode(info))
     with replacing(path) as stream:
-        stream.write(dump_model(trainer, model, for_export=True))
+        stream.write(data.getvalue())
 
 
 def read_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:
@@ -79,6 +85,26 @@ def read_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:
         return load_model(path.read_bytes(), preload=True)
     except TuteeError as error:
         raise TuteeError(f"{path}: {error}") from error
+
+
+def read_info(path: Path) -> ModelInfo:
+    """What a model file says about itself. Its learner need not be installed."""
+    with _reporting_damage(f"{path}: "), ZipFile(path) as archive:
+        if _INFO in archive.namelist():
+            return msgspec.json.decode(archive.read(_INFO), type=ModelInfo)
+        config = _config(json.loads(archive.read(_MANIFEST)))
+        return ModelInfo(config.kind, config.learner, config.encoder, tuple(config.labels))
+
+
+@contextmanager
+def _reporting_damage(prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise BadModel(
+            f"{prefix}This is not a tutee model, or it is damaged ({error}). "
+            "Copy it again, or make one with `tutee train`."
+        ) from error
 
 
 def _config(manifest: Json) -> TrainingConfig:

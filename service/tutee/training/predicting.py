@@ -6,6 +6,7 @@ from tutee.core.data import A, Document, Json, Prediction
 from tutee.core.errors import Unusable
 from tutee.core.kind import Kind
 from tutee.core.learner import Model
+from tutee.core.matrix_threads import one_matrix_thread
 from tutee.formats.labelled import check_text
 from tutee.kinds.base import BaseKind
 from tutee.text.batches import batches
@@ -20,11 +21,13 @@ def predict_each(
     for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
         faults = [fault_of(kind, document) for document in documents[batch]]
         usable = [document for document, fault in zip(documents[batch], faults, strict=True) if not fault]
-        predictions = iter(model.predict(usable) if usable else ())
+        with one_matrix_thread:
+            predictions = iter(model.predict(usable) if usable else ())
         yield from (fault or next(predictions) for fault in faults)
 
 
 def fault_of(kind: Kind[A], document: Document) -> Unusable | None:
+    """Why a model cannot be given this text, or None if it can."""
     try:
         check_text(kind, document)
     except Unusable as error:
@@ -33,6 +36,7 @@ def fault_of(kind: Kind[A], document: Document) -> Unusable | None:
 
 
 def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Unusable) -> Json:
+    """A text's outcome as a row of JSON Lines."""
     row = {"id": document.id, "text": document.text}
     if isinstance(outcome, Unusable):
         return row | {"certainty": 0.0} | kind.to_row(document, None) | {"error": str(outcome)}
@@ -40,6 +44,7 @@ def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Un
 
 
 def explained_parts(kind: BaseKind[A], document: Document, prediction: Prediction[A]) -> list[Json]:
+    """Each part of a prediction, with its certainty and its reason."""
     return [
         {"label": part.label, "text": kind.describe(document, part), "certainty": float(certainty), "reason": reason}
         for part, (certainty, reason) in prediction.parts.items()

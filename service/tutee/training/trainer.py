@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, runtime_checkable
 from tutee.core.config import TrainingConfig
 from tutee.core.data import A, Document, Example, Problem
 from tutee.core.learner import Learner, Model, Progress, Resources
+from tutee.core.matrix_threads import one_matrix_thread
 from tutee.core.options import options_of
 from tutee.encoders.pretrained import choose_encoder, open_encoder
 from tutee.kinds import find_kind, find_learner
@@ -26,11 +27,14 @@ class HasLimits(Protocol):
 
 @dataclass(frozen=True)
 class Trainer(Generic[A]):
+    """A learner with its kind and its resources."""
+
     config: TrainingConfig  # With the learner and the encoder settled.
     kind: BaseKind[A]
     learner: Learner[A]
     resources: Resources
 
+    @one_matrix_thread
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:
         return self.learner.fit(examples, previous, self.resources)
 
@@ -46,7 +50,7 @@ class Trainer(Generic[A]):
         return [Problem(one.document.id, remark) for one in examples for remark in self.learner.passed_over(one)]
 
     def encode(self, documents: Sequence[Document], progress: Progress | None = None) -> None:
-        """Fill the cache ahead of need."""
+        """Fill the encoder's cache ahead of need."""
         if self.resources.encoder:
             for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
                 self.resources.encoder.encode([self.kind.words(document) for document in documents[batch]])
@@ -64,7 +68,13 @@ def make_trainer(config: TrainingConfig, sample: Sequence[Document] = ()) -> Tra
     """Load what a config names. `sample` settles the encoder `auto`. Other learners' options are kept, but unused."""
     kind = find_kind(config.kind)
     learner_name = config.learner or kind.default_learner
-    learner = find_learner(kind, learner_name)
+    return trainer_for(replace(config, learner=learner_name), kind, find_learner(kind, learner_name), sample)
+
+
+def trainer_for(
+    config: TrainingConfig, kind: BaseKind[A], learner: Learner[A], sample: Sequence[Document] = ()
+) -> Trainer[A]:
+    """As `make_trainer`, for a learner that need not be installed."""
     encoder = config.encoder if learner.capabilities.needs_encoder else "none"
     if encoder == "auto":
         encoder = choose_encoder([document.text for document in sample])
@@ -73,4 +83,4 @@ def make_trainer(config: TrainingConfig, sample: Sequence[Document] = ()) -> Tra
         name: value for name, value in config.options.items() if name in declared and value != declared[name].default
     }
     resources = Resources(open_encoder(encoder), tuple(config.labels), config.seed, options)
-    return Trainer(replace(config, learner=learner_name, encoder=encoder), kind, learner, resources)
+    return Trainer(replace(config, encoder=encoder), kind, learner, resources)

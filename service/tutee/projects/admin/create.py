@@ -12,7 +12,7 @@ from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import PoolItem, Reading
 from tutee.core.label_config import LabelConfig
 from tutee.core.learner import Progress
-from tutee.encoders.pretrained import fetch_encoder
+from tutee.encoders.pretrained import SOURCES, fetch_encoder
 from tutee.kinds import find_kind
 from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate, draft
@@ -47,7 +47,7 @@ class Plan:
                 yield str(error)
 
     def prepare_encoder(self) -> None:
-        if self.trainer.resources.encoder:
+        if self.trainer.config.encoder in SOURCES:
             fetch_encoder(self.trainer.config.encoder)
 
 

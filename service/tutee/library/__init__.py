@@ -1,0 +1,1 @@
+"""What `import tutee` offers. The commands that work on files are thin layers over it."""

@@ -1,0 +1,105 @@
+"""A trained model, and the functions that make and use one."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tutee.core import learner
+from tutee.core.data import Json
+from tutee.core.errors import TuteeError
+from tutee.core.kind import PoolItem
+from tutee.library.inputs import Data, Reader, StrPath, name_of, prepare_trainer, split_options
+from tutee.library.monitor import LOGGING, Monitor
+from tutee.library.prediction import Prediction
+from tutee.training.model_file import read_info, read_model, write_model
+from tutee.training.model_info import ModelInfo
+from tutee.training.predicting import predict_each
+from tutee.training.trainer import Trainer
+
+
+class Model:
+    """A trained model, from `tutee.train` or `tutee.load`. It never changes, and threads may share it."""
+
+    def __init__(self, trainer: Trainer[Any], fitted: learner.Model[Any], info: ModelInfo) -> None:
+        self.trainer = trainer
+        self.fitted = fitted  # The learner's own model.
+        self.info = info
+
+    def predict(self, data: Data, **reading: Any) -> list[Prediction]:
+        """A prediction for each row, in order. One for a text that cannot be used has an `error`."""
+        return list(self.stream(data, **reading))
+
+    def stream(self, data: Data, *, monitor: Monitor = LOGGING, **reading: Any) -> Iterator[Prediction]:
+        """As `predict`, but each is made when it is asked for."""
+        pool = Reader(self.trainer.kind, reading, monitor).pool(data)
+        if not pool:
+            monitor.inform(f"{name_of(data)} holds no texts.")
+        yield from self.predict_items(pool, monitor)
+
+    def predict_items(self, pool: Sequence[PoolItem], monitor: Monitor = LOGGING) -> Iterator[Prediction]:
+        """As `stream`, for texts that have been read already."""
+        outcomes = predict_each(self.trainer.kind, self.fitted, [item.document for item in pool])
+        with monitor.progress("Predicting") as progress:
+            for done, (item, outcome) in enumerate(zip(pool, outcomes, strict=True), 1):
+                prediction = Prediction(self.trainer.kind, item, outcome)
+                if prediction.error:
+                    monitor.warn(f"Text {prediction.id}: {prediction.error}")
+                progress(done, len(pool))
+                yield prediction
+
+    def rules(self) -> list[str]:
+        """A rule learner's rules, each with its coverage."""
+        if not isinstance(self.fitted, learner.RuleModel):
+            raise TuteeError(
+                f"A {self.info.learner} model has no rules. Train with --learner rapier (slots) or chill (forms)."
+            )
+        return self.fitted.rules()
+
+    def save(self, path: StrPath) -> None:
+        """Write the model as one file, which `tutee.load` and the commands read."""
+        write_model(Path(path), self.trainer, self.fitted, self.info)
+
+    def __repr__(self) -> str:
+        return f"<tutee.Model of {self.info.kind}, by {self.info.learner}>"
+
+
+def train(kind: str, data: Data, *, labelled: Data | None = None, monitor: Monitor = LOGGING, **options: Any) -> Model:
+    """Train a model on the examples of `data`, and on those of `labelled` too.
+
+    The options are the command's: `learner`, `encoder`, `seed`, `labels`, those for reading, and the learner's own.
+    """
+    reader, config = split_options(kind, options, monitor)
+    examples = reader.examples(labelled) + reader.examples(data)
+    trainer = prepare_trainer(config, examples, [], monitor)
+    with monitor.progress("Training"):
+        return Model(trainer, trainer.fit(examples), ModelInfo.of(trainer, examples))
+
+
+def load(path: StrPath) -> Model:
+    """Open a model file. Nothing in it is run."""
+    return Model(*read_model(Path(path)), read_info(Path(path)))
+
+
+def predict(model: Model | StrPath, data: Data, **reading: Any) -> list[Prediction]:
+    """A prediction for each row of `data`, in order."""
+    return as_model(model).predict(data, **reading)
+
+
+def rank(model: Model | StrPath, data: Data, *, top: int | None = None, **reading: Any) -> list[Prediction]:
+    """The predictions for the texts that can be used, least certain first."""
+    usable = (prediction for prediction in as_model(model).stream(data, **reading) if not prediction.error)
+    return sorted(usable, key=lambda prediction: prediction.certainty)[:top]
+
+
+def evaluate(model: Model | StrPath, data: Data, *, monitor: Monitor = LOGGING, **reading: Any) -> Json:
+    """Score a model on labelled data. The result is what `tutee evaluate --json` prints, with scores in 0-100."""
+    model = as_model(model)
+    kind = model.trainer.kind
+    examples = Reader(kind, reading, monitor).examples(data)
+    predictions = model.predict_items([PoolItem(example.document, {}) for example in examples], monitor)
+    report = kind.report(examples, [prediction.value for prediction in predictions], model.trainer.resources)
+    return {"metric": kind.metric, "examples": len(examples)} | report
+
+
+def as_model(model: Model | StrPath) -> Model:
+    return model if isinstance(model, Model) else load(model)

@@ -1,0 +1,38 @@
+"""What a model file says about itself."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tutee.core.data import Example
+from tutee.training.trainer import Trainer
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """None is unknown: only a model that a project exported has a project, a version and a score."""
+
+    kind: str
+    learner: str | None
+    encoder: str
+    labels: tuple[str, ...] = ()
+    trained_on: int | None = None  # Labelled examples.
+    date: str | None = None  # The day of its training in UTC, as YYYY-MM-DD.
+    project: int | None = None
+    title: str | None = None  # The project's.
+    version: int | None = None
+    metric: str | None = None
+    score: float | None = None  # Estimated on the project's check tasks, with its 95% interval.
+    low: float | None = None
+    high: float | None = None
+    checks: int | None = None
+
+    @classmethod
+    def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]]) -> "ModelInfo":
+        """For a model that has just been trained on `examples`."""
+        config, kind = trainer.config, trainer.kind
+        seen = {part.label for example in examples for part in kind.parts(example.document, example.value)}
+        labels = tuple(config.labels or sorted(seen))
+        today = datetime.datetime.now(datetime.UTC).date().isoformat()
+        return cls(config.kind, config.learner, config.encoder, labels, len(examples), today, metric=kind.metric)
