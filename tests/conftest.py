@@ -1,11 +1,13 @@
 import os
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from benchmarks.corpora import CORPORA
+from tutee.core.matrix_threads import one_matrix_thread
 
 ROOT = Path(__file__).parent.parent
 pytest.register_assert_rewrite("tests.live", "tests.projects")
@@ -13,7 +15,6 @@ pytest_plugins = ["tests.live.fixtures"]
 
 # Encoders and compiled code are kept between runs; nothing else touches the user's home folder.
 os.environ.setdefault("TUTEE_CACHE_DIR", str(ROOT / ".venv" / "tutee-cache"))
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("tutee", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("tutee")
@@ -34,6 +35,13 @@ def rig(tmp_path):
 
     with Rig(tmp_path / "home") as made:
         yield made
+
+
+@pytest.fixture(scope="module", autouse=True)
+def as_a_trainer_calls_learners(request):
+    """The kinds' own tests call learners directly, below the Trainer that holds the matrix library to one thread."""
+    with one_matrix_thread if request.path.parent.name in ("slots", "trees", "forms") else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,6 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 from tutee.store import leases, work
 
 if sys.argv[1] == "quick":

@@ -45,7 +45,7 @@ class Option(NamedTuple):
 
 def options_of(*classes: type[Any]) -> dict[str, Option]:
     """The options that these classes declare, by name."""
-    options = {}
+    options: dict[str, Option] = {}
     for each in classes:
         try:
             types = get_type_hints(each, include_extras=True)

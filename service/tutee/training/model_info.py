@@ -1,6 +1,6 @@
 """What a model file says about itself."""
 
-import datetime
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,10 +29,10 @@ class ModelInfo:
     checks: int | None = None
 
     @classmethod
-    def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]]) -> "ModelInfo":
-        """For a model that has just been trained on `examples`."""
+    def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]], at: float | None = None) -> "ModelInfo":
+        """For a model that was trained on `examples`, at a time that by default is now."""
         config, kind = trainer.config, trainer.kind
         seen = {part.label for example in examples for part in kind.parts(example.document, example.value)}
         labels = tuple(config.labels or sorted(seen))
-        today = datetime.datetime.now(datetime.UTC).date().isoformat()
-        return cls(config.kind, config.learner, config.encoder, labels, len(examples), today, metric=kind.metric)
+        date = time.strftime("%Y-%m-%d", time.gmtime(at))
+        return cls(config.kind, config.learner, config.encoder, labels, len(examples), date, metric=kind.metric)

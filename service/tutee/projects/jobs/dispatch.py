@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tutee.core import logs
 from tutee.core.errors import TuteeError
+from tutee.core.matrix_threads import one_matrix_thread
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.database import Store, StoreError, storable
 from tutee.store.heartbeats import alive
@@ -86,7 +87,8 @@ def _attempt(context: JobContext) -> tuple[str | None, str | None]:
         with context.runtime.store.session() as db:
             if JOBS[name].needs_connection and not is_connected(db, context.project_id):
                 return None, None
-        return resolve_name(JOBS[name].function)(context), None
+        with one_matrix_thread:
+            return resolve_name(JOBS[name].function)(context), None
     except LeaseLost as error:
         log.warning("%s", error)
         return None, None

@@ -1,5 +1,6 @@
 """Getting a project's result out: its labels, its model, or the whole pool filled in."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tutee.store.labels import converted_ids, notices
 from tutee.store.tables.projects import Project
 from tutee.store.tasks import unusable_tasks
 from tutee.training.model_file import write_model
+from tutee.training.model_info import ModelInfo
 
 _CONVERTED = "It is a prediction turned into an annotation in bulk, not a person's label."
 
@@ -67,11 +69,21 @@ def _catch_up(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
 
 
 def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
-    version = runtime.store.project(project_id).serving or 0
+    project = runtime.store.project(project_id)
+    version = project.serving
+    if version is None:
+        raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
     trainer, model = open_model(runtime.store, project_id, version)
     with runtime.store.session() as db:
         record = find_model(db, project_id, version)
-    write_model(path, trainer, model)
+    info = replace(
+        ModelInfo.of(trainer, [], record.created_at),
+        trained_on=record.trained_on,
+        project=project_id,
+        title=project.title,
+        version=version,
+    )
+    write_model(path, trainer, model, info)
     return [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
 
 
