@@ -35,6 +35,7 @@ from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.reports.details import runs
 from tutee.store.database import in_chunks
+from tutee.store.queue import queue_state
 from tutee.store.tables.queue import Ranking
 from tutee.store.tables.work import Total
 from tutee.store.work import JobName
@@ -169,6 +170,7 @@ class Bench:
 
     def footprint(self) -> Json:
         with self.stack.runtime.store.session() as db:
+            shards = queue_state(db, self.project).sweep_shards
             store = db.scalar(text("SELECT pg_database_size(current_database())"))
         report = self.stack.status(self.project)
         return {
@@ -176,7 +178,7 @@ class Bench:
             "store_mb": store >> 20,
             "cache_mb": (self.folder / "cache" / "vectors.db").stat().st_size >> 20,
             "ranked": report["ranked"],
-            "shards": self.stack.runtime.store.project(self.project).sweep_shards,
+            "shards": shards,
         }
 
 

@@ -7,42 +7,58 @@ from collections.abc import Callable
 
 from tutee.core.data import Json
 from tutee.label_studio.names import QUEUE, RESERVE
-from tutee.label_studio.protocol import LabelStudio
-
-
-def score_of(generation: int, place: int) -> float:
-    """A new ranking's scores lie below all older ones, so its first write already takes the head of the queue."""
-    return 1 / (generation + 100 / (place + 101))
+from tutee.label_studio.protocol import LabelStudio, PredictionFields
 
 
 def ours(task: Json) -> list[Json]:
     """tutee's predictions on a task, those in the queue first."""
-    mine = [
-        p for p in task.get("predictions") or () if isinstance(p, dict) and p.get("model_version") in (QUEUE, RESERVE)
-    ]
+    listed = [prediction for prediction in task.get("predictions") or () if isinstance(prediction, dict)]
+    mine = [prediction for prediction in listed if prediction.get("model_version") in (QUEUE, RESERVE)]
     return sorted(mine, key=lambda prediction: (prediction["model_version"] != QUEUE, prediction["id"]))
 
 
 def queue_scores(task: Json) -> list[float]:
+    """The scores of a task's predictions in the queue. There should be one at most."""
     return [prediction["score"] for prediction in ours(task) if prediction["model_version"] == QUEUE]
 
 
+def queued_prediction(task: Json) -> Json | None:
+    """A task's prediction in the queue, if it has exactly one."""
+    return ours(task)[0] if len(queue_scores(task)) == 1 else None
+
+
+def same_answer(result: list[Json], other: list[Json]) -> bool:
+    """Whether two results put the same on the screen, their certainties and explanations aside."""
+
+    def shown(items: list[Json]) -> list[Json]:
+        return [{key: value for key, value in item.items() if key not in ("score", "meta")} for item in items]
+
+    return shown(result) == shown(other)
+
+
 class Publisher:
-    def __init__(self, client: LabelStudio, may_write: Callable[[], None]) -> None:
+    """`before_write` is called ahead of each request, and can raise to prevent it."""
+
+    def __init__(self, client: LabelStudio, before_write: Callable[[], None]) -> None:
         self._client = client
-        self._may_write = may_write
+        self._before_write = before_write
 
     def put(self, task: Json, result: list[Json], score: float) -> float:
-        """Returns the time of the write, by the server's clock."""
-        first, *_ = ours(task) or [{"id": None}]
-        self.withdraw(task, but=first["id"])
-        self._may_write()
-        if first["id"] is None:
-            return self._client.create_prediction(task["id"], result=result, score=score, model_version=QUEUE)
-        return self._client.update_prediction(first["id"], result=result, score=score, model_version=QUEUE)
+        """Give a task this one prediction in the queue. Returns the time of the write, by the server's clock."""
+        existing = ours(task)
+        self._retire(existing[1:])
+        self._before_write()
+        fields = PredictionFields(result=result, score=score, model_version=QUEUE)
+        if existing:
+            return self._client.update_prediction(existing[0]["id"], **fields)
+        return self._client.create_prediction(task["id"], **fields)
 
-    def withdraw(self, task: Json, but: int | None = None) -> None:
-        for prediction in ours(task):
-            if prediction["model_version"] == QUEUE and prediction["id"] != but:
-                self._may_write()
+    def withdraw(self, task: Json) -> None:
+        """Take a task out of the queue."""
+        self._retire(ours(task))
+
+    def _retire(self, predictions: list[Json]) -> None:
+        for prediction in predictions:
+            if prediction["model_version"] == QUEUE:
+                self._before_write()
                 self._client.update_prediction(prediction["id"], model_version=RESERVE)

@@ -10,6 +10,7 @@ from tutee.label_studio.protocol import Backend, BackendSettings, BackendState, 
 
 PROJECT_SETTINGS = ProjectFields(
     sampling="Uncertainty sampling",
+    skip_queue="IGNORE_SKIPPED",
     show_collab_predictions=True,
     evaluate_predictions_automatically=False,  # With it on, listing tasks would ask for a prediction of each.
 )

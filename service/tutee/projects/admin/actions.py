@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from tutee.core.errors import TuteeError
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
+from tutee.projects.loop.window import request_audit
 from tutee.projects.machine_labels import abandon_run, withdraw_machine_labels
 from tutee.projects.reports.quality import dismiss_doubt
 from tutee.store.database import Store
@@ -42,10 +43,12 @@ def set_paused(store: Store, project_id: int, paused: bool) -> str:
 def audit(store: Store, project_id: int, count: int) -> str:
     if not 1 <= count <= _LARGEST_AUDIT:
         raise TuteeError(f"Ask for 1 to {_LARGEST_AUDIT:,} check tasks at a time.")
-    with _steering(store, project_id) as (_, project):
-        project.audits += count
-        project.pool_revision += 1
-    return f"{count} more check tasks come next in the queue."
+    with _steering(store, project_id) as (db, _):
+        queued = request_audit(db, project_id, count)
+    if not queued:
+        raise TuteeError(f"Project {project_id} has no task left to make a check task of. Import more first.")
+    shortfall = " No other task is left." if queued < count else ""
+    return f"{queued} more check {'task comes' if queued == 1 else 'tasks come'} next in the queue.{shortfall}"
 
 
 def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:

@@ -17,6 +17,7 @@ from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store.heartbeats import wait_until_alive
 from tutee.store.leases import holding
+from tutee.store.queue import invalidate_ranking
 from tutee.store.tables.labels import Source
 from tutee.store.tables.projects import Project, Wiring
 from tutee.store.tables.work import Work
@@ -105,7 +106,7 @@ def _save(db: Session, drafted: Project, changes: ProjectUpdate, newly: bool) ->
         db.flush()
     relearn = ProjectContext(project).config_hash != ProjectContext(drafted).config_hash or changes.examples is not None
     if relearn or newly or project.config != drafted.config or "prefill_checks" in changes.options:
-        project.pool_revision += 1
+        invalidate_ranking(db, project.id)
     for name in ("title", "config", "encoder", "old_settings", "wiring", "scheduled_at", *changes.options):
         setattr(project, name, getattr(drafted, name))
     project.connected = True

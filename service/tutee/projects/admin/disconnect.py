@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 
 from tutee.core.errors import TuteeError
 from tutee.label_studio.errors import LabelStudioError
@@ -10,8 +10,8 @@ from tutee.label_studio.predictions import Publisher
 from tutee.label_studio.wiring import unwire
 from tutee.projects.runtime import Runtime
 from tutee.store.leases import holding
+from tutee.store.queue import clear_queue, queued_task_ids
 from tutee.store.tables.projects import Project
-from tutee.store.tables.queue import QueueEntry
 from tutee.store.tables.work import Work
 from tutee.store.work import Job
 
@@ -26,7 +26,7 @@ def disconnect(runtime: Runtime, project_id: int) -> list[str]:
             lease = leases.enter_context(holding(runtime.store, Job(project_id, job)))
         project, restored = runtime.store.project(project_id), []
         with runtime.store.session() as db:
-            queued = db.scalars(select(QueueEntry.task_id).where(QueueEntry.project_id == project_id)).all()
+            queued = queued_task_ids(db, project_id)
         try:
             if client.project(project_id)["created_at"] == project.created_at:
                 for task in client.tasks(project_id, queued):
@@ -40,7 +40,7 @@ def disconnect(runtime: Runtime, project_id: int) -> list[str]:
         with lease.session() as db:
             stored = db.get_one(Project, project_id)
             stored.connected, stored.wiring = False, None
-            db.execute(delete(QueueEntry).where(QueueEntry.project_id == project_id))
+            clear_queue(db, project_id)
             db.execute(delete(Work).where(Work.project_id == project_id, Work.owner.is_(None)))
     return restored
 

@@ -7,72 +7,66 @@ the project rests three times as long as it worked, which bounds its share of th
 import time
 
 import numpy as np
-from sqlalchemy import case, select
-from sqlalchemy.orm import Session
 
 from tutee.encoders.vector_cache import passing_through
 from tutee.projects.context import ProjectContext
 from tutee.projects.loop.scores import pack, serving_strategy
 from tutee.projects.runtime import JobContext
-from tutee.store.database import change_project, count_rows
-from tutee.store.tables.labels import Task
-from tutee.store.tables.projects import Project
-from tutee.store.tables.queue import Ranking, SweptShard
-from tutee.store.tables.work import Work
+from tutee.store import queue
+from tutee.store.database import Transaction
+from tutee.store.tables.queue import Ranking
 from tutee.store.tasks import load_documents
-from tutee.store.work import Job, JobName, enqueue
+from tutee.store.work import Job, JobName, enqueue, jobs_of
 
 _REST = 3
-_KEPT_SHARE = 0.03
+_KEPT_SHARE = 0.03  # Of a shard's texts, the most useful, whose vectors the next round will want.
 
 
-def _shards_left(db: Session, project_id: int) -> int:
-    return count_rows(db, Work.project_id == project_id, Work.job == JobName.SWEEP)
-
-
-def start_sweep_if_due(db: Session, context: ProjectContext, ranking: Ranking) -> None:
-    """Before the first model, a sweep only encodes."""
+def start_sweep_if_due(db: Transaction, context: ProjectContext, ranking: Ranking) -> None:
+    """Enqueue a sweep's shards if the ranking left tasks out. Before the first model, a sweep only encodes."""
     project = context.project
-    state = [project.serving, project.characters]
+    state = queue.queue_state(db, project.id)
     useful = project.serving or project.encoder not in (None, "none")
-    if not useful or not ranking.stale or project.swept == state or project.paused or _shards_left(db, project.id):
+    done = (state.swept_model, state.swept_characters) == (project.serving, project.characters)
+    if not useful or not ranking.stale or done or project.paused:
         return
-    if project.scan_after is not None:  # Its short slices would have to take turns with long shards.
+    if project.scan_after is not None:  # A scan's short slices would have to take turns with long shards.
         return
     # Texts that no model has scored do not wait for the rest to end.
-    if time.time() < project.sweep_after and not (ranking.unranked and project.serving):
+    if time.time() < state.sweep_after and not (ranking.unranked and project.serving):
         return
-    shards = db.scalars(select(Task.shard).where(Task.of(project.id, "open")).distinct()).all()
+    if any(work.job == JobName.SWEEP for work in jobs_of(db, project.id)):
+        return
+    shards = queue.open_shards(db, project.id)
     for shard in shards:
         enqueue(db, Job(project.id, JobName.SWEEP, shard))
-    change_project(db, project.id, swept=state, sweep_shards=len(shards), sweep_after=time.time())
+    queue.begin_sweep(db, project.id, project.serving, project.characters, len(shards))
 
 
 def sweep_shard(job: JobContext) -> str:
-    context, shard, started = ProjectContext(job.project()), job.lease.job.part, time.time()
-    project_id = job.project_id
+    """Score one shard's open tasks, or only encode them while there is no model."""
+    started = time.time()
+    context = ProjectContext(job.project())
+    project_id, shard = job.project_id, job.lease.job.part
     with job.runtime.store.session() as db:
-        ids = db.scalars(
-            select(Task.id).where(Task.project_id == project_id, Task.shard == shard, Task.state == "open")
-        )
-        documents = load_documents(db, project_id, ids.all())
+        documents = load_documents(db, project_id, queue.open_in_shard(db, project_id, shard))
     with job.stage("sweep"):
         serving = serving_strategy(job.runtime.store, context)
-        with passing_through():
-            if serving:
-                priorities = serving[1].priorities(documents)
-            else:
-                context.trainer.encode(documents)
-        if serving:  # The next round will want the best of these, even if the cache is full.
-            serving[0].encode([documents[at] for at in np.argsort(priorities)[: 1 + int(_KEPT_SHARE * len(documents))]])
-    with job.lease.session() as db:
         if serving:
-            scores = pack([int(document.id) for document in documents], priorities)
-            db.merge(SweptShard(project_id=project_id, shard=shard, scores=scores))
-        rest_from = case((Project.sweep_after > started, Project.sweep_after), else_=started)
-        change_project(db, project_id, sweep_after=rest_from + (1 + _REST) * (time.time() - started))
-        waiting = count_rows(db, Work.project_id == project_id, Work.job == JobName.SWEEP, Work.owner.is_(None))
-        if serving and not waiting:  # Among the last: rank again, with what the sweep has found.
-            change_project(db, project_id, pool_revision=Project.pool_revision + 1)
+            trainer, strategy = serving
+            with passing_through():
+                priorities = strategy.priorities(documents)
+            best = np.argsort(priorities)[: 1 + int(_KEPT_SHARE * len(documents))]
+            trainer.encode([documents[position] for position in best])  # These are kept even if the cache is full.
+        else:
+            with passing_through():
+                context.trainer.encode(documents)
+    with job.lease.session() as db:
+        queue.postpone_next_sweep(db, project_id, started, (1 + _REST) * (time.time() - started))
+        if not serving:
+            return f"encoded {len(documents)} tasks"
+        queue.save_swept_scores(db, project_id, shard, pack([int(document.id) for document in documents], priorities))
+        if not any(work.job == JobName.SWEEP and not work.owner for work in jobs_of(db, project_id)):
+            queue.invalidate_ranking(db, project_id)  # It was among the last: rank with what the sweep has found.
             enqueue(db, Job(project_id, JobName.ROUND))
-    return f"{'scored' if serving else 'encoded'} {len(documents)} tasks"
+    return f"scored {len(documents)} tasks"

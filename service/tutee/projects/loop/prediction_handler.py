@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from tutee.core.data import Json
@@ -13,28 +14,29 @@ from tutee.projects.loop.publishing import suggests
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import read_document
-from tutee.store.database import in_chunks
-from tutee.store.tables.labels import Task
-from tutee.store.tables.projects import Project
+from tutee.store.database import UnknownProject, in_chunks
+from tutee.store.tasks import find_tasks
 
 _SECONDS = 80  # Label Studio waits for 100, and would then store nothing at all.
 NOTHING: list[Any] = []
 
 
 def answer(runtime: Runtime, project_id: int, tasks: Sequence[Json], typed: Json | None) -> list[Any]:
-    """One entry for each task. With a `typed`, the editor is asking about what an annotator has typed."""
-    with runtime.store.session() as db:
-        project = db.get(Project, project_id)
-    if project is None or not project.connected:
+    """Give one entry for each task. With a `typed`, the editor is asking about what an annotator has typed."""
+    try:
+        project = runtime.store.project(project_id)
+    except UnknownProject:
         return [NOTHING] * len(tasks)
-    context, deadline = ProjectContext(project), time.monotonic() + _SECONDS
+    if not project.connected:
+        return [NOTHING] * len(tasks)
+    context = ProjectContext(project)
     if typed is not None:
         return [_check(context, task, typed.get("result") or []) for task in tasks]
-    return [
-        entry
-        for chunk in in_chunks(tasks, 100)
-        for entry in (_predict(runtime, context, chunk) if time.monotonic() < deadline else [NOTHING] * len(chunk))
-    ]
+    deadline = time.monotonic() + _SECONDS
+    entries: list[Any] = []
+    for chunk in in_chunks(tasks, 100):
+        entries += _predict(runtime, context, chunk) if time.monotonic() < deadline else [NOTHING] * len(chunk)
+    return entries
 
 
 def _check(context: ProjectContext, task: Json, result: list[Json]) -> Json:
@@ -46,15 +48,14 @@ def _check(context: ProjectContext, task: Json, result: list[Json]) -> Json:
 
 
 def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -> list[Any]:
-    documents = {}
     with runtime.store.session() as db:
-        for at, task in enumerate(tasks):
-            stored = db.get(Task, (context.project.id, task["id"])) if isinstance(task.get("id"), int) else None
-            if not ours(task) and (stored is None or suggests(context, stored)):
-                try:
-                    documents[at] = read_document(context, task.get("id"), task["data"])
-                except Unusable:
-                    continue
+        stored = find_tasks(db, context.project.id, [task["id"] for task in tasks if isinstance(task.get("id"), int)])
+    unaided = [task.id for task in stored.values() if not suggests(context, task)]
+    documents = {}
+    for at, task in enumerate(tasks):
+        if not ours(task) and task.get("id") not in unaided:
+            with suppress(Unusable):
+                documents[at] = read_document(context, task.get("id"), task["data"])
     try:
         serving = open_serving(runtime.store, context.project)
     except BadModel:

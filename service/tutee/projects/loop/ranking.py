@@ -9,88 +9,106 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
 
 from tutee.core.data import Document
 from tutee.projects.context import ProjectContext
+from tutee.projects.loop.demand import Demand
 from tutee.projects.loop.scores import Ids, pack, serving_strategy, unpack
 from tutee.projects.machine_labels import disputed_tasks
 from tutee.projects.runtime import JobContext
-from tutee.selection.checks import checks_due
+from tutee.selection.checks import held_back
+from tutee.selection.planning import Role
 from tutee.selection.shortlist import shortlist
 from tutee.selection.strategy import Priorities, Strategy
-from tutee.store.database import count_rows
-from tutee.store.tables.labels import Task
-from tutee.store.tables.queue import Ranking, SweptShard
+from tutee.store import queue
+from tutee.store.database import Transaction
+from tutee.store.tables.projects import Project
+from tutee.store.tables.queue import RankedTask, Ranking
 from tutee.store.tasks import load_documents
 from tutee.training.trainer import Trainer
 
 RANK_SECONDS = 2.5
+_HEAD_WINDOWS = 3  # The stored head lasts this many windows, so topping up needs no ranking.
 _FIRST_CHUNK = 100
 _LARGEST_CHUNK = 5000
 _FEWEST_SCORED = 48
 _ENCODED_WORDS = 2000  # In a round, once it has scored that many.
 _SCORED_EARLIER = "in doubt when it was last scored"
-_RANDOM = "drawn at random, as there is no model yet"
-_LEFT_OVER = "drawn at random, as no ranked task is left"
 
 
-def rank(job: JobContext, context: ProjectContext, size: int) -> Ranking:
-    """`size` is how many tasks the head should have."""
+def current_ranking(db: Transaction, project: Project) -> Ranking | None:
+    """The stored ranking, unless the model or the pool has changed since."""
+    ranking = queue.find_ranking(db, project.id)
+    if ranking is None or ranking.model != project.serving:
+        return None
+    scanning = project.scan_after is not None  # The pool changes with every page, and is ranked once at the end.
+    return ranking if scanning or ranking.pool_revision == queue.queue_state(db, project.id).pool_revision else None
+
+
+def rank(job: JobContext, context: ProjectContext, demand: Demand) -> Ranking:
+    """Make and store a new ranking. Without a model its head is empty."""
     project, store = context.project, job.runtime.store
+    with job.lease.session() as db:
+        old = queue.find_ranking(db, project.id)
+        if project.serving and old and not old.model:
+            _release_first_checks(db, context)
     with store.session() as db:
-        ids = np.fromiter(
-            db.scalars(select(Task.id).where(Task.of(project.id, "open")).order_by(Task.random_key)), np.int64
-        )
-        old = db.get(Ranking, project.id)
-        shards = db.scalars(select(SweptShard).where(SweptShard.project_id == project.id)).all()
-        priorities = unpack(ids, [old.scores if old else b"", *(shard.scores for shard in shards)])
-        held, disputed = held_for_checks(db, context), disputed_tasks(db, project.id)
-        checks = db.scalars(select(Task.id).where(Task.project_id == project.id, Task.role == "check")).all()
-    # Were the strategy free to take the hard texts from the front of the random order, checks would flatter the model.
-    eligible = ~np.isin(ids, [*held, *checks])
-    generation = (old.generation if old else 0) + 1
+        pool_revision = queue.queue_state(db, project.id).pool_revision
+        ids = np.fromiter(queue.open_ids(db, project.id), np.int64)
+        old, swept = queue.find_ranking(db, project.id), queue.swept_scores(db, project.id)
+        priorities = unpack(ids, [old.scores if old else b"", *swept.values()])
+        taken = [entry.task_id for entry in queue.taken_entries(db, project.id)]
+        eligible = ~np.isin(ids, [*held_for_checks(db, context), *queue.open_checks(db, project.id), *taken])
+        disputed = disputed_tasks(db, project.id)
+        missing = max(0, demand.spare - len(queue.live_entries(db, project.id)))
+    # Tasks that are queued already do not refill the spare ones.
+    size = _HEAD_WINDOWS * demand.window + min(2 * missing, demand.spare)
+    generation = old.generation + 1 if old else 1
     scored: dict[int, Document] = {}
-    still_open = set(np.intersect1d(ids[eligible], list(disputed)).tolist())
-    head = {task_id: reason for task_id, reason in disputed.items() if task_id in still_open}
+    head: dict[int, str] = {}
     if serving := serving_strategy(store, context):
-        scored = _score(job, *serving, ids, priorities, np.random.default_rng([context.config.seed, generation]))
-        offered = [at for at in scored if eligible[at]]
-        for choice in serving[1].choose([scored[at] for at in offered], priorities[offered], size):
+        trainer, strategy = serving
+        still_open = set(np.intersect1d(ids[eligible], list(disputed)).tolist())
+        head = {task_id: reason for task_id, reason in disputed.items() if task_id in still_open}
+        rng = np.random.default_rng([context.config.seed, generation])
+        scored = _score(job, trainer, strategy, ids, priorities, rng)
+        offered = [position for position in scored if eligible[position]]
+        for choice in strategy.choose([scored[position] for position in offered], priorities[offered], size):
             head.setdefault(int(ids[offered[choice.position]]), choice.reason)
         if len(head) < size:
-            swept = np.flatnonzero(eligible & ~np.isnan(priorities))
-            _top_up(head, ids[swept[np.argsort(priorities[swept])]], size, _SCORED_EARLIER)
-    _top_up(head, ids[~np.isin(ids, checks)][::-1], size, _LEFT_OVER if serving else _RANDOM)
+            known = np.flatnonzero(eligible & ~np.isnan(priorities))
+            for task_id in ids[known[np.argsort(priorities[known])]][:size].tolist():
+                head.setdefault(task_id, _SCORED_EARLIER)
     ranking = Ranking(
         project_id=project.id,
         generation=generation,
         model=project.serving,
-        pool_revision=project.pool_revision,
-        head=list(head.items()),
+        pool_revision=pool_revision,
+        head=[RankedTask(*task) for task in head.items()],
+        complete=not serving or len(head) == int(eligible.sum()),
         unranked=int(np.isnan(priorities).sum()),
         stale=len(ids) - len(scored),
         scores=pack(ids, priorities),
     )
     with job.lease.session() as db:
-        db.merge(ranking)
-        merged = [shard.shard for shard in shards]
-        db.execute(delete(SweptShard).where(SweptShard.project_id == project.id, SweptShard.shard.in_(merged)))
+        queue.save_ranking(db, ranking, swept.keys())
     return ranking
 
 
-def held_for_checks(db: Session, context: ProjectContext) -> list[int]:
+def held_for_checks(db: Transaction, context: ProjectContext) -> list[int]:
     """The front of the pool's random order, from which checks are drawn."""
-    usable = (Task.project_id == context.project.id, Task.state != "unusable")
-    count = checks_due(count_rows(db, *usable), context.batch(0))
-    return list(db.scalars(select(Task.id).where(*usable).order_by(Task.random_key).limit(count)))
+    project_id = context.project.id
+    return queue.first_usable(db, project_id, held_back(queue.count_usable(db, project_id), context.batch(0)))
 
 
-def _top_up(head: dict[int, str], ids: Ids, size: int, reason: str) -> None:
-    for task_id in ids[:size].tolist():
-        if len(head) < size:
-            head.setdefault(task_id, reason)
+def _release_first_checks(db: Transaction, context: ProjectContext) -> None:
+    """Before the first model the whole queue is checks. Let the model have those that no later check will need."""
+    project_id = context.project.id
+    taken = [entry.task_id for entry in queue.taken_entries(db, project_id)]
+    needed = {*held_for_checks(db, context), *queue.open_audited(db, project_id), *taken}
+    released = [task_id for task_id in queue.open_checks(db, project_id) if task_id not in needed]
+    queue.set_role(db, project_id, released, Role.CHOSEN)
+    queue.empty_queue(db, project_id)
 
 
 def _score(
@@ -101,10 +119,11 @@ def _score(
     priorities: Priorities,
     rng: np.random.Generator,
 ) -> dict[int, Document]:
-    """Updates `priorities`, in chunks that grow while there is time. Returns the documents scored, by position."""
+    """Update `priorities`, in chunks that grow while there is time. Returns the documents scored, by position."""
     scored: dict[int, Document] = {}
     waiting = np.arange(len(ids))
-    size, allowance = _FIRST_CHUNK, _ENCODED_WORDS
+    size = _FIRST_CHUNK
+    allowance = _ENCODED_WORDS
     deadline = time.monotonic() + RANK_SECONDS
     while len(waiting) and size >= _FIRST_CHUNK // 4:
         began = time.monotonic()

@@ -3,21 +3,20 @@
 from tutee.projects.admin.connect import wiring_is_current
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.sweep import start_sweep_if_due
+from tutee.projects.loop.demand import inspect_queue, measure_demand
 from tutee.projects.loop.publishing import publish
-from tutee.projects.loop.ranking import rank
+from tutee.projects.loop.ranking import current_ranking, rank
 from tutee.projects.loop.training import settle_encoder, train_if_due
-from tutee.projects.loop.window import fill_window, window_size
+from tutee.projects.loop.window import plan_window
 from tutee.projects.machine_labels import tend_machine_labels
 from tutee.projects.models import drop_unloadable_models
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reconcile import sync
-from tutee.store.tables.queue import Ranking
 from tutee.store.work import Job, JobName, enqueue
-
-_HEAD_WINDOWS = 3  # The stored head lasts this many windows, so topping up needs no ranking.
 
 
 def run_round(job: JobContext) -> str | None:
+    """Bring one project up to date. Returns what that took, or None if it was up to date."""
     with job.stage("sync"):
         remote = sync(job)
         settle_encoder(job)
@@ -25,26 +24,27 @@ def run_round(job: JobContext) -> str | None:
     withdrawn = tend_machine_labels(job)
     trained = train_if_due(job)
 
+    with job.stage("sync"):
+        queued = inspect_queue(job, remote)
     context = ProjectContext(job.project())
     project = context.project
     with job.lease.session() as db:
-        size, ranking = window_size(db, context), db.get(Ranking, project.id)
-        scanning = project.scan_after is not None  # The pool changes with every page, and is ranked once at the end.
-        same_pool = scanning or (ranking and ranking.pool_revision == project.pool_revision)
-        filled = ranking and same_pool and ranking.model == project.serving and fill_window(db, context, ranking, size)
-    if not ranking or not filled:
+        demand = measure_demand(db, context)
+        ranking = current_ranking(db, project)
+        planned = ranking is not None and plan_window(db, context, ranking, demand, final=False)
+    if ranking is None or not planned:
         with job.stage("rank"):
-            ranking = rank(job, context, _HEAD_WINDOWS * size)
+            ranking = rank(job, context, demand)
         with job.lease.session() as db:
-            fill_window(db, context, ranking, size)
+            plan_window(db, context, ranking, demand, final=True)
     with job.stage("publish"):
-        written = publish(job, context, remote)
+        written = publish(job, context, remote, queued, demand)
 
     with job.lease.session() as db:
-        if not filled and ranking.generation == 1 and not project.serving:
+        if not planned and ranking.generation == 1 and not project.serving:
             enqueue(db, Job(project.id, JobName.WARM_UP))
         start_sweep_if_due(db, context, ranking)
         if not wiring_is_current(job.runtime, project):
             enqueue(db, Job(project.id, JobName.ADOPT))
-    done = [withdrawn, trained, None if filled else "ranked the pool", f"queued {written} tasks" if written else None]
+    done = [withdrawn, trained, None if planned else "ranked the pool", f"queued {written} tasks" if written else None]
     return ", ".join(filter(None, done)) or None

@@ -1,93 +1,109 @@
-"""The window: the head of the ranking that is in Label Studio's queue, with check tasks among it."""
+"""Plan a project's queue: the window in front, and the spare tasks behind it.
 
-import time
+The window is what `plan_queue` makes of the newest ranking. The spare tasks are what is left of earlier windows, as
+they stand in Label Studio already, so that keeping them costs no writes.
+"""
 
-from sqlalchemy import Select, func, select, update
-from sqlalchemy.orm import Session
+from dataclasses import replace
 
 from tutee.projects.context import ProjectContext
-from tutee.selection.checks import checks_due
-from tutee.store.database import count_rows
-from tutee.store.queue import live_entries
-from tutee.store.tables.labels import Label, Source, Task
-from tutee.store.tables.queue import QueueEntry, Ranking
-from tutee.store.tables.work import Run
-from tutee.store.work import JobName
+from tutee.projects.loop.demand import Demand
+from tutee.projects.loop.ranking import held_for_checks
+from tutee.selection.checks import CHECK_SPACING
+from tutee.selection.planning import (
+    CHECK_REASON,
+    LEFT_OVER_REASON,
+    CheckSchedule,
+    PlannedTask,
+    Role,
+    count_since_check,
+    plan_queue,
+)
+from tutee.store import queue
+from tutee.store.database import Transaction
+from tutee.store.tables.queue import Ranking, Standing
 
-CHECK_REASON = "a check task, drawn at random"
-_SMALLEST, _LARGEST = 16, 200  # The smallest lets a whole team start at the same moment.
-_ACTIVE_SECONDS = 600
-_RATE_SECONDS = 30
-_RECENT_ROUNDS = 10
-
-
-def window_size(db: Session, context: ProjectContext) -> int:
-    """Two batches, a task for each active annotator, and what they label during a round and the wait for it.
-
-    It must not run out: while every task in it is open on someone's screen, Label Studio tells the next annotator that
-    there is nothing left to label.
-    """
-    project = context.project
-    labelled = Task.of(project.id, "labelled")
-    now = (project.cursor or 0) + time.time() - project.synced_at  # By Label Studio's clock, like `labelled_at`.
-    recent = db.execute(
-        select(Label.annotator, Label.labelled_at)
-        .join(Task, Label.its_task())
-        .where(labelled, Task.role.is_not(None), Label.labelled_at > now - _ACTIVE_SECONDS)
-    ).all()
-    rate = sum((at or 0) > now - _RATE_SECONDS for _, at in recent) / _RATE_SECONDS
-    rounds = select(Run.seconds).where(Run.project_id == project.id, Run.job == JobName.ROUND, Run.error.is_(None))
-    round_seconds = max(db.scalars(rounds.order_by(Run.started_at.desc()).limit(_RECENT_ROUNDS)), default=0)
-    batch = context.batch(count_rows(db, labelled))
-    demand = 2 * batch + len({annotator for annotator, _ in recent}) + 2 * rate * round_seconds
-    return int(min(_LARGEST, max(_SMALLEST, demand)))
+_SPARE_SLACK = 8  # Spare tasks are added once this many are missing, so that one write can add them all.
+_AUDITED_AT_ONCE = 200
 
 
-def fill_window(db: Session, context: ProjectContext, ranking: Ranking, size: int) -> bool:
-    """Top the queue up from the ranking's head. False if the head ran out while the pool has more."""
+def plan_window(db: Transaction, context: ProjectContext, ranking: Ranking, demand: Demand, *, final: bool) -> bool:
+    """Store the queue that a ranking gives. If its head has run short and it is not `final`, only return False."""
     project_id = context.project.id
-    queued = {entry.task_id for entry in live_entries(db, project_id)}
-    this_ranking = (QueueEntry.project_id == project_id, QueueEntry.generation == ranking.generation)
-    last_place = db.scalar(select(func.max(QueueEntry.place)).where(*this_ranking)) or 0
-    for place, (task_id, reason) in enumerate(_additions(db, context, ranking, queued, size).items(), last_place + 1):
-        queued.add(task_id)
-        db.merge(
-            QueueEntry(
-                project_id=project_id, task_id=task_id, generation=ranking.generation, place=place, reason=reason
-            )
-        )
-        role = "check" if reason == CHECK_REASON else "chosen"
-        db.execute(update(Task).where(Task.project_id == project_id, Task.id == task_id).values(role=role))
-    return len(queued) >= size or db.scalar(_choosable(project_id).where(Task.id.not_in(queued)).limit(1)) is None
+    entries = queue.live_entries(db, project_id)
+    taken = {entry.task_id for entry in queue.taken_entries(db, project_id)}
+    audited = queue.open_audited(db, project_id)
+    ends = queue.open_ends(db, project_id, 2 * (demand.window + demand.spare) + len(taken) + len(audited))
+    known = [*ends, *taken, *(task.id for task in ranking.head), *(entry.task_id for entry in entries)]
+    open_roles = queue.open_roles(db, project_id, known)
+    roles = {task: role for task, role in open_roles.items() if role}
+    free = open_roles.keys() - taken - set(audited)
+
+    def plan(size: int, schedule: CheckSchedule) -> list[PlannedTask]:
+        """Plan from the tasks that are still free, and take them."""
+        head = [task for task in ranking.head if task.id in free] if ranking.model else None
+        planned = plan_queue(size, [task for task in ends if task in free], head, roles, schedule)
+        free.difference_update(task.id for task in planned)
+        return planned
+
+    left = sum(entry.standing == Standing.WINDOW and entry.task_id in free for entry in entries)
+    same_ranking = queue.queue_state(db, project_id).generation == ranking.generation
+    taken_checks = sum(roles.get(task) == Role.CHECK for task in taken - set(audited))
+    schedule = _check_schedule(db, context, demand, len(audited), taken_checks)
+    window = plan(left if same_ranking and left >= demand.least_window else demand.window, schedule)
+
+    # A check among the spare tasks could be served right after another.
+    spare_role = Role.CHOSEN if ranking.model else Role.CHECK
+    kept = [entry for entry in entries if entry.task_id in free and roles.get(entry.task_id) == spare_role]
+    spare = [PlannedTask(entry.task_id, spare_role, entry.reason) for entry in kept[: demand.spare + _SPARE_SLACK]]
+    added = []
+    if len(spare) <= demand.spare - _SPARE_SLACK:
+        free.difference_update(task.id for task in spare)
+        roles = dict.fromkeys(held_for_checks(db, context), Role.CHECK) | roles
+        added = plan(demand.spare - len(spare), replace(schedule, limit=0))
+
+    if not (final or ranking.complete) and any(task.reason == LEFT_OVER_REASON for task in window + added):
+        return False
+    audit = [PlannedTask(task, Role.CHECK, CHECK_REASON) for task in audited if task not in taken]
+    queue.replace_entries(db, ranking, audit[:_AUDITED_AT_ONCE] + window, spare + added)
+    return True
 
 
-def _additions(db: Session, context: ProjectContext, ranking: Ranking, queued: set[int], size: int) -> dict[int, str]:
-    """Tasks with their reasons, in order: the ranking's, and a check wherever one is due. A check that was drawn for
-    an earlier window stays in the queue until it is labelled, even past `size`."""
-    project, added = context.project, dict[int, str]()
-    labelled, is_check = Task.of(project.id, "labelled"), Task.role == "check"
-    drawn = db.scalars(select(Task.id).where(Task.of(project.id, "open"), is_check).order_by(Task.random_key)).all()
-    waiting = [task_id for task_id in drawn if task_id not in queued]
-    # A task that has been offered with a suggestion may be open on someone's screen, so it cannot become a check.
-    fresh = db.scalars(_choosable(project.id).where(Task.role.is_(None)).order_by(Task.random_key).limit(size)).all()
-    choosable = set(db.scalars(_choosable(project.id).where(Task.id.in_(dict(ranking.head))))) - queued
-    draws = (task_id for task_id in (*waiting, *fresh) if task_id not in added)
-    choices = ((task_id, reason) for task_id, reason in ranking.head if task_id in choosable and task_id not in added)
+def request_audit(db: Transaction, project_id: int, count: int) -> int:
+    """Put more check tasks at the front of the queue. Returns how many, which is fewer if the pool has no more."""
+    used = {*queue.open_audited(db, project_id), *(entry.task_id for entry in queue.taken_entries(db, project_id))}
+    # Tasks that have had a suggestion come last.
+    candidates = queue.open_ends(db, project_id, count + len(used))
+    roles = queue.open_roles(db, project_id, candidates)
+    drawn = sorted((task for task in candidates if task not in used), key=lambda task: roles[task] == Role.CHOSEN)
+    queue.add_audit(db, project_id, drawn[:count])
+    return len(drawn[:count])
 
-    served = count_rows(db, labelled, Task.role.is_not(None))
-    checks = (
-        count_rows(db, labelled, is_check, Label.its_task(), Label.source == Source.PERSON) + len(drawn) - len(waiting)
+
+def _check_schedule(
+    db: Transaction, context: ProjectContext, demand: Demand, open_audited: int, taken_checks: int
+) -> CheckSchedule:
+    project_id = context.project.id
+    labelled_audits = queue.queue_state(db, project_id).audits - open_audited
+    return CheckSchedule(
+        first_batch=context.batch(0),
+        labelled=queue.count_served(db, project_id),
+        checks=queue.count_served(db, project_id, role=Role.CHECK) - labelled_audits + taken_checks,
+        since_check=0 if open_audited else count_since_check([label.role for label in demand.recent]),
+        limit=_check_limit(db, project_id, demand, taken_checks),
     )
-    for length in range(len(queued) + 1, size + 1):
-        if checks < checks_due(served + length, context.batch(0)) + project.audits and (check := next(draws, None)):
-            added[check] = CHECK_REASON
-            checks += 1
-        elif choice := next(choices, None):
-            added.update([choice])
-        else:
-            break
-    return added | dict.fromkeys(waiting, CHECK_REASON)
 
 
-def _choosable(project_id: int) -> Select[int]:
-    return select(Task.id).where(Task.of(project_id, "open"), Task.role.is_distinct_from("check"))
+def _check_limit(db: Transaction, project_id: int, demand: Demand, taken_checks: int) -> int | None:
+    """The most checks that the window may have, so that nobody finds two among their first five tasks.
+
+    tutee cannot choose who gets a task. So while newcomers may be at work there is one check at a time, and none while
+    one of them has had theirs.
+    """
+    newcomers = [
+        person for person in demand.people if queue.count_served(db, project_id, annotator=person) < CHECK_SPACING
+    ]
+    if not newcomers:
+        return None if demand.people else 1
+    had_one = any(label.role == Role.CHECK and label.annotator in newcomers for label in demand.recent)
+    return 0 if had_one or taken_checks else 1

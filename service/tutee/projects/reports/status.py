@@ -11,15 +11,14 @@ from tutee.core.data import Json
 from tutee.kinds import find_kind
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
 from tutee.projects.reports.quality import findings
+from tutee.projects.reports.queue import queue_report
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.warnings import sync_warnings
 from tutee.store import labels
 from tutee.store.heartbeats import alive
-from tutee.store.queue import live_entries
 from tutee.store.tables.labels import Source, Task
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tables.projects import Project
-from tutee.store.tables.queue import Ranking
 from tutee.store.tables.work import Work
 from tutee.store.tasks import unusable_tasks
 from tutee.store.work import JobName
@@ -60,9 +59,8 @@ def status(runtime: Runtime, project_id: int) -> Json:
         work = db.scalars(select(Work).where(Work.project_id == project_id)).all()
         project, mine = db.get_one(Project, project_id), Task.project_id == project_id
         counts = Counter(dict(db.execute(select(Task.state, func.count()).where(mine).group_by(Task.state)).all()))
-        ranking = db.get(Ranking, project_id)
         serving = db.get(ModelRecord, (project_id, project.serving)) if project.serving else None
-        queue = live_entries(db, project_id)
+        queue = queue_report(db, project_id, counts["open"])
         unusable = [(task_id, cause) for task_id, cause, _ in unusable_tasks(db, project_id, _LISTED_PROBLEMS)]
         problems = [
             {"task": task_id, "link": runtime.settings.task_link(project_id, task_id), "cause": cause}
@@ -87,19 +85,20 @@ def status(runtime: Runtime, project_id: int) -> Json:
             "given": labels.count_labels(db, project_id, Source.GIVEN),
             "untrained_changes": project.revision - max(0, project.trained_revision),
             "pool": counts["open"],
-            "ranked": max(0, counts["open"] - ranking.unranked) if ranking and ranking.model else 0,
+            "ranked": queue.ranked,
             "skipped": counts["skipped"],
             "unusable": counts["unusable"],
             "earlier_labels": labels.count_labels(db, project_id, Source.PERSON, before=project.connected_at),
             "earlier_random": project.random_before is not None,
             "model": project.serving,
             "pinned": project.pinned is not None,
-            "queue": [entry.task_id for entry in queue],
-            "reasons": [entry.reason for entry in queue],
+            "queue": queue.tasks,
+            "reasons": queue.reasons,
+            "taken": queue.taken,
             "problems": problems,
             "errors": errors,
-            "warnings": _warnings(db, project) if project.connected else [],
-            "background": _background(project, work),
+            "warnings": queue.warnings + _warnings(db, project) if project.connected else [],
+            "background": _background(project, work, queue.sweep_shards),
             "schedule": project.schedule
             and {"cron": project.schedule, "time_zone": project.time_zone, "next": project.scheduled_at},
             **findings(db, runtime.settings, project),
@@ -142,14 +141,13 @@ def _warnings(db: Session, project: Project) -> list[str]:
     return warnings
 
 
-def _background(project: Project, work: Sequence[Work]) -> list[Json]:
+def _background(project: Project, work: Sequence[Work], total: int) -> list[Json]:
     """Each long job that is wanted or running, with its progress where that is known."""
     jobs = Counter(
         each.job for each in work if each.job in _LONG_JOBS and (each.owner or (each.due_at or 0) <= time.time())
     )
     del jobs["scan"]  # Its job is also wanted just in case; the project knows better.
     jobs.update(["scan"] * (project.scan_after is not None))
-    total = project.sweep_shards
     return [
         {"job": job, "summary": _LONG_JOBS[job]}
         | ({"done": max(0, total - left), "total": total} if job == "sweep" else {})

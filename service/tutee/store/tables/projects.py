@@ -48,7 +48,6 @@ class Project(Base):
     poll_only: Mapped[bool] = mapped_column(default=False)
     prefill_checks: Mapped[bool] = mapped_column(default=False)
     random_before: Mapped[float | None]  # The team says that labels older than this were drawn at random.
-    audits: Mapped[int] = mapped_column(default=0)  # Check tasks asked for beyond the usual share.
     schedule: Mapped[str | None]
     time_zone: Mapped[str] = mapped_column(default="UTC")
     scheduled_at: Mapped[float | None]
@@ -79,14 +78,6 @@ class Project(Base):
     pinned: Mapped[int | None]
     best: Mapped[int | None]  # What the gate compares new models with.
     reviewing: Mapped[int | None]  # Under review, or to be reviewed at once.
-
-    # Ranking. `pool_revision` counts everything but a new model that calls for a new one.
-    pool_revision: Mapped[int] = mapped_column(default=0)
-    sweep_shards: Mapped[int] = mapped_column(default=0)
-    swept: Mapped[list[int | None] | None] = mapped_column(
-        JSON_COLUMN
-    )  # `serving` and `characters` as a sweep last began.
-    sweep_after: Mapped[float] = mapped_column(default=0.0)
 
     @property
     def serving(self) -> int | None:
