@@ -10,14 +10,14 @@ from pathlib import Path
 from statistics import mean
 
 import click
+import msgspec
 import numpy as np
 
 from benchmarks.quality_trials import Trial
 from tutee.core.data import Json
-from tutee.evaluation.estimate import bootstrap, interval
 from tutee.evaluation.gate import Verdict, judge
 from tutee.evaluation.snapshots import Snapshot
-from tutee.evaluation.stopping import Course, advise
+from tutee.evaluation.stopping import History, advise
 
 TRIALS = {"restaurant": 3, "music": 3, "seminars": 1, "wsj": 1, "wsj-short": 2, "geo880": 1}
 DOUBT_TRIALS = {"restaurant": 2, "music": 2, "wsj-short": 1, "geo880": 1}
@@ -39,7 +39,7 @@ def trials(folder: Path, corpus: str) -> Iterator[Json]:
 
 def rounds(recording: list[Json]) -> list[tuple[Snapshot, float]]:
     """Each round's snapshot, and its model's score on the test file."""
-    return [(Snapshot(**each["snapshot"]), each["truth"]) for each in recording]
+    return [(msgspec.convert(each["snapshot"], Snapshot), each["truth"]) for each in recording]
 
 
 def row(*cells: object) -> None:
@@ -55,31 +55,16 @@ def main(context: click.Context, folder: Path) -> None:
 
 @main.command()
 @click.pass_obj
-def estimate(folder: Path) -> None:
-    row("corpus", "trials", "rounds", "held, %", "by the bootstrap, %", "width", "the bootstrap's", "estimate - test")
-    for corpus in TRIALS:
-        figures = []
-        for snapshot, truth in (each for trial in trials(folder, corpus) for each in rounds(trial["clean"])):
-            if bounds := interval(counts := list(snapshot.checks.values())):
-                (score, low, high), (least, most) = bounds, bootstrap(counts)
-                held = 100.0 * (low <= truth <= high), 100.0 * (least <= truth <= most)
-                figures.append((*held, high - low, most - least, score - truth))
-        if figures:
-            row(corpus, TRIALS[corpus], len(figures), *map(mean, zip(*figures, strict=True)))
-
-
-@main.command()
-@click.pass_obj
 def stopping(folder: Path) -> None:
     row("corpus", "stops at", "of", "score", "whole pool", "next 100: expected", "true", "mean miss")
     for corpus in ("restaurant", "music", "seminars", "wsj"):
         whole = recorded(folder, f"{corpus}-whole", lambda corpus=corpus: Trial(corpus, 0).whole())  # type: ignore[misc]
         for trial in trials(folder, corpus):
-            course, stop, gains = Course(), None, []
+            history, stop, gains = History(), None, []
             truths = {len(snapshot.labels): truth for snapshot, truth in rounds(trial["clean"])}
             for snapshot, truth in rounds(trial["clean"]):
-                course, count = course.after(snapshot), len(snapshot.labels)
-                advice = advise(course, count, trial["pool"] - count)
+                history, count = history.after(snapshot), len(snapshot.labels)
+                advice = advise(history, count, trial["pool"] - count)
                 stop = stop or ((count, truth) if advice.advice == "stop" else None)
                 if advice.gain is not None and count + 100 <= max(truths):
                     gains.append(

@@ -13,7 +13,7 @@ from tutee.core.data import Example, Json
 from tutee.core.kind import Reading
 from tutee.core.learner import Model
 from tutee.core.scoring import Tally
-from tutee.evaluation.contradictions import examine
+from tutee.evaluation.contradictions import find_contradictions
 from tutee.evaluation.crossfit import make_folds, predict_folds
 from tutee.evaluation.label_issues import near_copies, worst_first
 from tutee.evaluation.snapshots import take_snapshot
@@ -88,7 +88,7 @@ class Trial:
         """With 5% of the labels spoiled: how many of as many top doubts are those."""
         spoiled = {label.document.id for label in self.random.sample(labels, len(labels) // 20)}
         labels = [self.spoiled(label, share) if label.document.id in spoiled else label for label in labels]
-        doubts = worst_first(examine(self.trainer, labels, labels), near_copies(self.trainer, labels))
+        doubts = worst_first(find_contradictions(self.trainer, labels, labels), near_copies(self.trainer, labels))
         return {"found": sum(doubt.name in spoiled for doubt in doubts[: len(spoiled)]), "of": len(spoiled)}
 
     def score(self, model: Model[Any]) -> float:
@@ -107,8 +107,8 @@ class Trial:
 
     def _review(self, model: Model[Any], labels: Examples, is_check: Sequence[bool], cross_fit: bool) -> Json:
         checks = [label for label, check in zip(labels, is_check, strict=False) if check and cross_fit]
-        predictions = predict_folds(self.trainer, make_folds(self.trainer, labels, checks))
-        guesses, taken = {name: p.value for name, p in predictions.items()}, {label.document.id for label in labels}
+        predictions = predict_folds(self.trainer, make_folds(labels, checks))
+        guesses, taken = {e.document.id: p.value for e, p in predictions}, {label.document.id for label in labels}
         unlabelled = [document for document in self._at_random if document.id not in taken]
         snapshot = take_snapshot(self.trainer, len(labels), model, labels, guesses, unlabelled)
         return {"snapshot": asdict(snapshot), "truth": self.score(model)}

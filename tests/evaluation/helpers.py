@@ -3,7 +3,7 @@ from dataclasses import replace
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.core.kind import Reading
-from tutee.evaluation.snapshots import Snapshot
+from tutee.evaluation.snapshots import Counts, Snapshot
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.slots.value import Slots, Span
 from tutee.training.trainer import make_trainer
@@ -29,7 +29,7 @@ def snapshot(model, labels=100, checks=20, wrong=0, dropped=0, doubted=0, texts=
     return Snapshot(
         model,
         {str(name): "as first labelled" for name in range(labels)},
-        {str(name): [3, 3, 5] if name < wrong else [5, 5, 5] for name in range(checks)},
+        {str(name): Counts(3, 3, 5) if name < wrong else Counts(5, 5, 5) for name in range(checks)},
         {
             f"open {text}": dict.fromkeys("abcd" if text < dropped else "abcde", 0.95)
             | ({f"guess {model}": 0.4} if text >= texts - doubted else {})

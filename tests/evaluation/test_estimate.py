@@ -1,3 +1,4 @@
+from collections import Counter
 from math import comb
 
 import numpy as np
@@ -5,49 +6,57 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tutee.evaluation import FEWEST_CHECKS
-from tutee.evaluation.estimate import bootstrap, interval
+from tutee.core.scoring import Tally
+from tutee.evaluation.estimate import FEWEST_CHECKS, interval, make_estimate
 
+
+def tally(true_positives, predicted, gold):
+    return Tally(*(Counter(city=int(count)) for count in (true_positives, predicted, gold)))
+
+
+RIGHT, WRONG = tally(1, 1, 1), tally(0, 1, 1)
 tasks = st.tuples(st.integers(0, 6), st.integers(0, 3), st.integers(1, 3)).map(
-    lambda drawn: (drawn[0], drawn[0] + drawn[1], drawn[0] + drawn[2])
+    lambda drawn: tally(drawn[0], drawn[0] + drawn[1], drawn[0] + drawn[2])
 )
 
 
 def test_too_few_tasks_or_too_little_in_them_give_no_figure():
-    assert interval([(3, 4, 4)] * (FEWEST_CHECKS - 1)) is None
-    assert interval([(0, 0, 0)] * 100 + [(1, 1, 1)]) is None
-    assert interval([(3, 4, 4)] * FEWEST_CHECKS)[0] == 75
+    assert interval([tally(3, 4, 4)] * (FEWEST_CHECKS - 1)) is None
+    assert interval([Tally()] * 100 + [RIGHT]) is None
+    assert interval([tally(3, 4, 4)] * FEWEST_CHECKS).score == 75
 
 
-@given(st.lists(tasks, min_size=FEWEST_CHECKS, max_size=60))
-def test_the_interval_holds_the_score_and_is_no_wider_than_the_bootstrap(counts):
-    score, low, high = interval(counts)
-    right, guessed, wanted = np.array(counts).T
-    assert score == pytest.approx(200 * right.sum() / (guessed + wanted).sum())
+@given(st.lists(tasks, min_size=FEWEST_CHECKS, max_size=30))
+def test_the_interval_holds_the_score_and_narrows_with_more_checks(tallies):
+    score, low, high = interval(tallies)
+    assert score == pytest.approx(Tally.total(tallies).score)
     assert 0 <= low <= score <= high <= 100
-    if np.count_nonzero(right) >= 2:
-        assert high - low <= np.ptp(bootstrap(counts)) + 1e-9
+    more = interval(tallies * 3)
+    assert 0 < more.high - more.low < high - low
 
 
-def test_the_bootstrap_is_the_obvious_one():
-    rng = np.random.default_rng(1)
-    counts = np.array([(right, right + rng.integers(2), 4) for right in rng.integers(5, size=40)])
-    totals = counts[rng.integers(40, size=(20_000, 40))].sum(axis=1)
-    obvious = np.percentile(200 * totals[:, 0] / (totals[:, 1] + totals[:, 2]), [2.5, 97.5])
-    assert bootstrap(counts.tolist()) == pytest.approx(obvious, abs=0.7)
-
-
-@pytest.mark.parametrize("right", [0, 1])
-def test_a_sample_with_no_variety_does_not_claim_certainty(right):
-    score, low, high = interval([(right, 1, 1)] * 20)
-    assert score == 100 * right
-    assert high - low == pytest.approx(16.1, abs=0.1)
-
-
-@pytest.mark.parametrize("accuracy", [0.5, 0.8, 0.95])
-def test_the_interval_covers_a_known_accuracy(accuracy):
+@pytest.mark.parametrize("checks", [10, 30])
+@pytest.mark.parametrize("accuracy", [0.3, 0.5, 0.8, 0.95, 1.0])
+def test_the_interval_covers_a_known_accuracy(checks, accuracy):
     covered = 0.0
-    for right in range(31):
-        _, low, high = interval([(1, 1, 1)] * right + [(0, 1, 1)] * (30 - right))
-        covered += (low <= 100 * accuracy <= high) * comb(30, right) * accuracy**right * (1 - accuracy) ** (30 - right)
-    assert covered >= 0.9
+    for right in range(checks + 1):
+        _, low, high = interval([RIGHT] * right + [WRONG] * (checks - right))
+        if low <= 100 * accuracy <= high:
+            covered += comb(checks, right) * accuracy**right * (1 - accuracy) ** (checks - right)
+    assert covered >= 0.93
+
+
+def test_the_interval_covers_the_f1_of_texts_whose_parts_fail_together():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(2, 30, 2000)
+    pool = [tally(rng.binomial(size, rng.beta(2, 0.6)), size, size) for size in sizes]
+    truth = Tally.total(pool).score
+    intervals = [interval([pool[at] for at in rng.integers(len(pool), size=14)]) for _ in range(200)]
+    assert np.mean([low <= truth <= high for _, low, high in intervals]) >= 0.92
+
+
+def test_checks_without_a_near_copy_get_a_score_of_their_own_where_many_have_one():
+    tallies = [RIGHT] * 25 + [WRONG] * 5
+    report = Tally.total(tallies).report()
+    assert make_estimate(tallies, report, [True] * 20 + [False] * 10).unfamiliar == 50
+    assert make_estimate(tallies, report, [True] * 2 + [False] * 28).unfamiliar is None

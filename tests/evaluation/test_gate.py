@@ -1,7 +1,7 @@
-import json
-from dataclasses import asdict
 from itertools import pairwise
 from types import SimpleNamespace
+
+import msgspec
 
 from tests.evaluation.helpers import postings, slots_trainer, snapshot
 from tutee.core.config import TrainingConfig
@@ -72,6 +72,11 @@ def test_a_tripped_gate_opens_only_once_the_model_has_recovered():
     assert not judge(snapshot(1), snapshot(4, dropped=4), tripped=True).tripped
 
 
+def test_a_model_of_the_very_labels_of_the_best_is_not_held_back_by_the_pool_alone():
+    assert not judge(snapshot(1), snapshot(5, dropped=100), tripped=True).tripped
+    assert judge(snapshot(1), snapshot(5, labels=110, dropped=100), tripped=True).tripped
+
+
 def test_a_lucky_model_does_not_stay_the_best_for_ever():
     assert not judge(snapshot(1), snapshot(2, labels=110, wrong=1)).new_best
     assert judge(snapshot(1), snapshot(2, labels=200, wrong=1)).new_best
@@ -82,9 +87,9 @@ def test_a_real_model_is_stopped_after_empty_submits_and_passed_after_good_label
     unlabelled = [example.document for example in examples[80:]]
 
     def reviewed(version, labels):
-        guesses = {n: p.value for n, p in predict_folds(trainer, make_folds(trainer, labels, labels[:15], 2)).items()}
+        guesses = {e.document.id: p.value for e, p in predict_folds(trainer, make_folds(labels, labels[:15], 2))}
         taken = take_snapshot(trainer, version, trainer.fit(labels), labels, guesses, unlabelled)
-        return Snapshot(**json.loads(json.dumps(asdict(taken))))
+        return msgspec.json.decode(msgspec.json.encode(taken), type=Snapshot)
 
     best = reviewed(1, examples[:40])
     assert judge(best, reviewed(2, examples[:80])).new_best

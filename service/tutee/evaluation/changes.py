@@ -29,19 +29,22 @@ class Churn(NamedTuple):
 
 
 def paired(before: Snapshot, after: Snapshot) -> Paired:
-    """Only on the checks that the earlier model knew of, and whose labels have stayed as they were."""
+    """Compare two models on the checks that the earlier one knew of, and whose labels have stayed as they were."""
     names = [name for name in before.checks if name in after.checks and before.labels[name] == after.labels[name]]
     scores, influences = [], []
     for snapshot in (before, after):
-        right, guessed, wanted = np.array([snapshot.checks[name] for name in names], float).reshape(-1, 3).T
-        parts = max(1.0, (guessed + wanted).sum())
-        scores.append(float(200 * right.sum() / parts))
-        influences.append((200 * right - scores[-1] * (guessed + wanted)) / parts)
+        true_positives, predicted, gold = np.array([snapshot.checks[name] for name in names], float).reshape(-1, 3).T
+        parts = max(1.0, (predicted + gold).sum())
+        scores.append(float(200 * true_positives.sum() / parts))
+        influences.append((200 * true_positives - scores[-1] * (predicted + gold)) / parts)
     return Paired(len(names), scores[0], scores[1], float(np.linalg.norm(influences[1] - influences[0])))
 
 
 def churn(before: Snapshot, after: Snapshot) -> Churn:
-    parts, dropped, added = 0, list[float](), list[float]()
+    """Compare two models' predictions for the unlabelled texts that both have probed."""
+    parts = 0
+    dropped: list[float] = []
+    added: list[float] = []
     for name, old in before.probe.items():
         if (new := after.probe.get(name)) is not None:
             parts += len(old) + len(new)

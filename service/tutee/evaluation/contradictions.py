@@ -16,11 +16,11 @@ A mistake that the whole team makes alike is learned, and is not found.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from math import exp, log
-from typing import Any
+from typing import Any, NamedTuple
 
 from tutee.core.data import Document, Example, Part, Prediction
 from tutee.evaluation.crossfit import Fold, make_folds, predict_folds
-from tutee.evaluation.label_issues import LabelIssue, contrast, known_parts, words_in
+from tutee.evaluation.label_issues import IssueCause, LabelIssue, contrast, known_parts, words_in
 from tutee.evaluation.snapshots import certainties
 from tutee.training.trainer import Trainer
 
@@ -33,14 +33,24 @@ _EVEN_ODDS = 4.5  # The weight at which a label is about as likely wrong as righ
 _LISTED_FROM = 2.2
 _CONFIDENT = 0.5
 
-Opinion = tuple[float, str]  # The weight against a label, and the reason.
+
+class Opinion(NamedTuple):
+    """What one model says against a label. It has no reason unless it contradicts the label with confidence."""
+
+    weight: float = 0.0
+    reason: str = ""
+
+
 Opinions = Mapping[str, Opinion]  # By document id.
 
 
-class Examiner:
+class ContradictionFinder:
+    """The folds of a search, and the opinions on what their models predict."""
+
     def __init__(self, trainer: Trainer[Any], examples: Sequence[Example[Any]], labels: Sequence[Example[Any]]) -> None:
         """`labels` are those of the `examples` that are to be examined."""
-        self._trainer, self._kind, self._examples = trainer, trainer.kind, examples
+        self._kind = trainer.kind
+        self._examples = examples
         self._labels = labels if len(examples) >= _FEWEST_LABELS else []
         self._texts_with = Counter(word for label in labels for word in set(words_in(label.document.text)))
         parts = {label.document: self._kind.parts(label.document, label.value) for label in labels}
@@ -48,7 +58,7 @@ class Examiner:
         self._usual_size = sum(map(len, parts.values())) / max(len(parts), 1)
 
     def first_folds(self) -> list[Fold]:
-        return make_folds(self._trainer, self._examples, self._labels, _FOLDS)
+        return make_folds(self._examples, self._labels, _FOLDS)
 
     def second_folds(self, first: Opinions) -> list[Fold]:
         weights = {name: weight for name, (weight, reason) in first.items() if reason}
@@ -57,19 +67,19 @@ class Examiner:
             key=lambda label: -weights[label.document.id],
         )
         count = min(_MOST_SUSPECTS, round(_SUSPECT_SHARE * len(self._examples)))
-        return make_folds(self._trainer, self._examples, suspects[:count], 1)
+        return make_folds(self._examples, suspects[:count], 1)
 
     def opinion(self, label: Example[Any], guess: Prediction[Any]) -> Opinion:
-        """No reason means that the guess does not contradict the label, or not with confidence."""
+        """Weigh a cross-fitted guess against its label."""
         kind, document = self._kind, label.document
         if guess.value is None:
-            return 0.0, ""
+            return Opinion()
         labelled, guessed = (known_parts(kind, document, value, label) for value in (label.value, guess.value))
         certainty = certainties(kind, document, guess)
         missing, extra = sorted(guessed - labelled, key=lambda part: -certainty[part]), list(labelled - guessed)
         sure = min(_SUREST, certainty[missing[0]] if missing else float(guess.certainty))
         if not (missing or extra) or sure < _CONFIDENT:
-            return 0.0, ""
+            return Opinion()
         weight = (
             -_SURENESS * log(1 - sure)
             + _HABIT * self._surprise(self._covered(document, labelled), self._covered(document, guessed))
@@ -77,7 +87,8 @@ class Examiner:
             - _SIZE * log((1 + guessed.total()) / (1 + self._usual_size))
         )
         difference = contrast(kind, document, extra, "the model has", document, missing)
-        return weight, f"A model trained without it is {min(sure, 0.99):.0%} sure of another answer: {difference}."
+        reason = f"A model trained without it is {min(sure, 0.99):.0%} sure of another answer: {difference}."
+        return Opinion(weight, reason)
 
     def _covered(self, document: Document, parts: Iterable[Part]) -> set[tuple[str, str]]:
         """Each word of the text, with each label that it is under."""
@@ -85,32 +96,30 @@ class Examiner:
         return {(p.label, word) for p in parts for word in words_in(self._kind.describe(document, p)) if word in words}
 
     def _surprise(self, labelled: set[tuple[str, str]], guessed: set[tuple[str, str]]) -> float:
-        """Of the label's oddest choice, by the share of the other texts with that word in which it was made too."""
+        """How odd the label's oddest choice is, by the share of the other texts with that word that have it too."""
         shares = [(self._uses[use] - 0.5) / self._texts_with[use[1]] for use in labelled - guessed]
         shares += [1 - (self._uses[use] + 0.5) / self._texts_with[use[1]] for use in guessed - labelled]
         return -log(min(shares, default=0.5))
 
 
 def contradictions(first: Opinions, second: Opinions) -> list[LabelIssue]:
-    """Both models have to contradict a label."""
-    weighed = ((name, (first[name][0] + weight) / 2, reason) for name, (weight, reason) in second.items() if reason)
+    """The labels that both models contradict, with enough weight."""
+    weighed = ((name, (first[name].weight + weight) / 2, reason) for name, (weight, reason) in second.items() if reason)
     return [
-        LabelIssue(name, 1 / (1 + exp(_EVEN_ODDS - weight)), "contradicted", reason)
+        LabelIssue(name, 1 / (1 + exp(_EVEN_ODDS - weight)), IssueCause.CONTRADICTED, reason)
         for name, weight, reason in weighed
         if weight >= _LISTED_FROM
     ]
 
 
-def examine(
+def find_contradictions(
     trainer: Trainer[Any], examples: Sequence[Example[Any]], labels: Sequence[Example[Any]]
 ) -> list[LabelIssue]:
-    """Both stages at one go."""
-    examiner = Examiner(trainer, examples, labels)
+    """Run both stages of a search at one go."""
+    finder = ContradictionFinder(trainer, examples, labels)
 
     def opinions(folds: Sequence[Fold]) -> Opinions:
-        guesses = predict_folds(trainer, folds)
-        held_out = (label for fold in folds for label in fold.held_out)
-        return {label.document.id: examiner.opinion(label, guesses[label.document.id]) for label in held_out}
+        return {label.document.id: finder.opinion(label, guess) for label, guess in predict_folds(trainer, folds)}
 
-    first = opinions(examiner.first_folds())
-    return contradictions(first, opinions(examiner.second_folds(first)))
+    first = opinions(finder.first_folds())
+    return contradictions(first, opinions(finder.second_folds(first)))

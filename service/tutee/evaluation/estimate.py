@@ -1,48 +1,105 @@
-"""The score on the check tasks, with its 95% interval: the percentile bootstrap over the tasks.
+"""The score on the check tasks, with its 95% interval.
 
-A bootstrap knows nothing of mistakes that it has not seen: with none its width is 0. So while fewer than two tasks are
-wrong, or right, the interval also takes in Wilson's for the parts counted.
+The parts of one text are right or wrong together, so the score's variance comes from a jackknife over the texts. That
+gives the number of independent trials that the checks are worth, at most the number of their parts, and the interval is
+Wilson's for so many trials, with Student's t in place of the normal quantile. It keeps its width when no check is
+wrong, which a bootstrap does not.
+
+A cross-fitted model has a few labels less than the model that it stands for, so the upper bound gets a small allowance.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from math import sqrt
+from statistics import pvariance
+from typing import NamedTuple, TypedDict
 
-import numpy as np
+from tutee.core.data import Json
+from tutee.core.scoring import Tally
 
-from tutee.evaluation import FEWEST_CHECKS
+FEWEST_CHECKS = 10  # Below this there is no figure,
+FIRM_CHECKS = 20  # and below this it is marked as rough.
 
-_Z = 1.96
-_RESAMPLES = 4000
-_FEWEST_PARTS = 10
-_FEWEST_OF_EACH = 2
-
-Counts = Sequence[Sequence[int]]  # For each check task: the parts right, guessed and wanted.
+_FEWEST_PARTS = 5
+_JACKKNIFE_GROUPS = 100
+_ALLOWANCE = 0.05  # Of the errors that are left at the upper bound.
 
 
-def interval(counts: Counts) -> tuple[float, float, float] | None:
-    """The score and its bounds, in 0-100; None if the tasks are too few, or hold too little to score."""
-    if len(counts) < FEWEST_CHECKS or sum(wanted for _, _, wanted in counts) < _FEWEST_PARTS:
+class Interval(NamedTuple):
+    """A score and its bounds, in 0-100."""
+
+    score: float
+    low: float
+    high: float
+
+
+class LabelScore(TypedDict):
+    score: float
+    precision: float
+    recall: float
+    support: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A model's figures on the check tasks, in 0-100. Most models of store format 1 have only the first four."""
+
+    score: float
+    low: float
+    high: float
+    checks: int
+    precision: float | None = None
+    recall: float | None = None
+    labels: dict[str, LabelScore] = field(default_factory=dict)
+    targets: Json = field(default_factory=dict)  # As in the kind's report, where a project learns several things.
+    unfamiliar: float | None = None  # The score on the checks with no near-copy among the labels, where many have one.
+
+
+def make_estimate(tallies: Sequence[Tally], report: Json, has_near_copy: Sequence[bool]) -> Estimate | None:
+    """Sum up the check tasks, given each one's tally and the kind's report on them all. None if they are too few."""
+    bounds = interval(tallies)
+    if bounds is None:
         return None
-    right, guessed, wanted = np.array(counts).T
-    parts = float((guessed + wanted).sum() / 2)
-    score = float(100 * right.sum() / parts)
-    low, high = bootstrap(counts)
-    if min(np.count_nonzero(2 * right < guessed + wanted), np.count_nonzero(right)) < _FEWEST_OF_EACH:
-        least, most = _wilson(score / 100, parts)
-        low, high = max(0.0, min(low, 100 * least)), min(100.0, max(high, 100 * most))
-    return score, min(low, score), max(high, score)
+    total = Tally.total(tallies).report()
+    unfamiliar = [tally for tally, near_copy in zip(tallies, has_near_copy, strict=True) if not near_copy]
+    worth_telling = FEWEST_CHECKS <= len(unfamiliar) <= 0.8 * len(tallies)
+    return Estimate(
+        *bounds,
+        checks=len(tallies),
+        precision=total["precision"],
+        recall=total["recall"],
+        labels=report["labels"],
+        targets=report.get("targets", {}),
+        unfamiliar=Tally.total(unfamiliar).score if worth_telling else None,
+    )
 
 
-def bootstrap(counts: Counts) -> tuple[float, float]:
-    """The percentile interval, in 0-100. Tasks with equal counts are drawn together, which bounds the cost."""
-    rows, times = np.unique(np.array(counts), axis=0, return_counts=True)
-    draws = np.random.default_rng(0).multinomial(len(counts), times / len(counts), _RESAMPLES)
-    right, guessed, wanted = (draws @ rows).T
-    low, high = np.percentile(200 * right / np.maximum(guessed + wanted, 1), [2.5, 97.5])
-    return float(low), float(high)
+def interval(tallies: Sequence[Tally]) -> Interval | None:
+    """The score of the tasks' tallies, with its bounds. None if the tasks are too few, or hold too little to score."""
+    from scipy.special import stdtrit  # Slow to import, and the status needs only this module's types.
+
+    total = Tally.total(tallies)
+    _, predicted, gold = total.counts
+    if len(tallies) < FEWEST_CHECKS or gold < _FEWEST_PARTS:
+        return None
+    share = total.score / 100
+    trials = (predicted + gold) / 2
+    if (variance := _jackknife_variance(tallies)) > 0:
+        trials = min(trials, share * (1 - share) / variance)
+    low, high = _wilson(share, max(trials, 1), float(stdtrit(len(tallies) - 1, 0.975)))
+    high += _ALLOWANCE * (1 - high)
+    return Interval(total.score, max(0.0, min(100 * low, total.score)), min(100.0, max(100 * high, total.score)))
 
 
-def _wilson(share: float, trials: float) -> tuple[float, float]:
-    pull = _Z**2 / trials
-    reach = _Z * sqrt(share * (1 - share) / trials + pull / (4 * trials))
+def _jackknife_variance(tallies: Sequence[Tally]) -> float:
+    """The variance of the score as a share. Many tasks are left out in groups, which bounds the cost."""
+    count = min(len(tallies), _JACKKNIFE_GROUPS)
+    groups = [Tally.total(tallies[start::count]) for start in range(count)]
+    shares = [Tally.total(groups[:left_out] + groups[left_out + 1 :]).score / 100 for left_out in range(count)]
+    return (count - 1) * pvariance(shares)
+
+
+def _wilson(share: float, trials: float, quantile: float) -> tuple[float, float]:
+    pull = quantile**2 / trials
+    reach = quantile * sqrt(share * (1 - share) / trials + pull / (4 * trials))
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)

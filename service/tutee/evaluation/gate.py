@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
 
 
 def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> Verdict:
-    """`tripped` is whether the last verdict was."""
+    """Compare a new model with the best one. `tripped` is whether the last verdict was."""
     if best is None:
         return Verdict("skipped", f"The gate was skipped: model {new.model} has no earlier one to compare with.", True)
     checks, pool = paired(best, new), churn(best, new)
@@ -55,7 +55,8 @@ def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> Verdic
         figures += f", and {pool.changed:.0f}% of the predictions changed"
     grown = len(new.labels) >= _OUTGROWN * len(best.labels)
     # No model can beat one that is perfect on the checks, so a tie must not keep the gate shut for ever.
-    if (checks.gain < 0 or (checks.gain == 0 and not grown)) and harm >= (_RECOVERS if tripped else _TRIPS):
+    tie_counts = not grown and new.labels != best.labels
+    if (checks.gain < 0 or (checks.gain == 0 and tie_counts)) and harm >= (_RECOVERS if tripped else _TRIPS):
         suspects = tuple(name for name, stamp in new.labels.items() if best.labels.get(name) != stamp)
         summary = (
             f"Model {new.model} is clearly worse than model {best.model}: {figures}. Model {best.model} serves "
@@ -67,7 +68,24 @@ def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> Verdic
     return Verdict("passed", summary, harm <= 0 or outgrown)
 
 
+def judge_handover(best: Snapshot | None, slow: Snapshot, learner: str) -> Verdict:
+    """Compare a slow learner's model with the quick learner's best, on the check tasks alone.
+
+    Two learners' certainties are not on one scale, so the pool says nothing. The quick model is at hand and fresher, so
+    less evidence holds the slow one back than would trip the gate.
+    """
+    name = f"Model {slow.model} of {learner}"
+    if best is None or (checks := paired(best, slow)).checks < FEWEST_PAIRED:
+        return Verdict(
+            "skipped", f"{name} serves without a comparison, which needs {FEWEST_PAIRED} check tasks.", False
+        )
+    figures = f"{checks.after:.1f} against {checks.before:.1f} for model {best.model}, on {checks.checks} check tasks"
+    if -checks.gain >= _RECOVERS * max(checks.error, _LEAST_ERROR):
+        return Verdict("tripped", f"{name} is held back: it scores {figures}.", False)
+    return Verdict("passed", f"{name} serves: it scores {figures}.", False)
+
+
 def _advice(best: Snapshot, new: Snapshot, suspects: int) -> str:
     removed = len(best.labels.keys() - new.labels.keys())
-    sentences = [f"Look over the {suspects} labels that came in between." if suspects else "No label came in between."]
-    return " ".join(sentences + [f"{removed} earlier labels were removed."] * bool(removed))
+    advice = f"Look over the {suspects} labels that came in between." if suspects else "No label came in between."
+    return f"{advice} {removed} earlier labels were removed." if removed else advice

@@ -1,13 +1,14 @@
-"""Doubtful labels: what a doubt is, and those that follow from comparing people's labels with one another."""
+"""Label issues: labels that may be wrong, as found by comparing them with one another or with a trusted model."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from enum import StrEnum
 from math import prod
 from typing import Any, NamedTuple
 
 import regex
 
-from tutee.core.data import Document, Example, Part
+from tutee.core.data import Document, Example, Part, Prediction
 from tutee.kinds.base import BaseKind
 from tutee.training.trainer import Trainer
 
@@ -15,32 +16,49 @@ _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _QUOTED_PARTS, _QUOTED_CHARACTERS = 3, 50
 
 
+class IssueCause(StrEnum):
+    """The values are public."""
+
+    CONTRADICTED = "contradicted"
+    NEAR_COPY = "near-copy"
+    DISAGREEMENT = "disagreement"
+    PASSED_OVER = "passed-over"
+
+
+class Comparison(NamedTuple):
+    """A label beside a trusted model's prediction."""
+
+    agreement: float  # Their F1, in 0-1.
+    reason: str
+    chance: float  # Roughly, that the label is wrong; 0 where the model's usual errors explain the difference.
+
+
 class LabelIssue(NamedTuple):
     name: str  # The document's id.
     chance: float  # Roughly, that the label is wrong.
-    cause: str
+    cause: IssueCause
     reason: str
     other: str | None = None  # The near-copy.
 
 
 def worst_first(*sources: Iterable[LabelIssue]) -> list[LabelIssue]:
-    """One doubt for each text. Several causes make it worse, and their reasons are joined."""
+    """Join the issues into one for each text. Several causes make it worse, and their reasons are joined."""
     by_name = defaultdict(list)
-    for doubt in sorted((doubt for source in sources for doubt in source), key=_gravity):
-        by_name[doubt.name].append(doubt)
+    for issue in sorted((issue for source in sources for issue in source), key=_worst_first_key):
+        by_name[issue.name].append(issue)
     joined = (
-        doubts[0]._replace(
-            chance=1 - prod(1 - doubt.chance for doubt in doubts),
-            reason=" ".join(doubt.reason for doubt in doubts),
-            other=next((doubt.other for doubt in doubts if doubt.other), None),
+        issues[0]._replace(
+            chance=1 - prod(1 - issue.chance for issue in issues),
+            reason=" ".join(issue.reason for issue in issues),
+            other=next((issue.other for issue in issues if issue.other), None),
         )
-        for doubts in by_name.values()
+        for issues in by_name.values()
     )
-    return sorted(joined, key=_gravity)
+    return sorted(joined, key=_worst_first_key)
 
 
 def disagreement(kind: BaseKind[Any], chosen: Example[Any], others: Sequence[Example[Any]]) -> LabelIssue | None:
-    """`others` are other people's labels of the same text. Worse as more of them differ, and differ more."""
+    """Compare a label with other people's of the same text. It is worse as more of them differ, and differ more."""
     rivals = [(other, sides) for other in others if any(sides := _differences(kind, chosen, other))]
     if not rivals:
         return None
@@ -48,7 +66,7 @@ def disagreement(kind: BaseKind[Any], chosen: Example[Any], others: Sequence[Exa
     size = len(kind.parts(chosen.document, chosen.value)) + len(kind.parts(rival.document, rival.value))
     chance = len(rivals) / (len(others) + 1) + 0.3 * (len(mine) + len(theirs)) / size / len(others)
     difference = contrast(kind, chosen.document, mine, "another has", rival.document, theirs)
-    return LabelIssue(chosen.document.id, chance, "disagreement", f"Its annotators disagree: {difference}.")
+    return LabelIssue(chosen.document.id, chance, IssueCause.DISAGREEMENT, f"Its annotators disagree: {difference}.")
 
 
 def near_copies(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[LabelIssue]:
@@ -56,12 +74,34 @@ def near_copies(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[L
     groups: dict[Hashable, list[Example[Any]]] = defaultdict(list)
     for label in labels:
         groups[trainer.kind.near_key(label.document, trainer.resources)].append(label)
-    return [doubt for group in groups.values() if len(group) > 1 for doubt in _odd_ones(trainer.kind, group)]
+    return [issue for group in groups.values() if len(group) > 1 for issue in _odd_ones(trainer.kind, group)]
 
 
 def passed_over(trainer: Trainer[Any], labels: Sequence[Example[Any]]) -> list[LabelIssue]:
     """Labels with a part that is beyond the learner's limits, which is as often as not a slip of the mouse."""
-    return [LabelIssue(name, 0.5, "passed-over", remark) for name, remark in trainer.passed_over(labels)]
+    return [LabelIssue(name, 0.5, IssueCause.PASSED_OVER, remark) for name, remark in trainer.passed_over(labels)]
+
+
+def against_trusted(
+    kind: BaseKind[Any], label: Example[Any], prediction: Prediction[Any], version: int, usual: float
+) -> Comparison:
+    """Compare a label with a model that did not learn it, and whose F1 with right labels is usually `usual`, in 0-1."""
+    if prediction.value is None:
+        return Comparison(usual, f"Model {version} has no answer for this text.", 0.0)
+    document = label.document
+    labelled, predicted = (known_parts(kind, document, value, label) for value in (label.value, prediction.value))
+    if labelled == predicted:
+        return Comparison(1.0, f"Model {version} agrees with it.", 0.0)
+    agreement = 2 * (labelled & predicted).total() / (labelled.total() + predicted.total())
+    difference = contrast(kind, document, [*labelled - predicted], "the model has", document, [*predicted - labelled])
+    is_contradicted = bool(predicted) and agreement < usual / 2
+    reason = f"Model {version}, from before the gate tripped, has another answer: {difference}."
+    return Comparison(agreement, reason, 0.9 * (1 - agreement) if is_contradicted else 0.0)
+
+
+def in_words(kind: BaseKind[Any], label: Example[Any]) -> str:
+    """A label's first few parts, for a table cell."""
+    return _quoted(kind, label.document, kind.parts(label.document, label.value)) or "nothing"
 
 
 def contrast(
@@ -88,13 +128,13 @@ def words_in(text: str) -> list[str]:
 
 
 def known_parts(kind: BaseKind[Any], document: Document, value: Any, *labels: Example[Any]) -> Counter[Part]:
-    """Those that the annotators of all these labels could have chosen."""
+    """The parts of a value that the annotators of all these labels could have chosen."""
     choices = [label.known_labels for label in labels if label.known_labels is not None]
     return Counter(part for part in kind.parts(document, value) if all(part.label in known for known in choices))
 
 
-def _gravity(doubt: LabelIssue) -> float:
-    return -doubt.chance
+def _worst_first_key(issue: LabelIssue) -> float:
+    return -issue.chance
 
 
 def _differences(kind: BaseKind[Any], one: Example[Any], other: Example[Any]) -> tuple[list[Part], list[Part]]:
@@ -103,8 +143,11 @@ def _differences(kind: BaseKind[Any], one: Example[Any], other: Example[Any]) ->
 
 
 def _odd_ones(kind: BaseKind[Any], group: Sequence[Example[Any]]) -> list[LabelIssue]:
-    """Unless the texts are identical, parts are compared by label and letters. Those on words in which the texts differ
-    may rightly differ too, as a city does from a state, so they are only counted."""
+    """Find the labels in a group of near-copies that are not in its majority.
+
+    Unless the texts are identical, parts are compared by label and letters. Those on words in which the texts differ
+    may rightly differ too, as a city does from a state, so they are only counted.
+    """
     identical = len({label.document.text for label in group}) == 1
     vocabularies = [set(words_in(label.document.text)) for label in group]
     varying = set.union(*vocabularies) - set.intersection(*vocabularies)
@@ -123,7 +166,7 @@ def _odd_ones(kind: BaseKind[Any], group: Sequence[Example[Any]]) -> list[LabelI
             parts[key, seen[key]] = part
         camps[frozenset(parts)].append((label, parts))
 
-    by_size, doubts = sorted(camps.values(), key=len, reverse=True), []
+    by_size, issues = sorted(camps.values(), key=len, reverse=True), []
     for camp in by_size if len(by_size) > 1 else ():
         rivals = by_size[1] if camp is by_size[0] else by_size[0]
         rival, theirs = rivals[0]
@@ -133,12 +176,12 @@ def _odd_ones(kind: BaseKind[Any], group: Sequence[Example[Any]]) -> list[LabelI
             difference = contrast(kind, label.document, only_mine, "that has", rival.document, only_theirs)
             reason = f"{'The same' if identical else 'A near-identical'} text is labelled differently: {difference}."
             chance = len(rivals) / (len(rivals) + len(camp)) * (1 if identical else 0.6)
-            doubts.append(LabelIssue(label.document.id, chance, "near-copy", reason, rival.document.id))
-    return doubts
+            issues.append(LabelIssue(label.document.id, chance, IssueCause.NEAR_COPY, reason, rival.document.id))
+    return issues
 
 
 def _quoted(kind: BaseKind[Any], document: Document, parts: Sequence[Part]) -> str:
-    """A part that covers the whole text says least, so it is named only if it is alone."""
+    """Quote some parts. One that covers the whole text says least, so it is named only if it is alone."""
     described = [(part.label, kind.describe(document, part)) for part in parts]
     described = [(label, words) for label, words in described if words != document.text] or described
     quotes = [

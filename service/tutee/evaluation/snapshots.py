@@ -1,9 +1,9 @@
-"""What a review keeps of a model, as plain JSON values, so that later models can be compared with it."""
+"""What an evaluation keeps of a model, so that later models can be compared with it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 from tutee.core.data import Document, Evidence, Example, Part, Prediction
 from tutee.core.learner import Model
@@ -15,14 +15,26 @@ PROBE_TEXTS = 400
 _PROBE_CHARACTERS = 150_000
 
 
+class Counts(NamedTuple):
+    true_positives: int
+    predicted: int
+    gold: int
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """Each mapping is by document id."""
 
     model: int
     labels: dict[str, str]  # The stamp of each label that it was trained on.
-    checks: dict[str, list[int]]  # The parts right, guessed and wanted, by a cross-fitted model.
+    checks: dict[str, Counts]  # By a model that did not learn the check.
     probe: dict[str, dict[str, float]]  # For unlabelled texts: the parts that it predicts, with their certainties.
+
+    @property
+    def score(self) -> float:
+        """The F1 over all parts of the checks, in 0-100."""
+        parts = sum(counts.predicted + counts.gold for counts in self.checks.values())
+        return 200 * sum(counts.true_positives for counts in self.checks.values()) / max(parts, 1)
 
 
 def take_snapshot(
@@ -33,14 +45,16 @@ def take_snapshot(
     guesses: Mapping[str, Any],
     unlabelled: Sequence[Document],
 ) -> Snapshot:
-    """`guesses` are the cross-fitted values of the check tasks. `unlabelled` is in the pool's one random order, so the
-    probe, which is its front, changes little from one model to the next."""
+    """Record a model's labels, the counts of its `guesses` for the check tasks, and its predictions on a probe.
+
+    The probe is the front of `unlabelled`, which is in the pool's one random order, so it changes little over time.
+    """
     kind = trainer.kind
     return Snapshot(
         version,
         {label.document.id: _stamp(kind, label) for label in labels},
         {
-            label.document.id: list(kind.tally(label, guesses[label.document.id], trainer.resources).counts)
+            label.document.id: Counts(*kind.tally(label, guesses[label.document.id], trainer.resources).counts)
             for label in labels
             if label.document.id in guesses
         },
@@ -54,8 +68,10 @@ def certainties(kind: BaseKind[Any], document: Document, prediction: Prediction[
 
 
 def _probe(trainer: Trainer[Any], model: Model[Any], documents: Sequence[Document]) -> dict[str, dict[str, float]]:
-    """Only parts that the metric counts (a whole form, not its goals), so that churn is on the scale of the score."""
-    kind, probe, counted = trainer.kind, {}, dict[str, bool]()
+    """Predict the parts that the metric counts (a whole form, not its goals), so that churn is on the score's scale."""
+    kind = trainer.kind
+    probe = {}
+    counted: dict[str, bool] = {}
     for document, guess in zip(documents, predict_each(kind, model, documents), strict=True):
         if isinstance(guess, Prediction):
             parts = certainties(kind, document, guess)
@@ -67,7 +83,7 @@ def _probe(trainer: Trainer[Any], model: Model[Any], documents: Sequence[Documen
 
 
 def _stamp(kind: BaseKind[Any], label: Example[Any]) -> str:
-    """Changes when the label or its text does."""
+    """A digest that changes when the label or its text does."""
     return _short(repr((label.document.text, kind.to_row(label.document, label.value))))
 
 

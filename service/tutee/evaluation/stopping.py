@@ -1,7 +1,7 @@
 """When to stop: what the rest of the pool, and the next 100 labels, can be expected to add.
 
-History is kept in steps of 15% more labels, so the advice does not depend on how often models are reviewed. The pace of
-learning is read from three things:
+History is kept in steps of 15% more labels, so the advice does not depend on how often models are evaluated. The pace
+of learning is read from three things:
 
 - Predictions on unlabelled texts that changed over the last three steps, less those that changed over the last one.
   The difference leaves out the flicker that any two fits show, and is about the points gained (compare Bloodgood and
@@ -19,7 +19,6 @@ from math import log, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from tutee.core.data import Json
 from tutee.evaluation.changes import churn, paired
 from tutee.evaluation.gate import FEWEST_PAIRED
 from tutee.evaluation.snapshots import Snapshot
@@ -33,8 +32,8 @@ _LITTLE = 1.5  # In points: it leaves room for error within 2.
 _NEXT = 100
 
 
-class Reading(NamedTuple):
-    """Taken at the end of a step. A pace is in points for an e-fold growth of the labels."""
+class Pace(NamedTuple):
+    """How fast learning went in the last steps, in points for an e-fold growth of the labels."""
 
     labels: float  # At which the paces held: the middle of the steps looked back on.
     changed: float
@@ -44,25 +43,21 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
+class History:
+    """The last few steps of a project's learning."""
+
     anchors: tuple[Snapshot, ...] = ()  # The ends of the last steps.
-    readings: tuple[Reading, ...] = ()  # The last two.
+    paces: tuple[Pace, ...] = ()  # The last two.
 
-    @classmethod
-    def from_json(cls, saved: Json) -> "Course":
-        return cls(tuple(Snapshot(**each) for each in saved["anchors"]), tuple(map(Reading._make, saved["readings"])))
-
-    def after(self, snapshot: Snapshot) -> "Course":
-        """Itself, unless the snapshot ends a step. When many labels have been removed, history begins again."""
+    def after(self, snapshot: Snapshot) -> "History":
+        """The history with this snapshot, if it ends a step. When many labels have been removed, it begins again."""
         count = len(snapshot.labels)
         if not self.anchors or count * _GROWTH < (last := len(self.anchors[-1].labels)) or not last:
-            return Course((snapshot,))
+            return History((snapshot,))
         if count < max(_GROWTH * last, last + _SHORTEST_STEP):
             return self
-        reading = _read(self.anchors[0], self.anchors[-1], snapshot) if len(self.anchors) == _STEPS_BACK else None
-        return Course(
-            (*self.anchors, snapshot)[-_STEPS_BACK:], (*self.readings[-1:], reading) if reading else self.readings
-        )
+        pace = _measure_pace(self.anchors[0], self.anchors[-1], snapshot) if len(self.anchors) == _STEPS_BACK else None
+        return History((*self.anchors, snapshot)[-_STEPS_BACK:], (*self.paces[-1:], pace) if pace else self.paces)
 
 
 @dataclass(frozen=True)
@@ -74,15 +69,16 @@ class Advice:
     gain: float | None = None  # Points to expect from the next 100.
 
 
-def advise(course: Course, labelled: int, unlabelled: int, tripped: bool = False) -> Advice:
+def advise(history: History, labelled: int, unlabelled: int, tripped: bool = False) -> Advice:
+    """Say whether labelling the rest of the pool is worth it."""
     if tripped:
         return Advice("unknown", "There is no advice while the gate holds the newest models back.")
     if not unlabelled:
         return Advice("unknown", "Nothing is left to label.")
-    if not course.readings or not labelled:
+    if not history.paces or not labelled:
         return Advice("unknown", "Too early to say: it takes several rounds of labels, and a pool to watch them on.")
-    last = course.readings[-1]
-    pace = fmean(_pace(each) * (each.labels / labelled) ** _DECAY for each in course.readings)
+    last = history.paces[-1]
+    pace = fmean(_combined(each) * (each.labels / labelled) ** _DECAY for each in history.paces)
 
     def gain(more: int) -> float:
         return float(pace * (1 - (labelled / (labelled + more)) ** _DECAY) / _DECAY)
@@ -96,19 +92,19 @@ def advise(course: Course, labelled: int, unlabelled: int, tripped: bool = False
         )
     else:
         summary += f"Expect about {rest:.1f} points from the {unlabelled} tasks that are left."
-    stop = rest < _LITTLE and len(course.readings) > 1
+    stop = rest < _LITTLE and len(history.paces) > 1
     summary += " That is little, so you could stop." if stop else " More labels are still worth it."
     return Advice("stop" if stop else "continue", summary, last.changed, slope, soon)
 
 
-def _read(first: Snapshot, last: Snapshot, now: Snapshot) -> Reading | None:
+def _measure_pace(first: Snapshot, last: Snapshot, now: Snapshot) -> Pace | None:
     long, short, checks = churn(first, now), churn(last, now), paired(first, now)
     if long.parts < _FEWEST_PARTS:
         return None
     span = log(len(now.labels) / len(first.labels))
     lasting = max(long.changed - short.changed, _FLICKER * short.changed) / span
     expected_mistakes = 100 * fmean([1 - sure for parts in now.probe.values() for sure in parts.values()] or [1])
-    return Reading(
+    return Pace(
         labels=sqrt(len(now.labels) * len(first.labels)),
         changed=short.changed,
         pool_pace=sqrt(lasting * _MENDED * expected_mistakes),
@@ -117,10 +113,10 @@ def _read(first: Snapshot, last: Snapshot, now: Snapshot) -> Reading | None:
     )
 
 
-def _pace(reading: Reading) -> float:
-    """The pool's pace is taken to be right to within half of itself, and half a point."""
-    if reading.check_pace is None:
-        return reading.pool_pace
-    doubt = (0.5 + reading.pool_pace / 2) ** 2
-    trust = doubt / (doubt + reading.check_error**2)
-    return max(0.0, reading.pool_pace + trust * (reading.check_pace - reading.pool_pace))
+def _combined(pace: Pace) -> float:
+    """Weigh the checks' pace against the pool's, taken to be right to within half of itself and half a point."""
+    if pace.check_pace is None:
+        return pace.pool_pace
+    variance = (0.5 + pace.pool_pace / 2) ** 2
+    trust = variance / (variance + pace.check_error**2)
+    return max(0.0, pace.pool_pace + trust * (pace.check_pace - pace.pool_pace))

@@ -8,7 +8,7 @@ from typing import Any
 
 from tutee.core.config import TrainingConfig
 from tutee.core.label_config import LabelConfig
-from tutee.kinds import find_kind
+from tutee.kinds import find_kind, find_learner
 from tutee.selection.batches import batch_size
 from tutee.store.tables.labels import TargetHistory
 from tutee.store.tables.projects import Project
@@ -27,16 +27,28 @@ class ProjectContext:
 
     @cached_property
     def trainer(self) -> Trainer[Any]:
-        return make_trainer(self.config)
+        """The trainer of the rounds. The kind's default learner stands in for a slow one."""
+        return make_trainer(replace(self.config, learner=None) if self.slow_trainer else self.config)
+
+    @cached_property
+    def slow_trainer(self) -> Trainer[Any] | None:
+        """The trainer of the project's learner, if that is too slow for the rounds."""
+        learner = self.config.learner or self.kind.default_learner
+        is_slow = learner != self.kind.default_learner and find_learner(self.kind, learner).capabilities.slow
+        return make_trainer(self.config) if is_slow else None
 
     @cached_property
     def config_hash(self) -> str:
-        """Equal for configs whose models can be built on one another."""
-        config = self.trainer.config
-        return digest([config.kind, config.learner, config.encoder, config.seed, self.trainer.resources.options])
+        return config_hash(self.trainer)
 
     def batch(self, labelled: int) -> int:
         return batch_size(labelled, self.config.batch)
+
+
+def config_hash(trainer: Trainer[Any]) -> str:
+    """Equal for trainers whose models can be built on one another."""
+    config = trainer.config
+    return digest([config.kind, config.learner, config.encoder, config.seed, trainer.resources.options])
 
 
 def digest(value: object) -> str:

@@ -1,59 +1,54 @@
-"""A project's models in the store, with the last few used kept in memory."""
+"""A project's models as objects: saved to the store, opened from it, and the last few used kept in memory."""
 
 import logging
 import threading
-import time
 from typing import Any
 
 from cachetools import LRUCache
-from sqlalchemy import func, select, update
-from sqlalchemy.orm import Session
 
 from tutee.core.errors import BadModel
 from tutee.core.learner import Model
-from tutee.projects.context import ProjectContext
+from tutee.projects.context import config_hash
+from tutee.projects.machine_labels import abandon_run
+from tutee.projects.quality_state import CheckPredictions, delete_quality_state
 from tutee.projects.runtime import JobContext
-from tutee.store.database import Store, change_project
-from tutee.store.tables.models import ModelRecord
-from tutee.store.tables.projects import UNTRAINED, Project
+from tutee.projects.training_data import TrainingData
+from tutee.store.database import Store, Transaction
+from tutee.store.models import find_model, insert_model, kept_models, lose_models, lose_models_before, thin_models
+from tutee.store.state import delete_state
+from tutee.store.tables.models import Cause, ModelRecord
+from tutee.store.tables.projects import Project
 from tutee.training.model_file import dump_model, load_model
 from tutee.training.trainer import Trainer
+from tutee.training.training_set import TrainingSet
 
 log = logging.getLogger(__name__)
 
 Loaded = tuple[Trainer[Any], Model[Any]]
 
-KEPT_FILES = 20
 _memory: LRUCache[tuple[int, int, float], Loaded] = LRUCache(6)
 _lock = threading.Lock()
 
 
-def add_model(db: Session, context: ProjectContext, model: Model[Any], cause: str, trained_on: int) -> int:
-    """Store a model trained at the context's revision, and return its version."""
-    project_id, data = context.project.id, dump_model(context.trainer, model)
-    last = db.scalar(select(func.max(ModelRecord.version)).where(ModelRecord.project_id == project_id))
+def add_model(db: Transaction, project: Project, loaded: Loaded, cause: Cause, data: TrainingData) -> int:
+    """Store a model that was trained on `data`, as read at the project's revision. Returns its version."""
+    trainer, model = loaded
     record = ModelRecord(
-        project_id=project_id,
-        version=(last or 0) + 1,
-        created_at=time.time(),
+        project_id=project.id,
         cause=cause,
-        config_hash=context.config_hash,
-        revision=context.project.revision,
-        trained_on=trained_on,
-        size=len(data),
-        data=data,
+        learner=trainer.config.learner,
+        config_hash=config_hash(trainer),
+        revision=project.revision,
+        trained_on=len(data.labels),
+        data=dump_model(trainer, model),
+        training_set=data.training_set(trainer.kind).to_bytes(),
     )
-    db.add(record)
+    version = insert_model(db, record)
+    for old in thin_models(db, project.id):
+        delete_state(db, project.id, CheckPredictions, str(old))
     with _lock:
-        _memory[_key(record)] = context.trainer, model
-    return record.version
-
-
-def find_model(db: Session, project_id: int, version: int) -> ModelRecord:
-    record = db.get(ModelRecord, (project_id, version))
-    if record is None or not record.size:
-        raise BadModel(f"Project {project_id} has no model {version}. `tutee models {project_id}` lists them.")
-    return record
+        _memory[_key(record)] = loaded
+    return version
 
 
 def open_model(store: Store, project_id: int, version: int) -> Loaded:
@@ -73,34 +68,55 @@ def open_serving(store: Store, project: Project) -> Loaded | None:
     return open_model(store, project.id, project.serving) if project.serving else None
 
 
-def drop_unloadable_models(job: JobContext) -> None:
-    """A damaged model loses its role, and the labels, which are the truth, make a new one."""
+def warm_start(
+    store: Store, project_id: int, trainer: Trainer[Any], data: TrainingData, preferred: int | None = None
+) -> Model[Any] | None:
+    """The model for a training to build on: the preferred or else the newest one that learned nothing but `data`.
+
+    A warm start keeps a trace of what its model learned. So once a label is changed or deleted, training goes back to a
+    model from before that label, or starts from cold.
+    """
+    if not trainer.learner.capabilities.incremental:
+        return None
+    current, wanted_hash = data.training_set(trainer.kind), config_hash(trainer)
+    with store.session() as db:
+        records = sorted(kept_models(db, project_id), key=lambda record: record.version != preferred)
+        usable = (
+            record.version
+            for record in records
+            if record.config_hash == wanted_hash
+            and record.training_set is not None
+            and current.builds_on(TrainingSet.from_bytes(record.training_set))
+        )
+        version = next(usable, None)
+    try:
+        return open_model(store, project_id, version)[1] if version else None
+    except BadModel:  # A cold start needs no file.
+        return None
+
+
+def drop_damaged_models(job: JobContext) -> None:
+    """Take damaged models out of their roles. The labels, which are the truth, make a new one."""
     project = job.project()
-    for version in {project.serving, project.latest, project.candidate}:
+    for version in {project.serving, project.ranker, project.latest, project.candidate}:
         try:
             if version:
                 open_model(job.runtime.store, project.id, version)
         except BadModel as error:
             log.warning("Model %d cannot be used, and a new one is being trained. %s", version, error)
-            roles = [
-                role
-                for role in ("latest", "candidate", "fallback", "pinned", "best")
-                if getattr(project, role) == version
-            ]
             with job.lease.session() as db:
-                change_project(db, project.id, trained_revision=UNTRAINED, **dict.fromkeys(roles))
+                lose_models(db, project.id, {version} if version else ())
 
 
-def prune_models(db: Session, project_id: int) -> None:
-    """Drop the files of old models that have no role. Their records stay, for the learning curve."""
-    project = db.get_one(Project, project_id)
-    mine = (ModelRecord.project_id == project_id, ModelRecord.size > 0)
-    versions = db.scalars(select(ModelRecord.version).where(*mine).order_by(ModelRecord.version.desc())).all()
-    roles = {project.latest, project.candidate, project.fallback, project.pinned, project.best, project.reviewing}
-    if old := set(versions[KEPT_FILES:]) - roles:
-        db.execute(
-            update(ModelRecord).where(*mine, ModelRecord.version.in_(old)).values(size=0, data=None, evidence=None)
-        )
+def forget_models(db: Transaction, project_id: int, before: float) -> int:
+    """Delete the models made before a moment, and all that was worked out from their texts. Returns how many.
+
+    A pin on one of them is released, and the next round trains a new model. Call this within `Store.changing`.
+    """
+    versions = lose_models_before(db, project_id, before)
+    delete_quality_state(db, project_id)
+    abandon_run(db, project_id)
+    return len(versions)
 
 
 def _key(record: ModelRecord) -> tuple[int, int, float]:

@@ -131,6 +131,11 @@ def changed_rows(db: Transaction, statement: Update | Delete) -> int:
     return db.connection().execute(statement).rowcount
 
 
+def get_project(db: Transaction, project_id: int) -> Project:
+    """A stored project, as this transaction sees it."""
+    return db.get_one(Project, project_id)
+
+
 def change_project(db: Transaction, project_id: int, **values: Any) -> None:
     db.execute(update(Project).where(Project.id == project_id).values(**values))
 

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from math import ceil
+from typing import Any, NamedTuple, TypedDict
 
-from sqlalchemy import ColumnElement, and_, delete, false, or_, select
+from sqlalchemy import ColumnElement, and_, case, delete, false, func, or_, select
 from sqlalchemy.orm import undefer
 
 from tutee.core.data import Document, Json
@@ -43,6 +44,16 @@ class ExtraLabel(NamedTuple):
     row: Json
     weight: float
     known_labels: list[str]
+
+
+class EditRun(TypedDict):
+    """A run of `tasks` suggestions that ends at the time `at`, with `labels` labelled so far."""
+
+    labels: int
+    at: float
+    tasks: int
+    edits: float  # Their mean.
+    unchanged: float  # The share that was taken as it was, in 0-100.
 
 
 def revise(project: Project, changes: int) -> None:
@@ -128,6 +139,24 @@ def recent_bypasses(db: Transaction, project_id: int, count: int) -> list[bool]:
     """For each of the newest labels, whether it was made outside the queue."""
     newest = select(Label.bypassed).where(Label.annotated(project_id)).order_by(Label.labelled_at.desc())
     return list(db.scalars(newest.limit(count)))
+
+
+def edit_runs(db: Transaction, project_id: int, most: int, shortest: int) -> list[EditRun]:
+    """The labels that had a suggestion, in order, cut into at most so many runs of equal length."""
+    labelled = Label.annotated(project_id)
+    suggested = db.scalar(select(func.count(Label.edits)).where(labelled)) or 0
+    length = max(shortest, ceil(suggested / most))
+    order = (Label.labelled_at, Label.task_id)
+    number = func.row_number().over(order_by=order).label("number")
+    run = ((func.count(Label.edits).over(order_by=order) - 1) // length).label("run")
+    rows = select(Label.labelled_at, Label.edits, number, run).where(labelled).subquery().c
+    unchanged = func.avg(case((rows.edits == 0, 100), else_=0))
+    runs = select(func.max(rows.number), func.max(rows.labelled_at), func.count(), func.avg(rows.edits), unchanged)
+    found = db.execute(runs.where(rows.edits.is_not(None)).group_by(rows.run).order_by(rows.run))
+    return [
+        EditRun(labels=labels, at=at, tasks=tasks, edits=float(edits), unchanged=float(share))
+        for labels, at, tasks, edits, share in found
+    ]
 
 
 def is_check(project: Project) -> ColumnElement[bool]:

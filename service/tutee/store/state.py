@@ -41,9 +41,10 @@ def write_state(
     db.merge(Note(project_id=project_id, name=name, version=document.VERSION, value=value, data=attachment))
 
 
-def delete_state(db: Transaction, project_id: int, type_: type[D]) -> None:
-    """Delete every document of a type, whatever its key."""
-    of_type = (Note.name == type_.NAME) | Note.name.startswith(f"{type_.NAME}:", autoescape=True)
+def delete_state(db: Transaction, project_id: int, type_: type[D], key: str = "") -> None:
+    """Delete the document with a key, or else every document of the type."""
+    name = _name(type_, key)
+    of_type = (Note.name == name) | Note.name.startswith(f"{name}:", autoescape=True)
     db.execute(delete(Note).where(Note.project_id == project_id, of_type))
 
 

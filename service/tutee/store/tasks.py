@@ -82,6 +82,22 @@ def load_documents(db: Transaction, project_id: int, ids: Sequence[int]) -> list
     return [document_of(task_id, found[task_id]) for task_id in ids if found.get(task_id)]
 
 
+def shuffled_ids(db: Transaction, project_id: int, *states: TaskState, limit: int | None = None) -> list[int]:
+    """The tasks in some states, in the pool's one random order."""
+    wanted = select(Task.id).where(Task.project_id == project_id, Task.state.in_(states))
+    return list(db.scalars(wanted.order_by(Task.random_key).limit(limit)))
+
+
+def sample_documents(db: Transaction, project_id: int, count: int, *states: TaskState) -> list[Document]:
+    """A random sample of the tasks in some states, which changes little as the pool does."""
+    return load_documents(db, project_id, shuffled_ids(db, project_id, *states, limit=count))
+
+
+def drawn_check_ids(db: Transaction, project_id: int) -> list[int]:
+    """The tasks that have been drawn as checks, labelled or not."""
+    return list(db.scalars(select(Task.id).where(Task.project_id == project_id, Task.role == "check")))
+
+
 def load_annotations(db: Transaction, project_id: int, ids: Collection[int]) -> dict[int, list[Annotation]]:
     """Each of the tasks' annotations, in order of id."""
     found: dict[int, list[Annotation]] = {task_id: [] for task_id in ids}

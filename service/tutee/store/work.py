@@ -25,6 +25,7 @@ class JobName(StrEnum):
     SWEEP = "sweep"
     RETRAIN = "retrain"
     COTRAIN = "cotrain"
+    SLOW_TRAINING = "slow-training"
     EVALUATE = "review"
     LABEL_ISSUES = "doubt"
     EXPORT = "export"

@@ -13,10 +13,10 @@ from tutee.core.errors import TuteeError
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
 from tutee.projects.loop.window import request_audit
 from tutee.projects.machine_labels import abandon_run, withdraw_machine_labels
-from tutee.projects.reports.quality import dismiss_doubt
+from tutee.projects.reports.quality import dismiss_issue
 from tutee.store.database import Store
 from tutee.store.heartbeats import alive
-from tutee.store.tables.models import ModelRecord
+from tutee.store.models import awaits_gate, pin_model, release_model
 from tutee.store.tables.projects import Project
 from tutee.store.tables.work import Run, Work
 from tutee.store.work import Job, JobName, enqueue
@@ -61,27 +61,21 @@ def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
 
 def dismiss(store: Store, project_id: int, task_id: int) -> str:
     with _steering(store, project_id) as (db, _):
-        if not dismiss_doubt(db, project_id, task_id):
+        if not dismiss_issue(db, project_id, task_id):
             raise TuteeError(f"The label of task {task_id} is not in doubt.")
     return f"Task {task_id} is no longer listed, unless its label changes."
 
 
 def pin(store: Store, project_id: int, version: int | None) -> str:
     """Serve one version until it is released: by default, the one before the serving one."""
-    with _steering(store, project_id) as (db, project):
-        kept = select(ModelRecord.version).where(ModelRecord.project_id == project_id, ModelRecord.size > 0)
-        wanted = ModelRecord.version < (project.serving or 0) if version is None else ModelRecord.version == version
-        found = db.scalar(kept.where(wanted).order_by(ModelRecord.version.desc()).limit(1))
-        if found is None:
-            which = "earlier model" if version is None else f"model {version}"
-            raise TuteeError(f"Project {project_id} has no {which} to serve. `tutee models {project_id}` lists them.")
-        project.pinned = found
+    with _steering(store, project_id) as (db, _):
+        found = pin_model(db, project_id, version)
     return f"Model {found} is pinned, and serves until it is released."
 
 
 def release(store: Store, project_id: int) -> str:
-    with _steering(store, project_id) as (_, project):
-        project.pinned = None
+    with _steering(store, project_id) as (db, _):
+        release_model(db, project_id)
     return "Released."
 
 
@@ -112,12 +106,12 @@ def wait_for(store: Store, project_id: int, job: str, since: float, timeout: flo
             ).all()
             pending = set(db.scalars(select(Work.job).where(Work.project_id == project_id)))
             workers = alive(db)
-            at_gate = project.reviewing and db.get_one(ModelRecord, (project_id, project.reviewing)).cause != "round"
+            at_gate = awaits_gate(db, project)
         if failed := next((run for run in runs if run.error and run.job in (job, "round", "review")), None):
             raise TuteeError(f"The {failed.job} failed. {failed.error}")
         outcome = next((run.outcome for run in reversed(runs) if run.job == job), None)
         if outcome and job not in pending and not at_gate and (project.paused or not project.candidate):
-            return Retrained(outcome, held_back=bool(project.candidate) or project.serving != project.latest)
+            return Retrained(outcome, held_back=bool(project.candidate) or project.ranker != project.latest)
         if not project.connected or not (workers[BACKGROUND] and workers[ROUNDS]):
             raise TuteeError("No worker is running for this project. Start `tutee up`; the request is kept until then.")
         if timeout is not None and time.time() - since > timeout:

@@ -46,8 +46,9 @@ JOBS: dict[str, JobType] = {
     JobName.SWEEP: JobType(BACKGROUND, "tutee.projects.jobs.sweep:sweep_shard"),
     JobName.RETRAIN: JobType(BACKGROUND, "tutee.projects.jobs.retrain:retrain"),
     JobName.COTRAIN: JobType(BACKGROUND, "tutee.projects.jobs.cotrain:cotrain"),
-    JobName.EVALUATE: JobType(BACKGROUND, "tutee.projects.jobs.evaluate:review"),
-    JobName.LABEL_ISSUES: JobType(BACKGROUND, "tutee.projects.jobs.label_issues:doubt"),
+    JobName.EVALUATE: JobType(BACKGROUND, "tutee.projects.jobs.evaluate:evaluate"),
+    JobName.LABEL_ISSUES: JobType(BACKGROUND, "tutee.projects.jobs.label_issues:find_label_issues"),
+    JobName.SLOW_TRAINING: JobType(SLOW, "tutee.projects.jobs.slow_training:train_slow_learner"),
 }
 
 

@@ -1,190 +1,201 @@
-"""The review: cross-fit on the check tasks, and from that the estimate, the gate's verdict and when to stop.
+"""Evaluation: measure a model on the check tasks, put it before the gate, and advise on stopping.
 
-Only the newest model is reviewed, and the job then rests three times as long as it worked. A model from a retrain or
-from co-training does not wait, and a tripped gate shortens the rest.
+Of the rounds' models only the newest is evaluated, and the job then rests three times as long as it worked; less while
+the gate is tripped. A model from a retrain or from co-training does not wait. Nor does a pinned or fallback model,
+whose figures are the ones that people see.
 """
 
-from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import delete, select, update
-from sqlalchemy.orm import Session
-
-from tutee.core.data import Example, Json, Prediction
+from tutee.core.data import Example
 from tutee.core.errors import BadModel
-from tutee.core.learner import Model
-from tutee.evaluation.crossfit import Fold, make_folds, predict_folds
-from tutee.evaluation.estimate import interval
+from tutee.evaluation.crossfit import predict_labels
 from tutee.evaluation.gate import Verdict, judge
+from tutee.evaluation.label_issues import against_trusted, in_words
 from tutee.evaluation.snapshots import PROBE_TEXTS, Snapshot, take_snapshot
-from tutee.evaluation.stopping import Course, advise
+from tutee.evaluation.stopping import Advice, History, advise
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_labels, with_extras
-from tutee.projects.jobs.slices import SlicedRun
+from tutee.projects.jobs.slices import Slice
+from tutee.projects.measuring import Measurement, measure
 from tutee.projects.models import open_model
-from tutee.projects.reports.quality import REVIEW_NOTE
+from tutee.projects.quality_state import (
+    Baseline,
+    CheckPredictions,
+    Judgement,
+    PaceHistory,
+    Suspect,
+    delete_quality_state,
+)
 from tutee.projects.runtime import JobContext
-from tutee.store.database import Store, count_rows
-from tutee.store.labels import check_ids
-from tutee.store.notes import read_note, write_note
-from tutee.store.tables.labels import Task
-from tutee.store.tables.models import ModelRecord
-from tutee.store.tables.projects import Note, Project
-from tutee.store.tables.work import Work
-from tutee.store.tasks import document_of
-from tutee.store.work import Job, JobName, enqueue
+from tutee.store import roles
+from tutee.store.database import Store, Transaction, get_project
+from tutee.store.labels import digests
+from tutee.store.models import change_roles, find_model, first_cotrained, model_record, record_evaluation
+from tutee.store.state import read_state, write_state
+from tutee.store.tables.labels import TaskState
+from tutee.store.tables.models import Cause, Evaluation, ModelRecord
+from tutee.store.tables.projects import Project
+from tutee.store.tasks import count_by_state, sample_documents
+from tutee.store.work import Job, JobName, enqueue, failures_of
 
 _REST, _REST_WHILE_TRIPPED = 3.0, 0.5
 _TRIES = 3  # At one model, before going on to the newest.
-_COURSE_NOTE = "course"
+_EXAMINED_SUSPECTS = 500
 
 
-class _Material(NamedTuple):
-    labels: list[Example[Any]]
-    checks: list[Example[Any]]
-    folds: list[Fold]
-
-
-def review(job: JobContext) -> str | None:
-    store = job.runtime.store
+def evaluate(job: JobContext) -> str | None:
+    """Run one slice of the evaluation that is due."""
     with job.lease.session() as db:
-        progress = SlicedRun.load(db, job.lease.job)
-        project = db.get_one(Project, job.project_id)
-        if not (record := _due_model(db, project, progress)):
+        project, turn = get_project(db, job.project_id), Slice(db, job.lease.job)
+        record = _due_model(db, job.lease.job, project, turn)
+        if record is None:
             return None
-        project.reviewing = record.version
-    context = ProjectContext(project)
+        change_roles(db, job.project_id, roles.EvaluationBegan(record.version))
     try:
-        model = open_model(store, project.id, record.version)[1] if record.config_hash == context.config_hash else None
-    except BadModel:
-        model = None
-    if model is None:  # A round is about to replace it.
+        with job.stage("review"):
+            return _evaluate(job, ProjectContext(project), record, turn)
+    except BadModel:  # A round replaces it.
         with job.lease.session() as db:
-            _let_go(db, record)
+            change_roles(db, job.project_id, roles.EvaluationEnded(record.version))
         return None
 
-    def row_of(label: Example[Any], guess: Prediction[Any]) -> Json | None:
-        return None if guess.value is None else context.kind.to_row(label.document, guess.value)
 
-    progress.begin(record.version)
-    with job.stage("review"):
-        material = _material(store, context, record.trained_on)
-        finished = progress.advance(context.trainer, material.folds, row_of, "checks")
-        if finished:
-            snapshot, estimate = _measure(store, context, record.version, model, material, progress.results["checks"])
+def _due_model(db: Transaction, job: Job, project: Project, turn: Slice) -> ModelRecord | None:
+    latest, serving = model_record(db, project.id, project.latest), model_record(db, project.id, project.serving)
+    if failures_of(db, job) < _TRIES:
+        if project.evaluating:
+            return model_record(db, project.id, project.evaluating)
+        if serving and serving is not latest and _is_stale(db, project, serving):
+            return serving
+    if latest is None:  # Every label is gone, or the model was damaged.
+        if serving is None:
+            delete_quality_state(db, project.id)
+        return None
+    if not _is_stale(db, project, latest):
+        return None
+    if (rest := turn.rest_left(_REST_WHILE_TRIPPED if project.fallback else _REST)) > 0:
+        enqueue(db, job, rest)
+        return None
+    return latest
+
+
+def _is_stale(db: Transaction, project: Project, record: ModelRecord) -> bool:
+    """Whether a model has no evaluation, or one from before the check tasks may have changed."""
+    evaluation = record.evaluation
+    return (
+        evaluation is None
+        or (evaluation.random_before, evaluation.revision) != (project.random_before, project.trained_revision)
+        or read_state(db, project.id, CheckPredictions, str(record.version)) is None
+    )
+
+
+def _evaluate(job: JobContext, context: ProjectContext, record: ModelRecord, turn: Slice) -> str | None:
+    store, project, version = job.runtime.store, context.project, record.version
+    with store.session() as db:
+        last = read_state(db, project.id, Judgement)
+        baseline = _baseline(db, project, record)
+    is_older = last is not None and version < last.model
+    distrusted = {str(suspect.task) for suspect in last.suspects} if last and is_older else set()
+    measured = measure(store, context, version, turn, distrusted)
+
+    earlier = record.evaluation
+    is_judged = earlier and earlier.verdict and earlier.random_before == project.random_before
+    gated = None
+    if not (turn.cut_short or is_older or is_judged or measured.is_outdated or record.cause == Cause.SLOW):
+        snapshot = _snapshot(store, context, version, measured)
+        verdict = judge(baseline, snapshot, tripped=bool(project.fallback))
+        gated = snapshot, verdict, _suspects(store, context, baseline, verdict, measured.labels)
+
     with job.lease.session() as db:
-        outcome = _conclude(db, record, snapshot, estimate) if finished else None
-        progress.save(db, finished)
-    return outcome
+        find_model(db, project.id, version)  # It may have been forgotten meanwhile.
+        write_state(db, project.id, measured.predictions, str(version))
+        if gated or turn.cut_short:
+            turn.end(db)
+        else:  # Bringing a figure up to date costs little, and does not end the rest.
+            enqueue(db, job.lease.job)
+        if turn.cut_short:
+            return None
+        outcome = gated[1].verdict if gated else earlier.verdict if earlier else None
+        evaluation = Evaluation(measured.estimate, outcome, project.random_before, project.trained_revision)
+        record_evaluation(db, project.id, version, evaluation)
+        change_roles(db, project.id, roles.EvaluationEnded(version))
+        if gated is None:
+            return None if earlier else f"evaluated model {version}"
+        _apply_verdict(db, project, record, *gated)
+        enqueue(db, Job(project.id, JobName.LABEL_ISSUES))
+        if context.slow_trainer:
+            enqueue(db, Job(project.id, JobName.SLOW_TRAINING))
+    return f"evaluated model {version} (gate {outcome})"
 
 
-def check_predictions(store: Store, context: ProjectContext) -> list[tuple[Example[Any], Prediction[Any]]]:
-    """Each check task's label, with the prediction of a model that never saw it. This trains several models."""
-    material = _material(store, context)
-    predictions = predict_folds(context.trainer, material.folds)
-    return [(check, predictions[check.document.id]) for check in material.checks]
+def _baseline(db: Transaction, project: Project, record: ModelRecord) -> Snapshot | None:
+    """The best model's snapshot, if that is another model of the same config."""
+    best, baseline = model_record(db, project.id, project.best), read_state(db, project.id, Baseline)
+    if best and baseline and best.version != record.version and best.config_hash == record.config_hash:
+        return baseline.snapshot
+    return None
 
 
-def _due_model(db: Session, project: Project, progress: SlicedRun) -> ModelRecord | None:
-    if project.reviewing and db.scalars(select(Work.failures).where(progress.job.row)).one() < _TRIES:
-        return db.get_one(ModelRecord, (project.id, project.reviewing))
-    project.reviewing = None
-    if not project.latest:  # Every label is gone, or the model was damaged.
-        _serve(db, project, fallback=None)
-        project.best = None
-        db.execute(delete(Note).where(Note.project_id == project.id, Note.name.in_((REVIEW_NOTE, _COURSE_NOTE))))
-        return None
-    record = db.get_one(ModelRecord, (project.id, project.latest))
-    if record.review and record.review["random_before"] == project.random_before:
-        return None
-    if (rest := progress.rest_left(_REST_WHILE_TRIPPED if project.fallback else _REST)) > 0:
-        enqueue(db, progress.job, rest)
-        return None
-    return record
-
-
-def _material(store: Store, context: ProjectContext, count: int | None = None) -> _Material:
-    """`count` leaves out the labels that came after the model."""
+def _snapshot(store: Store, context: ProjectContext, version: int, measured: Measurement) -> Snapshot:
     with store.session() as db:
-        labels = load_labels(db, context)[:count]
-        examples = with_extras(db, context, labels)
-        names = set(map(str, check_ids(db, context.project)))
-    checks = [label for label in labels if label.document.id in names]
-    return _Material(labels, checks, make_folds(context.trainer, examples, checks))
+        unlabelled = sample_documents(db, context.project.id, PROBE_TEXTS, TaskState.OPEN)
+    trainer, model = open_model(store, context.project.id, version)
+    return take_snapshot(trainer, version, model, measured.labels, measured.guesses, unlabelled)
 
 
-def _measure(
-    store: Store, context: ProjectContext, version: int, model: Model[Any], material: _Material, rows: Json
-) -> tuple[Snapshot, Json | None]:
+def _suspects(
+    store: Store, context: ProjectContext, best: Snapshot | None, verdict: Verdict, labels: list[Example[Any]]
+) -> list[Suspect]:
+    """Set the labels that tripped the gate against the best model, which never learned them. The worst come first."""
+    if not (best and verdict.suspects):
+        return []
+    names = set(verdict.suspects[-_EXAMINED_SUSPECTS:])
     with store.session() as db:
-        is_open = select(Task.id, Task.document).where(Task.of(context.project.id, "open"))
-        unlabelled = [document_of(*row) for row in db.execute(is_open.order_by(Task.random_key).limit(PROBE_TEXTS))]
-    guesses = {
-        check.document.id: (row := rows[check.document.id]) and context.kind.from_row(check.document, row)
-        for check in material.checks
-    }
-    snapshot = take_snapshot(context.trainer, version, model, material.labels, guesses, unlabelled)
-    if not (bounds := interval(list(snapshot.checks.values()))):
-        return snapshot, None
-    report = context.kind.report(material.checks, list(guesses.values()), context.trainer.resources)
-    estimate = dict(zip(("score", "low", "high"), bounds, strict=True)) | {"checks": len(guesses), "model": version}
-    right, guessed, wanted = map(sum, zip(*snapshot.checks.values(), strict=True))  # The counts behind the score.
-    shares = {"precision": 100 * right / max(guessed, 1), "recall": 100 * right / max(wanted, 1)}
-    return snapshot, estimate | shares | {"labels": report["labels"]}
+        digest_of = digests(db, context.project.id)
+    try:
+        trainer, model = open_model(store, context.project.id, best.model)
+    except BadModel:
+        return [Suspect(int(name)) for name in verdict.suspects]
+    compared = [
+        (label, against_trusted(trainer.kind, label, prediction, best.model, best.score / 100))
+        for label, prediction in predict_labels(
+            trainer.kind, model, [one for one in labels if one.document.id in names]
+        )
+    ]
+    suspects = []
+    for label, comparison in sorted(compared, key=lambda pair: pair[1].agreement):
+        task = int(label.document.id)
+        suspects.append(Suspect(task, digest_of.get(task), in_words(trainer.kind, label), *comparison[1:]))
+    return suspects + [Suspect(int(name)) for name in verdict.suspects if name not in names]
 
 
-def _conclude(db: Session, record: ModelRecord, snapshot: Snapshot, estimate: Json | None) -> str:
-    project = db.get_one(Project, record.project_id)
-    best = db.get(ModelRecord, (project.id, project.best)) if project.best else None
-    comparable = best and best.config_hash == record.config_hash and best.version != record.version and best.evidence
-    verdict = judge(Snapshot(**comparable) if comparable else None, snapshot, tripped=bool(project.fallback))
-    gate = _gate(db, project, record, verdict)
-    _serve(db, project, fallback=project.best if verdict.tripped else None)
-
-    mine = ModelRecord.project_id == project.id
-    if verdict.new_best:
-        db.execute(update(ModelRecord).where(mine, ModelRecord.version == project.best).values(evidence=None))
-        project.best = record.version
-    stored = db.get_one(ModelRecord, (project.id, record.version))
-    stored.evidence = asdict(snapshot) if verdict.new_best else None
-    point = estimate and {key: estimate[key] for key in ("score", "low", "high", "checks")}
-    stored.review = {"estimate": point, "verdict": gate["verdict"], "random_before": project.random_before}
-
-    kept = read_note(db, project.id, _COURSE_NOTE)
-    course = Course.from_json(kept["course"]) if kept.get("basis") == record.config_hash else Course()
-    if not verdict.tripped and (longer := course.after(snapshot)) is not course:
-        course = longer
-        write_note(db, project.id, _COURSE_NOTE, {"basis": record.config_hash, "course": asdict(course)})
-    pool = count_rows(db, Task.of(project.id, "open"))
-    stopping = asdict(advise(course, len(snapshot.labels), pool, verdict.tripped))
-    write_note(db, project.id, REVIEW_NOTE, {"estimate": estimate, "stopping": stopping, "gate": gate})
-    _let_go(db, record)
-    enqueue(db, Job(project.id, JobName.LABEL_ISSUES))
-    return f"reviewed model {record.version} (gate {gate['verdict']})"
-
-
-def _gate(db: Session, project: Project, record: ModelRecord, verdict: Verdict) -> Json:
+def _apply_verdict(
+    db: Transaction,
+    project: Project,
+    record: ModelRecord,
+    snapshot: Snapshot,
+    verdict: Verdict,
+    suspects: list[Suspect],
+) -> None:
     summary = verdict.summary
-    since = (ModelRecord.project_id == project.id, ModelRecord.version.between(project.best or 0, record.version))
-    cotrained = select(ModelRecord.version).where(*since, ModelRecord.cause == "cotrain").order_by(ModelRecord.version)
-    if verdict.tripped and (version := db.scalar(cotrained.where(ModelRecord.version != project.best))):
-        summary += f" Co-training added the machine's own labels in model {version}, which may be the cause."
-    return {
-        "verdict": verdict.verdict,
-        "summary": summary,
-        "model": record.version,
-        "against": None if verdict.verdict == "skipped" else project.best,
-        "suspects": [int(name) for name in verdict.suspects],
-    }
+    if verdict.tripped:
+        change_roles(db, project.id, roles.Tripped())
+        if cotrained := first_cotrained(db, project.id, project.best or 0, record.version):
+            summary += f" Co-training added the machine's own labels in model {cotrained}, which may be the cause."
+    else:
+        change_roles(db, project.id, roles.Passed(record.version, verdict.new_best))
+    if verdict.new_best:
+        write_state(db, project.id, Baseline(snapshot))
+    against = None if verdict.verdict == "skipped" else project.best
+    stopping = _stopping_advice(db, record, snapshot, verdict.tripped)
+    write_state(db, project.id, Judgement(verdict.verdict, summary, record.version, against, suspects, stopping))
 
 
-def _serve(db: Session, project: Project, fallback: int | None) -> None:
-    if project.fallback != fallback:
-        project.fallback = fallback
-        enqueue(db, Job(project.id, JobName.ROUND))
-
-
-def _let_go(db: Session, record: ModelRecord) -> None:
-    """Unless a round has meanwhile asked for another model to be reviewed."""
-    still = (Project.id == record.project_id, Project.reviewing == record.version)
-    db.execute(update(Project).where(*still).values(reviewing=None))
+def _stopping_advice(db: Transaction, record: ModelRecord, snapshot: Snapshot, tripped: bool) -> Advice:
+    """Add the model to the history of the pace, unless it tripped the gate, and advise on that."""
+    kept = read_state(db, record.project_id, PaceHistory)
+    history = kept.history if kept and kept.config_hash == record.config_hash else History()
+    if not tripped and (longer := history.after(snapshot)) is not history:
+        history = longer
+        write_state(db, record.project_id, PaceHistory(record.config_hash, history))
+    return advise(history, len(snapshot.labels), count_by_state(db, record.project_id)[TaskState.OPEN], tripped)

@@ -1,4 +1,4 @@
-"""The search for doubtful labels, which follows a review.
+"""The search for label issues, which follows an evaluation.
 
 Comparing labels with one another is cheap, and is done each time. Testing every label against models trained without it
 is dear, so after that the job rests eight times as long as it worked.
@@ -8,97 +8,118 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy.orm import Session
-
-from tutee.core.data import Example, Json
+from tutee.core.data import Example
 from tutee.core.errors import Unusable
-from tutee.evaluation.contradictions import Examiner, contradictions
-from tutee.evaluation.label_issues import LabelIssue, disagreement, near_copies, passed_over, worst_first
+from tutee.evaluation.contradictions import ContradictionFinder, contradictions
+from tutee.evaluation.label_issues import IssueCause, LabelIssue, disagreement, near_copies, passed_over, worst_first
 from tutee.formats.annotations import chosen_annotation
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_extras, load_labels
-from tutee.projects.jobs.slices import SlicedRun
-from tutee.projects.reports.quality import DOUBTS_NOTE, undismissed
+from tutee.projects.jobs.slices import Slice
+from tutee.projects.quality_state import ContradictionSearch, Judgement, LabelIssues, ListedIssue
+from tutee.projects.reports.quality import LISTED_ISSUES
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reading import read_answer
-from tutee.store.labels import digests as label_digests
-from tutee.store.notes import read_note, write_note
+from tutee.projects.training_data import TrainingData
+from tutee.store.database import Transaction, get_project
+from tutee.store.dismissals import list_dismissals
+from tutee.store.labels import digests
+from tutee.store.state import delete_state, read_state, write_state
 from tutee.store.tasks import annotated_ids, load_annotations
 from tutee.store.work import enqueue
 
 _REST = 8.0
-_LISTED = 100
-_EXAMINED_NOTE = "examined"
-
-Digests = dict[str, str | None]  # Of the labelled tasks, by id.
+_RUNNING, _FINISHED = "running", "finished"
 
 
-def doubt(job: JobContext) -> str | None:
+def find_label_issues(job: JobContext) -> str | None:
+    """List the issues of the labels as they are now, after a slice of the search for contradictions if one is due."""
     context = ProjectContext(job.project())
-    project = context.project
+    project, trainer = context.project, context.trainer
     with job.runtime.store.session() as db:
-        progress, examined = SlicedRun.load(db, job.lease.job), read_note(db, project.id, _EXAMINED_NOTE)
-        digests: Digests = {str(task_id): digest for task_id, digest in label_digests(db, project.id).items()}
-        labels = load_labels(db, context)
-        extras = load_extras(db, context, labels)
-        disagreements = _disagreements(db, context, labels)
+        turn, digest_of, data = Slice(db, job.lease.job), digests(db, project.id), TrainingData.load(db, context)
+        running, finished = (read_state(db, project.id, ContradictionSearch, key) for key in (_RUNNING, _FINISHED))
+        disagreements = _disagreements(db, context, data.labels)
+        suspects = _suspects(db, project.id, digest_of)
 
-    stale = bool(project.latest) and examined.get("revision") != project.trained_revision
-    rest = progress.rest_left(_REST) if stale else 0.0
-    working, found = bool(progress.subject) or (stale and rest <= 0), None
+    is_due = project.latest is not None and not (finished and finished.revision == project.trained_revision)
+    rest = turn.rest_left(_REST)
+    if is_due and not running and rest <= 0:
+        running = ContradictionSearch(project.trained_revision, digest_of)
     with job.stage("doubt"):
-        if working:
-            progress.begin(progress.subject or {"revision": project.trained_revision, "digests": digests})
-            found = _examine(context, extras, _unchanged(labels, progress.subject["digests"], digests), progress)
-        if found is not None:
-            examined = progress.subject | {"doubts": found}
-        contradicted = [
-            each
-            for each in map(LabelIssue._make, examined.get("doubts", ()))
-            if examined["digests"][each.name] == digests.get(each.name)
-        ]
-        doubts = worst_first(
-            contradicted, near_copies(context.trainer, labels), disagreements, passed_over(context.trainer, labels)
+        if running and _search(context, data, running, digest_of, turn):
+            finished = running
+        contradicted = {each.name: each for each in (*_still_standing(finished, digest_of), *suspects)}
+        issues = worst_first(
+            contradicted.values(), near_copies(trainer, data.labels), disagreements, passed_over(trainer, data.labels)
         )
+
     with job.lease.session() as db:
-        listed = undismissed(db, project.id, [_listed(each, digests) for each in doubts])[:_LISTED]
-        write_note(db, project.id, DOUBTS_NOTE, {"doubts": listed})
-        if working:
-            write_note(db, project.id, _EXAMINED_NOTE, examined)
-            progress.save(db, finished=found is not None)
-        elif stale:
-            enqueue(db, progress.job, rest)
-    return None if found is None or not listed else f"found {len(listed)} doubtful labels among {len(labels)}"
+        if get_project(db, project.id).forgotten_revision > project.revision:  # The reasons quote deleted texts.
+            return None
+        room = LISTED_ISSUES + len(list_dismissals(db, project.id))
+        write_state(db, project.id, LabelIssues([_listed(issue, digest_of) for issue in issues[:room]]))
+        if running:
+            delete_state(db, project.id, ContradictionSearch, _RUNNING)
+            write_state(db, project.id, running, _RUNNING if turn.cut_short else _FINISHED)
+            turn.end(db)
+        elif is_due:
+            enqueue(db, job.lease.job, rest)
+    if running and issues and not turn.cut_short:
+        return f"found {len(issues)} doubtful labels among {len(data.labels)}"
+    return None
 
 
-def _unchanged(labels: list[Example[Any]], then: Digests, now: Digests) -> list[Example[Any]]:
-    """A run keeps to the labels that it began with, so that it ends while people go on labelling."""
-    return [label for label in labels if (name := label.document.id) in then and then[name] == now.get(name)]
+def _search(
+    context: ProjectContext, data: TrainingData, search: ContradictionSearch, digest_of: dict[int, str], turn: Slice
+) -> bool:
+    """Take the search a slice further, and say whether it has ended.
+
+    It keeps to the labels that it began with, so that it ends while people go on labelling.
+    """
+    labels = [label for label in data.labels if _is_unchanged(label.document.id, search, digest_of)]
+    finder = ContradictionFinder(context.trainer, [*data.given, *data.machine, *labels], labels)
+    for label, prediction in turn.predict(context.trainer, finder.first_folds(), search.first):
+        search.first[label.document.id] = finder.opinion(label, prediction)
+    if not turn.cut_short:
+        for label, prediction in turn.predict(context.trainer, finder.second_folds(search.first), search.second):
+            search.second[label.document.id] = finder.opinion(label, prediction)
+    if not turn.cut_short:
+        search.found = contradictions(search.first, search.second)
+        search.first, search.second = {}, {}
+    return not turn.cut_short
 
 
-def _examine(
-    context: ProjectContext, extras: list[Example[Any]], labels: list[Example[Any]], progress: SlicedRun
-) -> list[LabelIssue] | None:
-    """None while there are folds left for another slice."""
-    trainer, results = context.trainer, progress.results
-    examiner = Examiner(trainer, [*extras, *labels], labels)
-    if not progress.advance(trainer, examiner.first_folds(), examiner.opinion, "first"):
-        return None
-    if not progress.advance(trainer, examiner.second_folds(results["first"]), examiner.opinion, "second"):
-        return None
-    return contradictions(results["first"], results["second"])
+def _is_unchanged(name: str, search: ContradictionSearch, digest_of: dict[int, str]) -> bool:
+    return int(name) in search.digests and search.digests[int(name)] == digest_of.get(int(name))
 
 
-def _disagreements(db: Session, context: ProjectContext, labels: list[Example[Any]]) -> list[LabelIssue]:
-    """Between the label that counts and each other person's last word.
+def _still_standing(search: ContradictionSearch | None, digest_of: dict[int, str]) -> list[LabelIssue]:
+    return [issue for issue in search.found if _is_unchanged(issue.name, search, digest_of)] if search else []
+
+
+def _suspects(db: Transaction, project_id: int, digest_of: dict[int, str]) -> list[LabelIssue]:
+    """The labels behind a tripped gate that the best model contradicts. Many wrong labels hide from cross-fitting."""
+    judgement = read_state(db, project_id, Judgement)
+    return [
+        LabelIssue(str(suspect.task), suspect.chance, IssueCause.CONTRADICTED, suspect.reason)
+        for suspect in (judgement.suspects if judgement else ())
+        if suspect.chance and suspect.digest == digest_of.get(suspect.task)
+    ]
+
+
+def _disagreements(db: Transaction, context: ProjectContext, labels: list[Example[Any]]) -> list[LabelIssue]:
+    """Compare the label that counts with each other person's last word.
 
     Marking a ground truth settles the matter, but only afterwards: Label Studio so marks every imported annotation.
     """
-    project_id, by_task, doubts = context.project.id, {int(label.document.id): label for label in labels}, []
+    project_id = context.project.id
+    by_task = {int(label.document.id): label for label in labels}
     several = by_task.keys() & annotated_ids(db, project_id, at_least=2)
+    issues = []
     for task_id, annotations in load_annotations(db, project_id, sorted(several)).items():
         label, chosen = by_task[task_id], chosen_annotation(annotations)
-        assert chosen
+        if chosen is None:  # Deleted since the labels were read.
+            continue
         settled_at = chosen.updated_at if chosen.ground_truth else 0.0
         people = [each for each in annotations if not each.converted and each.updated_at > settled_at]
         others = []
@@ -108,15 +129,10 @@ def _disagreements(db: Session, context: ProjectContext, labels: list[Example[An
                 with suppress(Unusable):
                     others.append(replace(label, value=read_answer(context, label.document, last).value))
         if found := disagreement(context.kind, label, others):
-            doubts.append(found)
-    return doubts
+            issues.append(found)
+    return issues
 
 
-def _listed(doubt: LabelIssue, digests: Digests) -> Json:
-    return {
-        "task": int(doubt.name),
-        "cause": doubt.cause,
-        "reason": doubt.reason,
-        "other": doubt.other and int(doubt.other),
-        "digests": [digests.get(doubt.name), doubt.other and digests.get(doubt.other)],
-    }
+def _listed(issue: LabelIssue, digest_of: dict[int, str]) -> ListedIssue:
+    task, other = int(issue.name), int(issue.other) if issue.other else None
+    return ListedIssue(task, issue.cause, issue.reason, other, digest_of.get(task), digest_of.get(other or 0))

@@ -5,13 +5,13 @@ in the meantime.
 """
 
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.loop.training import settle_encoder
 from tutee.projects.models import add_model
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.scan import scan_everything
-from tutee.store.database import change_project
-from tutee.store.work import Job, JobName, enqueue
+from tutee.projects.training_data import TrainingData
+from tutee.store.models import propose_model
+from tutee.store.tables.models import Cause
 
 UNCHANGED = "nothing changed since the last retrain"
 
@@ -29,16 +29,14 @@ def retrain(job: JobContext) -> str:
     context = read_everything(job)
     project = context.project
     with job.runtime.store.session() as db:
-        labels = load_labels(db, context)
-        examples = with_extras(db, context, labels)
-    if not examples:
+        data = TrainingData.load(db, context)
+    if not data.examples:
         return "nothing to train on yet"
     if project.cold_revision == project.revision:
         return UNCHANGED
     with job.stage("train"):
-        model = context.trainer.fit(examples)
+        model = context.trainer.fit(data.examples)
     with job.lease.session() as db:
-        version = add_model(db, context, model, "retrain", len(labels))
-        change_project(db, project.id, candidate=version, cold_revision=project.revision)
-        enqueue(db, Job(project.id, JobName.ROUND))
-    return f"trained model {version} from cold on {len(labels)} labels"
+        version = add_model(db, project, (context.trainer, model), Cause.RETRAIN, data)
+        propose_model(db, project.id, version)
+    return f"trained model {version} from cold on {len(data.labels)} labels"

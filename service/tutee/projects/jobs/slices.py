@@ -1,66 +1,60 @@
 """Cross-fitting in the background: a few folds at a time, so that other jobs get their turn, and then a rest."""
 
 import time
-from collections.abc import Callable, Sequence
-from copy import deepcopy
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from sqlalchemy.orm import Session
-
-from tutee.core.data import Example, Json, Prediction
-from tutee.evaluation.crossfit import Fold
-from tutee.store.notes import read_note, write_note
+from tutee.evaluation.crossfit import Fold, Predicted
+from tutee.store.database import Transaction
+from tutee.store.state import read_state, write_state
 from tutee.store.work import Job, enqueue
 from tutee.training.trainer import Trainer
 
 SLICE_SECONDS = 5.0
 
-Keep = Callable[[Example[Any], Prediction[Any]], Any]  # What to keep of a held-out text's prediction, as JSON.
+
+@dataclass(frozen=True)
+class Effort:
+    """The processor time of a job's run under way, or else of its last. Keyed by the job's name."""
+
+    NAME: ClassVar[str] = "effort"
+    VERSION: ClassVar[int] = 1
+    seconds: float = 0.0
+    finished_at: float | None = 0.0  # None while the run is under way.
 
 
-@dataclass
-class SlicedRun:
-    """How far a job has come. A slice that dies loses only its own folds."""
+class Slice:
+    """One turn of a job whose run may take several. A slice that dies loses only its own folds."""
 
-    job: Job
-    subject: Any = None  # What is being worked on; None between two runs.
-    results: Json = field(default_factory=dict)  # By stage, then by the id of a held-out text.
-    seconds: float = 0.0  # Of the processor, in the run under way, or else in the last.
-    finished_at: float = 0.0
-
-    def __post_init__(self) -> None:
-        self._began, self._deadline = time.thread_time(), 0.0
-
-    @classmethod
-    def load(cls, db: Session, job: Job) -> "SlicedRun":
-        saved: Json = deepcopy(read_note(db, job.project_id, f"{job.name} progress")) | {"job": job}
-        return cls(**saved)
+    def __init__(self, db: Transaction, job: Job) -> None:
+        self._job = job
+        self._effort = read_state(db, job.project_id, Effort, job.name) or Effort()
+        self._began = time.thread_time()
+        self._deadline: float | None = None
+        self.cut_short = False
 
     def rest_left(self, times_the_work: float) -> float:
-        return self.finished_at + times_the_work * self.seconds - time.time()
+        """Seconds until a new run may begin."""
+        if self._effort.finished_at is None:
+            return 0.0
+        return self._effort.finished_at + times_the_work * self._effort.seconds - time.time()
 
-    def begin(self, subject: Any) -> None:
-        """Unless it is under way already."""
-        if subject != self.subject:
-            self.subject, self.results, self.seconds = subject, {}, 0.0
-
-    def advance(self, trainer: Trainer[Any], folds: Sequence[Fold], keep: Keep, stage: str) -> bool:
-        """Works until the slice is over, and says whether every held-out text now has a result in that stage."""
-        results = self.results.setdefault(stage, {})
+    def predict(self, trainer: Trainer[Any], folds: Sequence[Fold], done: Container[str]) -> Iterator[Predicted]:
+        """Run the folds that hold a text whose id is not `done`, until the slice is over. At least one is run."""
         for fold in folds:
-            if any(label.document.id not in results for label in fold.held_out):
-                if self._deadline and time.monotonic() > self._deadline:
-                    return False
-                self._deadline = self._deadline or time.monotonic() + SLICE_SECONDS
-                predictions = fold.predict(trainer)
-                results |= {label.document.id: keep(label, predictions[label.document.id]) for label in fold.held_out}
-        return True
+            if all(label.document.id in done for label in fold.held_out):
+                continue
+            if self._deadline is None:
+                self._deadline = time.monotonic() + SLICE_SECONDS
+            elif time.monotonic() > self._deadline:
+                self.cut_short = True
+                return
+            yield from fold.predict(trainer)
 
-    def save(self, db: Session, finished: bool) -> None:
-        """The job runs again either way: its next slice, or a look at whatever came up meanwhile."""
-        self.seconds += time.thread_time() - self._began
-        if finished:
-            self.subject, self.results, self.finished_at = None, {}, time.time()
-        write_note(db, self.job.project_id, f"{self.job.name} progress", asdict(self))
-        enqueue(db, self.job)
+    def end(self, db: Transaction) -> None:
+        """Record the effort, and have the job run again: for its next slice, or for whatever came up meanwhile."""
+        earlier = self._effort.seconds if self._effort.finished_at is None else 0.0
+        effort = Effort(earlier + time.thread_time() - self._began, None if self.cut_short else time.time())
+        write_state(db, self._job.project_id, effort, self._job.name)
+        enqueue(db, self._job)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tutee.encoders.vector_cache import passing_through
 from tutee.projects.context import ProjectContext
-from tutee.projects.loop.scores import pack, serving_strategy
+from tutee.projects.loop.scores import pack, ranking_strategy
 from tutee.projects.runtime import JobContext
 from tutee.store import queue
 from tutee.store.database import Transaction
@@ -26,21 +26,21 @@ def start_sweep_if_due(db: Transaction, context: ProjectContext, ranking: Rankin
     """Enqueue a sweep's shards if the ranking left tasks out. Before the first model, a sweep only encodes."""
     project = context.project
     state = queue.queue_state(db, project.id)
-    useful = project.serving or project.encoder not in (None, "none")
-    done = (state.swept_model, state.swept_characters) == (project.serving, project.characters)
+    useful = project.ranker or project.encoder not in (None, "none")
+    done = (state.swept_model, state.swept_characters) == (project.ranker, project.characters)
     if not useful or not ranking.stale or done or project.paused:
         return
     if project.scan_after is not None:  # A scan's short slices would have to take turns with long shards.
         return
     # Texts that no model has scored do not wait for the rest to end.
-    if time.time() < state.sweep_after and not (ranking.unranked and project.serving):
+    if time.time() < state.sweep_after and not (ranking.unranked and project.ranker):
         return
     if any(work.job == JobName.SWEEP for work in jobs_of(db, project.id)):
         return
     shards = queue.open_shards(db, project.id)
     for shard in shards:
         enqueue(db, Job(project.id, JobName.SWEEP, shard))
-    queue.begin_sweep(db, project.id, project.serving, project.characters, len(shards))
+    queue.begin_sweep(db, project.id, project.ranker, project.characters, len(shards))
 
 
 def sweep_shard(job: JobContext) -> str:
@@ -51,9 +51,9 @@ def sweep_shard(job: JobContext) -> str:
     with job.runtime.store.session() as db:
         documents = load_documents(db, project_id, queue.open_in_shard(db, project_id, shard))
     with job.stage("sweep"):
-        serving = serving_strategy(job.runtime.store, context)
-        if serving:
-            trainer, strategy = serving
+        ranker = ranking_strategy(job.runtime.store, context)
+        if ranker:
+            trainer, strategy = ranker
             with passing_through():
                 priorities = strategy.priorities(documents)
             best = np.argsort(priorities)[: 1 + int(_KEPT_SHARE * len(documents))]
@@ -63,7 +63,7 @@ def sweep_shard(job: JobContext) -> str:
                 context.trainer.encode(documents)
     with job.lease.session() as db:
         queue.postpone_next_sweep(db, project_id, started, (1 + _REST) * (time.time() - started))
-        if not serving:
+        if not ranker:
             return f"encoded {len(documents)} tasks"
         queue.save_swept_scores(db, project_id, shard, pack([int(document.id) for document in documents], priorities))
         if not any(work.job == JobName.SWEEP and not work.owner for work in jobs_of(db, project_id)):

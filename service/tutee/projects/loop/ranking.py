@@ -13,7 +13,7 @@ import numpy as np
 from tutee.core.data import Document
 from tutee.projects.context import ProjectContext
 from tutee.projects.loop.demand import Demand
-from tutee.projects.loop.scores import Ids, pack, serving_strategy, unpack
+from tutee.projects.loop.scores import Ids, pack, ranking_strategy, unpack
 from tutee.projects.machine_labels import disputed_tasks
 from tutee.projects.runtime import JobContext
 from tutee.selection.checks import held_back
@@ -39,7 +39,7 @@ _SCORED_EARLIER = "in doubt when it was last scored"
 def current_ranking(db: Transaction, project: Project) -> Ranking | None:
     """The stored ranking, unless the model or the pool has changed since."""
     ranking = queue.find_ranking(db, project.id)
-    if ranking is None or ranking.model != project.serving:
+    if ranking is None or ranking.model != project.ranker:
         return None
     scanning = project.scan_after is not None  # The pool changes with every page, and is ranked once at the end.
     return ranking if scanning or ranking.pool_revision == queue.queue_state(db, project.id).pool_revision else None
@@ -50,7 +50,7 @@ def rank(job: JobContext, context: ProjectContext, demand: Demand) -> Ranking:
     project, store = context.project, job.runtime.store
     with job.lease.session() as db:
         old = queue.find_ranking(db, project.id)
-        if project.serving and old and not old.model:
+        if project.ranker and old and not old.model:
             _release_first_checks(db, context)
     with store.session() as db:
         pool_revision = queue.queue_state(db, project.id).pool_revision
@@ -66,8 +66,8 @@ def rank(job: JobContext, context: ProjectContext, demand: Demand) -> Ranking:
     generation = old.generation + 1 if old else 1
     scored: dict[int, Document] = {}
     head: dict[int, str] = {}
-    if serving := serving_strategy(store, context):
-        trainer, strategy = serving
+    if ranker := ranking_strategy(store, context):
+        trainer, strategy = ranker
         still_open = set(np.intersect1d(ids[eligible], list(disputed)).tolist())
         head = {task_id: reason for task_id, reason in disputed.items() if task_id in still_open}
         rng = np.random.default_rng([context.config.seed, generation])
@@ -82,10 +82,10 @@ def rank(job: JobContext, context: ProjectContext, demand: Demand) -> Ranking:
     ranking = Ranking(
         project_id=project.id,
         generation=generation,
-        model=project.serving,
+        model=project.ranker,
         pool_revision=pool_revision,
         head=[RankedTask(*task) for task in head.items()],
-        complete=not serving or len(head) == int(eligible.sum()),
+        complete=not ranker or len(head) == int(eligible.sum()),
         unranked=int(np.isnan(priorities).sum()),
         stale=len(ids) - len(scored),
         scores=pack(ids, priorities),

@@ -9,7 +9,7 @@ from tutee.projects.loop.ranking import current_ranking, rank
 from tutee.projects.loop.training import settle_encoder, train_if_due
 from tutee.projects.loop.window import plan_window
 from tutee.projects.machine_labels import tend_machine_labels
-from tutee.projects.models import drop_unloadable_models
+from tutee.projects.models import drop_damaged_models
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reconcile import sync
 from tutee.store.work import Job, JobName, enqueue
@@ -20,7 +20,7 @@ def run_round(job: JobContext) -> str | None:
     with job.stage("sync"):
         remote = sync(job)
         settle_encoder(job)
-    drop_unloadable_models(job)
+    drop_damaged_models(job)
     withdrawn = tend_machine_labels(job)
     trained = train_if_due(job)
 

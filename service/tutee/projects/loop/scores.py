@@ -36,13 +36,13 @@ def unpack(ids: Ids, packed: Sequence[bytes]) -> Priorities:
     return priorities
 
 
-def serving_strategy(store: Store, context: ProjectContext) -> tuple[Trainer[object], Strategy] | None:
-    """The project's strategy of today, on the serving model, which may be a pinned one of another config."""
+def ranking_strategy(store: Store, context: ProjectContext) -> tuple[Trainer[object], Strategy] | None:
+    """The project's strategy of today, on the ranking model, which may be a pinned one of another config."""
     project = context.project
-    if not project.serving:
+    if not project.ranker:
         return None
     return _strategy(
-        store, project.id, project.serving, context.config.strategy, (project.created_at, project.trained_revision)
+        store, project.id, project.ranker, context.config.strategy, (project.created_at, project.trained_revision)
     )
 
 

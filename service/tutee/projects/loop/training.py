@@ -1,25 +1,29 @@
-"""The round's training stage: after a batch of changes, or a pause after fewer, build on the latest model."""
+"""The round's training stage: after a batch of changes, or a pause after fewer, train the next model."""
 
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any
-
-from sqlalchemy import select
+from typing import Any, ClassVar
 
 from tutee.core.data import Example
 from tutee.core.errors import TuteeError
-from tutee.core.learner import Model
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_labels, with_extras
-from tutee.projects.models import add_model, find_model, open_model, prune_models
+from tutee.projects.jobs.slow_training import tend_slow_learner
+from tutee.projects.models import add_model, warm_start
 from tutee.projects.runtime import JobContext
-from tutee.store.database import StoreError, change_project, count_rows, storable
+from tutee.projects.training_data import TrainingData
+from tutee.store.database import StoreError, storable
+from tutee.store.labels import count_labels
 from tutee.store.leases import LeaseLost
-from tutee.store.tables.labels import Task
-from tutee.store.tables.projects import UNTRAINED, Project, TrainingFailure
-from tutee.store.tasks import document_of
+from tutee.store.models import model_record, record_training, record_training_failure, set_encoder
+from tutee.store.roles import Emptied, Trained
+from tutee.store.state import read_state, write_state
+from tutee.store.tables.labels import Source, TaskState
+from tutee.store.tables.models import Cause
+from tutee.store.tables.projects import UNTRAINED, TrainingFailure
+from tutee.store.tasks import sample_documents
 from tutee.store.work import Job, JobName, backoff, enqueue
 from tutee.training.trainer import Trainer, make_trainer
 
@@ -27,30 +31,44 @@ log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 6.0
 _FIRST_WORDS = 25_000
+_SAMPLED_TEXTS = 500
+_POOL_GROWTH = 1.1
+
+
+@dataclass(frozen=True)
+class EncoderChoice:
+    """How large the pool was when `auto` last chose its encoder."""
+
+    NAME: ClassVar[str] = "encoder choice"
+    VERSION: ClassVar[int] = 1
+    characters: int
 
 
 def settle_encoder(job: JobContext) -> None:
-    """`auto` is decided once, on a random sample of the pool."""
+    """Choose the encoder on a random sample of the pool, and again whenever the pool has grown by a tenth."""
     project = job.project()
-    if project.encoder is None:
+    with job.runtime.store.session() as db:
+        last = read_state(db, project.id, EncoderChoice)
+        if project.encoder and last and project.characters <= _POOL_GROWTH * last.characters:
+            return
+        sample = sample_documents(db, project.id, _SAMPLED_TEXTS, TaskState.OPEN, TaskState.LABELLED, TaskState.SKIPPED)
+    if sample:
+        config = replace(ProjectContext(project).trainer.config, encoder=project.config["encoder"])
+        encoder = make_trainer(config, sample).config.encoder
         with job.lease.session() as db:
-            usable = select(Task.id, Task.document).where(Task.project_id == project.id, Task.state != "unusable")
-            if sample := [document_of(*row) for row in db.execute(usable.order_by(Task.random_key).limit(500))]:
-                change_project(
-                    db, project.id, encoder=make_trainer(ProjectContext(project).config, sample).config.encoder
-                )
+            set_encoder(db, project.id, encoder)
+            write_state(db, project.id, EncoderChoice(project.characters))
 
 
 def train_if_due(job: JobContext) -> str | None:
-    """A learner that fails is tried again later; meanwhile the round keeps the queue full from the last model."""
+    """Train if it is time to. After a failure the round goes on with the last model, and training is tried later."""
     context = ProjectContext(job.project())
-    project = context.project
     wait = _seconds_until_due(job, context)
-    if wait is None:
-        return None
-    if wait > 0:
-        with job.lease.session() as db:
-            enqueue(db, Job(project.id, JobName.ROUND), wait)
+    with job.lease.session() as db:
+        tend_slow_learner(db, context)
+        if wait is not None and wait > 0:
+            enqueue(db, Job(job.project_id, JobName.ROUND), wait)
+    if wait is None or wait > 0:
         return None
     try:
         with job.stage("train"):
@@ -58,19 +76,7 @@ def train_if_due(job: JobContext) -> str | None:
     except (LeaseLost, StoreError):
         raise
     except Exception as error:
-        count = project.training_failure["count"] + 1 if project.training_failure else 1
-        wait = backoff(count)
-        job.error = storable(
-            str(error)
-            if isinstance(error, TuteeError)
-            else f"The learner crashed ({error!r}). The worker's log has the details. To go on meanwhile, choose "
-            f"another with `tutee connect {project.id} --learner NAME`."
-        )
-        log.error("Training failed. %s", job.error, exc_info=not isinstance(error, TuteeError))
-        with job.lease.session() as db:
-            failure = TrainingFailure(error=job.error, count=count, retry_at=time.time() + wait)
-            change_project(db, project.id, training_failure=failure)
-            enqueue(db, Job(project.id, JobName.ROUND), wait)
+        _record_failure(job, context, error)
         return "training failed"
 
 
@@ -81,53 +87,61 @@ def _seconds_until_due(job: JobContext, context: ProjectContext) -> float | None
         return None
     if project.training_failure:
         return project.training_failure["retry_at"] - time.time()
+    if project.candidate or project.trained_revision == UNTRAINED:
+        return 0.0
     with job.runtime.store.session() as db:
-        labelled = count_rows(db, Task.of(project.id, "labelled"))
-    if (
-        project.candidate
-        or project.trained_revision == UNTRAINED
-        or changes >= context.batch(max(0, labelled - changes))
-    ):
+        labelled = count_labels(db, project.id, Source.PERSON, Source.CONVERTED)
+    if changes >= context.batch(max(0, labelled - changes)):
         return 0.0
     return project.revised_at + PAUSE_SECONDS - time.time()
 
 
 def _train(job: JobContext, context: ProjectContext) -> str | None:
     """Labels are read after the revision, so a change in between is trained on twice rather than never."""
-    project, store = context.project, job.runtime.store
+    project, store, trainer = context.project, job.runtime.store, context.trainer
     with store.session() as db:
-        labels = load_labels(db, context)
-        examples = with_extras(db, context, labels)
-        start = project.candidate or project.latest
-        base = find_model(db, project.id, start) if start else None
-    if base and base.config_hash != context.config_hash:
-        base = None
-    model: Model[Any] | None = None
-    version = project.candidate if base and project.candidate and base.revision == project.revision else None
-    postponed = 0 if start else _postponed(context.trainer, examples)
-    examples, count = examples[: len(examples) - postponed], max(0, len(labels) - postponed)
-    if not version and (examples or context.trainer.zero_shot):
-        model = context.trainer.fit(examples, open_model(store, project.id, base.version)[1] if base else None)
+        data = TrainingData.load(db, context)
+        candidate = model_record(db, project.id, project.candidate)
+    postponed = [] if project.candidate or project.latest else _postponed(trainer, data.examples)
+    data = data.without(postponed)
+    version = model = None
+    if candidate and (candidate.config_hash, candidate.revision) == (context.config_hash, project.revision):
+        version = candidate.version
+    elif data.examples or trainer.zero_shot:
+        previous = warm_start(store, project.id, trainer, data, project.candidate or project.latest)
+        model = trainer.fit(data.examples, previous)
     with job.lease.session() as db:
-        if model:
-            version = add_model(db, context, model, base.cause if base and project.candidate else "round", count)
-        now = db.get_one(Project, project.id)
-        now.latest, now.training_failure = version, None
-        now.trained_revision = UNTRAINED if postponed else project.revision
-        if now.candidate == project.candidate:
-            now.candidate = None
-        now.reviewing = version if project.candidate else now.reviewing  # A retrain's model goes to the gate at once.
+        if model is not None:
+            version = add_model(db, project, (trainer, model), Cause(candidate.cause if candidate else "round"), data)
+        outcome = Trained(version, project.candidate) if version else Emptied()
+        record_training(db, project.id, outcome, UNTRAINED if postponed else project.revision)
         enqueue(db, Job(project.id, JobName.ROUND if postponed else JobName.EVALUATE))
-        prune_models(db, project.id)
-    return f"trained model {version} on {count} labels" if version else None
+    return f"trained model {version} on {len(data.labels)} labels" if version else None
 
 
-def _postponed(trainer: Trainer[Any], examples: Sequence[Example[Any]]) -> int:
-    """How many of the newest examples a first model leaves to the next round, so that its queue need not wait minutes
-    for the encoder."""
+def _postponed(trainer: Trainer[Any], examples: Sequence[Example[Any]]) -> Sequence[Example[Any]]:
+    """The newest examples, which a first model leaves to the next round lest its queue wait minutes for the encoder."""
     documents = [example.document for example in examples]
     readiness = zip(documents, trainer.encoded(documents), strict=True)
     words = [0 if ready else len(trainer.kind.words(document)) for document, ready in readiness]
     if sum(words) < 3 * _FIRST_WORDS:
-        return 0
-    return sum(total > _FIRST_WORDS for total in accumulate(words[:-1]))
+        return []
+    return examples[1 + sum(total <= _FIRST_WORDS for total in accumulate(words[:-1])) :]
+
+
+def _record_failure(job: JobContext, context: ProjectContext, error: Exception) -> None:
+    project, expected = context.project, isinstance(error, TuteeError)
+    job.error = storable(
+        str(error)
+        if expected
+        else f"The learner crashed ({error!r}). The worker's log has the details. To go on meanwhile, choose "
+        f"another with `tutee connect {project.id} --learner NAME`."
+    )
+    log.error("Training failed. %s", job.error, exc_info=not expected)
+    count = project.training_failure["count"] + 1 if project.training_failure else 1
+    wait = backoff(count)
+    with job.lease.session() as db:
+        record_training_failure(
+            db, project.id, TrainingFailure(error=job.error, count=count, retry_at=time.time() + wait)
+        )
+        enqueue(db, Job(project.id, JobName.ROUND), wait)

@@ -50,8 +50,9 @@ def models(runtime: Runtime, project_id: int) -> list[Json]:
             "cause": record.cause,
             "trained_on": record.trained_on,
             "bytes": record.size,
-            "score": ((record.review or {}).get("estimate") or {}).get("score"),
-            "gate": (record.review or {}).get("verdict"),
+            "score": record.estimate and record.estimate.score,
+            "gate": record.evaluation and record.evaluation.verdict,
+            "learner": record.learner,
             "roles": [role for role in ("serving", "pinned", "best") if getattr(project, role) == record.version],
         }
         for record in records

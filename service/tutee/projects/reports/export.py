@@ -9,11 +9,12 @@ from tutee.core.learner import Progress
 from tutee.label_studio.errors import LabelStudioError
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
-from tutee.projects.models import find_model, open_model
+from tutee.projects.models import open_model
 from tutee.projects.reports.filled_pool import POOL_SUFFIXES, write_pool
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
 from tutee.store.labels import converted_ids, notices
+from tutee.store.models import find_model
 from tutee.store.tables.projects import Project
 from tutee.store.tasks import unusable_tasks
 from tutee.training.model_file import write_model

@@ -9,13 +9,12 @@ from typing import Any
 from tutee.core.data import Document, Example, Json, Prediction
 from tutee.core.learner import Progress
 from tutee.encoders.vector_cache import passing_through
-from tutee.evaluation.estimate import interval
 from tutee.formats.annotations import Annotation, chosen_annotation
 from tutee.formats.records import write_json_lines
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
-from tutee.projects.jobs.evaluate import check_predictions
+from tutee.projects.measuring import kept_precision
 from tutee.projects.models import open_serving
 from tutee.projects.reports.pool_table import flatten
 from tutee.projects.runtime import Runtime
@@ -46,9 +45,8 @@ def write_pool(
         write_table(path, flatten(list(filler.rows(progress)), context.targets.label_names))
     notes = filler.notes()
     if min_certainty:
-        notes.append(
-            f"Cut {filler.cut:,} values below {min_certainty:g}. {_precision(runtime, context, min_certainty)}"
-        )
+        precision = kept_precision(runtime.store, context, min_certainty)
+        notes.append(f"Cut {filler.cut:,} values below {min_certainty:g}. {precision}")
     return notes
 
 
@@ -190,25 +188,3 @@ def _other_answers(result: Sequence[Json], ours: set[str], document: Document | 
                 entry = {"text": text, "answer": answer} if (text := covered(value)) else answer
                 answers.setdefault(str(item["from_name"]), []).append(entry)
     return answers
-
-
-def _precision(runtime: Runtime, context: ProjectContext, least: float) -> str:
-    """Measured on the check tasks, by models that did not see them."""
-    kind, counts = context.kind, []
-    for example, guess in check_predictions(runtime.store, context):
-        perfect = len(set(kind.tally(example, guess.value, context.trainer.resources).counts)) == 1
-        wanted = kind.to_cells(example.document, Prediction(example.value, 1.0))
-        verdicts = [
-            perfect or value in dict(wanted.get(column, ()))
-            for column, entries in kind.to_cells(example.document, guess).items()
-            for value, sure in entries
-            if sure >= least and (example.known_labels is None or column in example.known_labels)
-        ]
-        counts.append((sum(verdicts), len(verdicts), len(verdicts)))  # The score of these is the precision.
-    if not (bounds := interval(counts)):
-        return f"There are too few check tasks to tell the rest's precision; see `tutee audit {context.project.id} N`."
-    score, low, high = bounds
-    return (
-        f"The precision of those kept is about {score:.1f}% ({low:.1f} to {high:.1f} with 95% confidence), "
-        f"from {len(counts):,} check tasks."
-    )

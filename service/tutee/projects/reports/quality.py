@@ -1,150 +1,260 @@
-"""What the reviews have found about a project, for its status. Reads only the store."""
+"""The quality report: what evaluation has found about a project, for its status. Reads only the store.
 
-from sqlalchemy import case, func, select
-from sqlalchemy.orm import Session
+Scores and shares are in 0-100. Each `summary`, `reason` and `label` is plain text, which may quote users' words.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import TypedDict
 
 from tutee.core.data import Json
 from tutee.core.settings import Settings
-from tutee.evaluation import FEWEST_CHECKS
-from tutee.store.labels import check_ids
-from tutee.store.labels import digests as label_digests
-from tutee.store.notes import read_note, write_note
+from tutee.evaluation.estimate import FEWEST_CHECKS, FIRM_CHECKS, LabelScore
+from tutee.evaluation.stopping import Advice
+from tutee.projects.quality_state import Handover, Judgement, LabelIssues, ListedIssue
+from tutee.store.database import Transaction
+from tutee.store.dismissals import add_dismissal, list_dismissals, remove_dismissal
+from tutee.store.labels import EditRun, check_ids, edit_runs, find_labels
+from tutee.store.models import evaluated_models, model_record
+from tutee.store.state import read_state
 from tutee.store.tables.labels import Label
-from tutee.store.tables.models import ModelRecord
+from tutee.store.tables.models import Cause, Dismissal, ModelRecord
 from tutee.store.tables.projects import Project
+from tutee.store.work import Job, JobName, enqueue
 
-REVIEW_NOTE = "review"  # The last review's `estimate`, `stopping` and `gate`.
-DOUBTS_NOTE = "doubts"
-_DISMISSED_NOTE = "dismissed doubts"
+LISTED_ISSUES = 100
 _LISTED_SUSPECTS = 200
 _EDIT_POINTS, _LABELS_A_POINT = 30, 10
-_NO_ADVICE = {"advice": "unknown", "summary": "Too early to say.", "churn": None, "slope": None, "gain": None}
-_NO_VERDICT = {"verdict": "skipped", "summary": "The gate has not seen a model yet.", "model": None, "against": None}
 
 
-def findings(db: Session, settings: Settings, project: Project) -> Json:
-    """Scores and shares are in 0-100. Each `summary` and `reason` is plain text, which may quote users' words.
+class TaskLink(TypedDict):
+    task: int
+    link: str
 
-    estimate: null while there are too few check tasks, else {score, low, high, checks, precision, recall, model,
-        labels: {label: {score, precision, recall, support}}}. `low` to `high` is the 95% interval.
-    estimate_summary: the estimate in a sentence, or why there is none and what to do.
-    checks: how many check tasks people have labelled.
-    checks_needed: how many more an estimate needs; 0 once there are enough.
-    curve: [{model, labels, score, low, high, checks}], oldest first, for each reviewed model that has an estimate.
-    edits: [{labels, at, tasks, edits, unchanged}], oldest first. Each point is a run of `tasks` suggestions that ends
-        at the time `at`, with `labels` labelled so far; `edits` is their mean, `unchanged` the share taken as it was.
-    stopping: {advice: unknown | continue | stop, summary, churn, slope, gain}. `churn` is the share of predictions
-        that changed of late, `slope` the points gained by the last 100 labels, `gain` those to expect from the next
-        100. Each may be null.
-    gate: {verdict: skipped | passed | tripped, summary, model, against, suspects: [{task, link}]}. `model` was
-        compared with `against`. Once tripped, `suspects` are the labels that came in between, the most doubtful first.
-    doubts: [{task, link, cause: contradicted | near-copy | disagreement | passed-over, reason, other}], worst first.
-        `other` is the near-copy's {task, link}, or null.
-    """
 
-    def linked(task_id: int) -> Json:
+class EstimateReport(TypedDict):
+    model: int
+    learner: str | None
+    serving: bool  # False while a newer model of the rounds serves, and waits for its own evaluation.
+    rough: bool  # Whether it rests on fewer checks than a firm figure needs.
+    score: float
+    low: float  # With `high`, the 95% interval.
+    high: float
+    checks: int
+    precision: float | None
+    recall: float | None
+    labels: dict[str, LabelScore]
+    targets: Json
+    unfamiliar: float | None  # The score on the checks with no near-copy among the labels, where many have one.
+
+
+class CurvePoint(TypedDict):
+    model: int
+    labels: int
+    score: float
+    low: float
+    high: float
+    checks: int
+
+
+class StoppingReport(TypedDict):
+    """The fields of `evaluation.stopping.Advice`."""
+
+    advice: str
+    summary: str
+    churn: float | None
+    slope: float | None
+    gain: float | None
+
+
+class SuspectReport(TaskLink):
+    annotator: int | None  # Label Studio's id of the user.
+    label: str
+    reason: str
+
+
+class GateReport(TypedDict):
+    verdict: str  # skipped, passed or tripped.
+    summary: str
+    model: int | None
+    against: int | None
+    suspects: list[SuspectReport]  # Once tripped: the labels that came in between, the most suspect first.
+
+
+class IssueReport(TaskLink):
+    cause: str  # contradicted, near-copy, disagreement or passed-over.
+    reason: str
+    other: TaskLink | None  # The near-copy.
+
+
+class DismissalReport(TaskLink):
+    reason: str  # Empty once the label would not be listed anyway.
+    at: float
+
+
+class QualityReport(TypedDict):
+    estimate: EstimateReport | None
+    estimate_summary: str  # The estimate in a sentence, or why there is none and what to do.
+    checks: int  # How many check tasks people have labelled,
+    checks_needed: int  # and how many more a firm estimate needs.
+    curve: list[CurvePoint]  # Of the rounds' models, oldest first.
+    edits: list[EditRun]
+    stopping: StoppingReport
+    gate: GateReport
+    doubts: list[IssueReport]  # The worst first.
+    dismissed: list[DismissalReport]  # The newest first.
+
+
+def quality_report(db: Transaction, settings: Settings, project: Project) -> QualityReport:
+    def link(task_id: int) -> TaskLink:
         return {"task": task_id, "link": settings.task_link(project.id, task_id)}
 
-    review = read_note(db, project.id, REVIEW_NOTE)
-    listed = read_note(db, project.id, DOUBTS_NOTE).get("doubts", [])
-    doubts = _still_standing(db, project, undismissed(db, project.id, listed))
-    places = {doubt["task"]: place for place, doubt in enumerate(doubts)}
     checks = len(check_ids(db, project))
-    needed = max(0, FEWEST_CHECKS - checks)
-    estimate = None if needed else review.get("estimate")
-    gate = review.get("gate", _NO_VERDICT)
-    suspects = sorted(gate.get("suspects", []), key=lambda task_id: places.get(task_id, len(places)))
+    evaluated = evaluated_models(db, project.id) if checks >= FEWEST_CHECKS else []
+    estimate = _estimate(db, project, evaluated)
+    judgement = read_state(db, project.id, Judgement)
+    advice = judgement.stopping if judgement else Advice("unknown", "Too early to say.")
+    issues, dismissals = _issues(db, project.id)
+    reasons = {issue.task: issue.reason for issue in issues}
     return {
         "estimate": estimate,
-        "estimate_summary": _estimate_summary(project, estimate, checks, needed),
+        "estimate_summary": _estimate_summary(project, estimate, checks),
         "checks": checks,
-        "checks_needed": needed,
-        "curve": [] if needed else _curve(db, project),
-        "edits": _edits(db, project),
-        "stopping": review.get("stopping", _NO_ADVICE),
-        "gate": gate | {"suspects": [linked(task_id) for task_id in suspects[:_LISTED_SUSPECTS]]},
+        "checks_needed": max(0, FIRM_CHECKS - checks),
+        "curve": _curve(evaluated),
+        "edits": edit_runs(db, project.id, _EDIT_POINTS, _LABELS_A_POINT),
+        "stopping": StoppingReport(**asdict(advice)),  # type: ignore[typeddict-item]
+        "gate": _gate(db, project, judgement, link),
         "doubts": [
-            linked(doubt["task"])
-            | {"cause": doubt["cause"], "reason": doubt["reason"], "other": doubt["other"] and linked(doubt["other"])}
-            for doubt in doubts
+            IssueReport(
+                **link(each.task), cause=each.cause, reason=each.reason, other=link(each.other) if each.other else None
+            )
+            for each in issues
+            if not is_dismissed(each, dismissals)
+        ][:LISTED_ISSUES],
+        "dismissed": [
+            DismissalReport(**link(task_id), reason=reasons.get(task_id, ""), at=dismissal.dismissed_at)
+            for task_id, dismissal in dismissals.items()
         ],
     }
 
 
-def dismiss_doubt(db: Session, project_id: int, task_id: int) -> bool:
-    """Until its label, or its near-copy's, changes. False if the task is not in doubt."""
-    listed = read_note(db, project_id, DOUBTS_NOTE).get("doubts", [])
-    doubted = {str(task_id): doubt["digests"] for doubt in listed if doubt["task"] == task_id}
-    write_note(db, project_id, _DISMISSED_NOTE, read_note(db, project_id, _DISMISSED_NOTE) | doubted)
-    return bool(doubted)
+def dismiss_issue(db: Transaction, project_id: int, task_id: int) -> bool:
+    """Stop listing a label until it, or its near-copy's, changes. False if it has no issue."""
+    for issue in _issues(db, project_id)[0]:
+        if issue.task == task_id and issue.digest:
+            add_dismissal(db, project_id, task_id, issue.digest, issue.other_digest)
+            return True
+    return False
 
 
-def undismissed(db: Session, project_id: int, doubts: list[Json]) -> list[Json]:
-    dismissed = read_note(db, project_id, _DISMISSED_NOTE)
-    return [doubt for doubt in doubts if dismissed.get(str(doubt["task"])) != doubt["digests"]]
+def restore_issue(db: Transaction, project_id: int, task_id: int) -> bool:
+    """Undo a dismissal. False if there was none."""
+    enqueue(db, Job(project_id, JobName.LABEL_ISSUES))
+    return remove_dismissal(db, project_id, task_id)
 
 
-def _estimate_summary(project: Project, estimate: Json | None, checks: int, needed: int) -> str:
-    if estimate:
-        return (
-            f"About {estimate['score']:.1f}, and between {estimate['low']:.1f} and {estimate['high']:.1f} with 95% "
-            f"confidence, from {estimate['checks']} check tasks."
-        )
-    if needed:
-        return (
-            f"Too few check tasks for a figure: {checks} of {FEWEST_CHECKS} are labelled. Keep labelling, or queue "
-            f"more with `tutee audit {project.id} {needed}`."
-        )
-    return "There is no figure yet. One follows the next review, if the check tasks hold enough to score."
+def is_dismissed(issue: ListedIssue, dismissals: Mapping[int, Dismissal]) -> bool:
+    dismissal = dismissals.get(issue.task)
+    return dismissal is not None and (dismissal.digest, dismissal.other_digest) == (issue.digest, issue.other_digest)
 
 
-def _curve(db: Session, project: Project) -> list[Json]:
-    rows = db.execute(
-        select(ModelRecord.version, ModelRecord.trained_on, ModelRecord.review)
-        .where(ModelRecord.project_id == project.id, ModelRecord.review.is_not(None))
-        .order_by(ModelRecord.version)
+def _issues(db: Transaction, project_id: int) -> tuple[list[ListedIssue], dict[int, Dismissal]]:
+    """The issues and the dismissals that still stand. Each goes as soon as its label is mended or deleted."""
+    stored, dismissals = read_state(db, project_id, LabelIssues), list_dismissals(db, project_id)
+    issues = stored.issues if stored else []
+    tasks = {task_id for issue in issues for task_id in (issue.task, issue.other) if task_id} | dismissals.keys()
+    digests: dict[int | None, str | None] = {
+        task_id: label.digest for task_id, label in find_labels(db, project_id, tasks).items()
+    }
+    return (
+        [
+            each
+            for each in issues
+            if (each.digest, each.other_digest) == (digests.get(each.task), digests.get(each.other))
+        ],
+        {task_id: dismissal for task_id, dismissal in dismissals.items() if dismissal.digest == digests.get(task_id)},
     )
+
+
+def _estimate(db: Transaction, project: Project, evaluated: list[ModelRecord]) -> EstimateReport | None:
+    """The serving model's estimate. Rounds outrun evaluation, so for their newest model an earlier one stands in."""
+    serving = model_record(db, project.id, project.serving)
+    if serving is None or not evaluated:
+        return None
+    record = serving
+    if serving.estimate is None and serving.version not in (project.pinned, project.fallback, project.champion):
+        earlier = (
+            each
+            for each in reversed(evaluated)
+            if each.version < serving.version and each.config_hash == serving.config_hash and each.estimate
+        )
+        record = next(earlier, serving)
+    if (estimate := record.estimate) is None:
+        return None
+    report: EstimateReport = EstimateReport(
+        model=record.version,
+        learner=record.learner,
+        serving=record is serving,
+        rough=estimate.checks < FIRM_CHECKS,
+        **asdict(estimate),  # type: ignore[typeddict-item]
+    )
+    return report
+
+
+def _estimate_summary(project: Project, estimate: EstimateReport | None, checks: int) -> str:
+    audit = f"Keep labelling, or queue more with `tutee audit {project.id} {max(1, FIRM_CHECKS - checks)}`."
+    if estimate is None:
+        if checks < FEWEST_CHECKS:
+            return f"Too few check tasks for a figure: {checks} of {FEWEST_CHECKS} are labelled. {audit}"
+        model = f"Model {project.serving} has" if project.serving else "There is"
+        return f"{model} no figure yet. One follows an evaluation, if enough check tasks can be scored."
+    summary = (
+        f"Model {estimate['model']} scores {'roughly' if estimate['rough'] else 'about'} {estimate['score']:.1f}, and "
+        f"between {estimate['low']:.1f} and {estimate['high']:.1f} with 95% confidence, from {estimate['checks']} "
+        "check tasks."
+    )
+    if not estimate["serving"]:
+        summary += f" Model {project.serving} serves now, and has not been evaluated yet."
+    if estimate["unfamiliar"] is not None:
+        summary += f" On the checks with no near-copy among the labels, it scores {estimate['unfamiliar']:.1f}."
+    if checks < FIRM_CHECKS:
+        summary += f" This is a rough figure: a firm one takes {FIRM_CHECKS} check tasks. {audit}"
+    return summary
+
+
+def _curve(evaluated: list[ModelRecord]) -> list[CurvePoint]:
     return [
-        {"model": version, "labels": labels} | {key: estimate[key] for key in ("score", "low", "high", "checks")}
-        for version, labels, review in rows
-        if review and (estimate := review["estimate"])
+        CurvePoint(
+            model=record.version,
+            labels=record.trained_on,
+            score=estimate.score,
+            low=estimate.low,
+            high=estimate.high,
+            checks=estimate.checks,
+        )
+        for record in evaluated
+        if (estimate := record.estimate) and record.cause != Cause.SLOW
     ]
 
 
-def _edits(db: Session, project: Project) -> list[Json]:
-    labelled = Label.annotated(project.id)
-    suggested = db.scalar(select(func.count(Label.edits)).where(labelled)) or 0
-    run = max(_LABELS_A_POINT, -(-suggested // _EDIT_POINTS))
-    order = (Label.labelled_at, Label.task_id)
-    rows = (
-        select(
-            Label.labelled_at,
-            Label.edits,
-            func.row_number().over(order_by=order).label("labels"),
-            ((func.count(Label.edits).over(order_by=order) - 1) // run).label("point"),
-        )
-        .where(labelled)
-        .subquery()
+def _gate(
+    db: Transaction, project: Project, judgement: Judgement | None, link: Callable[[int], TaskLink]
+) -> GateReport:
+    if judgement is None:
+        summary = "The gate has not seen a model yet."
+        return GateReport(verdict="skipped", summary=summary, model=None, against=None, suspects=[])
+    handover = read_state(db, project.id, Handover)
+    listed = judgement.suspects[:_LISTED_SUSPECTS]
+    labels: dict[int, Label] = find_labels(db, project.id, [suspect.task for suspect in listed])
+    return GateReport(
+        verdict=judgement.verdict,
+        summary=f"{judgement.summary} {handover.summary}" if handover else judgement.summary,
+        model=judgement.model,
+        against=judgement.against,
+        suspects=[
+            SuspectReport(**link(each.task), annotator=label.annotator, label=each.label, reason=each.reason)
+            for each in listed
+            if (label := labels.get(each.task)) and each.digest in (None, label.digest)
+        ],
     )
-    points = db.execute(
-        select(
-            func.max(rows.c.labels),
-            func.max(rows.c.labelled_at),
-            func.count(),
-            func.avg(rows.c.edits),
-            func.avg(case((rows.c.edits == 0, 100), else_=0)),
-        )
-        .where(rows.c.edits.is_not(None))
-        .group_by(rows.c.point)
-        .order_by(rows.c.point)
-    )
-    return [
-        {"labels": labels, "at": at, "tasks": tasks, "edits": float(edits), "unchanged": float(unchanged)}
-        for labels, at, tasks, edits, unchanged in points
-    ]
-
-
-def _still_standing(db: Session, project: Project, doubts: list[Json]) -> list[Json]:
-    """A doubt goes as soon as its label is mended or deleted, without waiting for the next review."""
-    digests = label_digests(db, project.id) if doubts else {}
-    return [doubt for doubt in doubts if doubt["digests"] == [digests.get(doubt["task"]), digests.get(doubt["other"])]]

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from tutee.core.data import Json
 from tutee.kinds import find_kind
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
-from tutee.projects.reports.quality import findings
+from tutee.projects.reports.quality import quality_report
 from tutee.projects.reports.queue import queue_report
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.warnings import sync_warnings
@@ -101,7 +101,7 @@ def status(runtime: Runtime, project_id: int) -> Json:
             "background": _background(project, work, queue.sweep_shards),
             "schedule": project.schedule
             and {"cron": project.schedule, "time_zone": project.time_zone, "next": project.scheduled_at},
-            **findings(db, runtime.settings, project),
+            **quality_report(db, runtime.settings, project),
         }
 
 

@@ -1,9 +1,32 @@
-"""A project's models."""
+"""A project's models, and the label issues that people have dismissed."""
 
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
-from tutee.core.data import Json
-from tutee.store.tables.base import Base, project_key
+from tutee.evaluation.estimate import Estimate
+from tutee.store.tables.base import Base, Typed, project_key
+
+
+class Cause(StrEnum):
+    """Which job made a model. The values are public."""
+
+    ROUND = "round"
+    RETRAIN = "retrain"
+    COTRAIN = "cotrain"
+    SLOW = "slow"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What is known of a model's quality. It outlives the model's file, for the learning curve."""
+
+    estimate: Estimate | None
+    verdict: str | None  # The gate's, if it has judged the model.
+    random_before: float | None  # The project's at the time, since it decides which labels are checks.
+    revision: int | None = None  # The project's `trained_revision` at the time.
 
 
 class ModelRecord(Base):
@@ -11,11 +34,27 @@ class ModelRecord(Base):
     project_id: Mapped[int] = project_key()
     version: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     created_at: Mapped[float]
-    cause: Mapped[str]  # round, retrain or cotrain.
+    cause: Mapped[str]  # A Cause.
+    learner: Mapped[str | None]  # None for a model of format 1 whose file was gone by the upgrade.
     config_hash: Mapped[str]  # A model is built on only by one of the same.
     revision: Mapped[int]
     trained_on: Mapped[int]  # Tasks labelled in Label Studio.
-    review: Mapped[Json | None]  # The estimate and the gate's verdict, small enough to list.
-    evidence: Mapped[Json | None] = mapped_column(deferred=True)  # What later reviews compare with.
-    size: Mapped[int]  # Of the model file; 0 once that is pruned.
+    evaluation: Mapped[Evaluation | None] = mapped_column(Typed(Evaluation))
+    size: Mapped[int]  # Of the model file; 0 once that is deleted.
     data: Mapped[bytes | None] = mapped_column(deferred=True)
+    training_set: Mapped[bytes | None] = mapped_column(deferred=True)  # A TrainingSet; format 1 kept none.
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return self.evaluation.estimate if self.evaluation else None
+
+
+class Dismissal(Base):
+    """A person's word that a doubted label is right. It holds while the label, and its near-copy's, stay the same."""
+
+    __tablename__ = "dismissals"
+    project_id: Mapped[int] = project_key()
+    task_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    digest: Mapped[str]
+    other_digest: Mapped[str | None]
+    dismissed_at: Mapped[float]

@@ -1,12 +1,14 @@
 """Projects, and the settings of the installation."""
 
 import time
+from dataclasses import fields
 from typing import TypedDict
 
 from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.core.data import Json
+from tutee.store.roles import Roles
 from tutee.store.tables.base import JSON_COLUMN, Base, Typed, project_key
 from tutee.store.tables.labels import TargetHistory
 
@@ -72,16 +74,28 @@ class Project(Base):
     trained_revision: Mapped[int] = mapped_column(default=UNTRAINED)
     cold_revision: Mapped[int] = mapped_column(default=UNTRAINED)
     training_failure: Mapped[TrainingFailure | None] = mapped_column(JSON_COLUMN)
-    latest: Mapped[int | None]  # These six are model versions.
-    candidate: Mapped[int | None]  # Trained in the background, and waiting for a round to take it over.
-    fallback: Mapped[int | None]  # Set by the gate while the latest models are clearly worse.
+    forgotten_revision: Mapped[int] = mapped_column(default=0)  # Models of earlier ones are refused.
+
+    # The versions of the models that hold the `Roles`. Only store/models.py writes them.
+    latest: Mapped[int | None]
+    candidate: Mapped[int | None]
+    evaluating: Mapped[int | None]
+    best: Mapped[int | None]
+    fallback: Mapped[int | None]
+    champion: Mapped[int | None]
     pinned: Mapped[int | None]
-    best: Mapped[int | None]  # What the gate compares new models with.
-    reviewing: Mapped[int | None]  # Under review, or to be reviewed at once.
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(**{role.name: getattr(self, role.name) for role in fields(Roles)})
 
     @property
     def serving(self) -> int | None:
-        return self.pinned or self.fallback or self.latest
+        return self.roles.serving
+
+    @property
+    def ranker(self) -> int | None:
+        return self.roles.ranker
 
 
 class Note(Base):

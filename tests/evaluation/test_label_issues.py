@@ -5,7 +5,7 @@ import pytest
 from tests.evaluation.helpers import labelled, postings, slots_trainer
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example, Prediction
-from tutee.evaluation.contradictions import Examiner, examine
+from tutee.evaluation.contradictions import ContradictionFinder, find_contradictions
 from tutee.evaluation.label_issues import LabelIssue, disagreement, near_copies, passed_over, worst_first
 from tutee.kinds.forms.reading import read_term
 from tutee.kinds.slots.kind import SLOTS
@@ -23,22 +23,25 @@ def test_spoiled_labels_come_first():
         labels[at] = replace(labels[at], value=Slots())
     spans = labels[70].value.spans
     labels[70] = replace(labels[70], value=Slots(tuple(span._replace(label="salary") for span in spans)))
-    doubts = worst_first(examine(TRAINER, labels, labels))
+    doubts = worst_first(find_contradictions(TRAINER, labels, labels))
     assert {"11", "41", "71"} <= {doubt.name for doubt in doubts[:6]}
     assert "which this label lacks" in next(doubt.reason for doubt in doubts if doubt.name == "11")
 
 
 def test_a_handful_of_labels_is_not_examined():
-    assert examine(TRAINER, postings(10), postings(10)) == []
+    assert find_contradictions(TRAINER, postings(10), postings(10)) == []
 
 
 def test_no_parse_an_unsure_guess_and_a_label_that_came_later_contradict_nothing():
     text = "Fly Aeris to Oslo"
     label, old = labelled(1, text, city="Oslo"), labelled(2, text, known=["city"], city="Oslo")
-    guess, examiner = labelled(0, text, city="Oslo", firm="Aeris").value, Examiner(TRAINER, [label, old], [label, old])
-    assert "firm “Aeris”" in examiner.opinion(label, Prediction(guess, 0.99))[1]
+    guess, finder = (
+        labelled(0, text, city="Oslo", firm="Aeris").value,
+        ContradictionFinder(TRAINER, [label, old], [label, old]),
+    )
+    assert "firm “Aeris”" in finder.opinion(label, Prediction(guess, 0.99))[1]
     for harmless in [(label, Prediction(None, 0.0)), (label, Prediction(guess, 0.3)), (old, Prediction(guess, 0.99))]:
-        assert not examiner.opinion(*harmless)[1]
+        assert not finder.opinion(*harmless)[1]
 
 
 def test_the_odd_one_among_near_copies_is_doubted():

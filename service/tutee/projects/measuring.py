@@ -1,0 +1,126 @@
+"""Measuring a stored model on the project's check tasks.
+
+A check that the model has not learned is predicted by the model itself. The others are cross-fitted on the model's own
+examples, which takes a quick learner and that nearly all of those examples are still as they were. The predictions are
+kept, so that measuring again costs only the new checks.
+"""
+
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Any
+
+from tutee.core.data import Example, Prediction
+from tutee.core.scoring import Tally
+from tutee.evaluation.crossfit import make_folds, predict_labels
+from tutee.evaluation.estimate import Estimate, interval, make_estimate
+from tutee.projects.context import ProjectContext
+from tutee.projects.examples import load_labels
+from tutee.projects.jobs.slices import Slice
+from tutee.projects.models import open_model
+from tutee.projects.quality_state import CheckPrediction, CheckPredictions
+from tutee.projects.training_data import TrainingData
+from tutee.store.database import Store, Transaction
+from tutee.store.labels import check_ids
+from tutee.store.models import find_model
+from tutee.store.state import read_state
+from tutee.store.tables.models import ModelRecord
+from tutee.training.trainer import Trainer
+from tutee.training.training_set import TrainingSet
+
+_STILL_THERE = 0.95  # With less than this share of its examples, a cross-fitted model would not stand for the model.
+
+
+@dataclass(frozen=True)
+class Measurement:
+    predictions: CheckPredictions
+    guesses: dict[str, Any]  # The predicted value of each check that has one, by id.
+    estimate: Estimate | None
+    labels: list[Example[Any]]  # The labels that the model learned.
+    is_outdated: bool  # Whether many of its examples have since been changed or deleted.
+
+
+def measure(
+    store: Store, context: ProjectContext, version: int, turn: Slice, distrusted: Container[str] = ()
+) -> Measurement:
+    """Predict the checks, but for the `distrusted` ones. If the slice is cut short, only `predictions` is of use."""
+    trainer, model = open_model(store, context.project.id, version)
+    kind = trainer.kind
+    with store.session() as db:
+        data = TrainingData.load(db, context)
+        learned = _training_set(find_model(db, context.project.id, version), trainer, data)
+        checks = [check for check in checks_among(db, context, data.labels) if check.document.id not in distrusted]
+        predictions = read_state(db, context.project.id, CheckPredictions, str(version)) or CheckPredictions()
+    own = data.within(kind, learned)
+    is_outdated = len(own.examples) < _STILL_THERE * len(learned.fingerprints)
+
+    done = {check.document.id for check in checks if predictions.get(check.document)}
+    seen = [check for check in checks if learned.has_text(check.document)]
+    unseen = [check for check in checks if not learned.has_text(check.document) and check.document.id not in done]
+    folds = [] if is_outdated or trainer.learner.capabilities.slow else make_folds(own.examples, seen)
+    for check, prediction in (*predict_labels(kind, model, unseen), *turn.predict(trainer, folds, done)):
+        predictions.by_task[check.document.id] = CheckPrediction.of(kind, check.document, prediction)
+
+    guesses = {
+        check.document.id: found.value(kind, check.document)
+        for check in checks
+        if (found := predictions.get(check.document))
+    }
+    estimate = _estimate(trainer, [check for check in checks if check.document.id in guesses], guesses, own)
+    return Measurement(predictions, guesses, estimate, own.labels, is_outdated)
+
+
+def checks_among(db: Transaction, context: ProjectContext, labels: list[Example[Any]]) -> list[Example[Any]]:
+    ids = set(check_ids(db, context.project))
+    return [label for label in labels if int(label.document.id) in ids]
+
+
+def kept_precision(store: Store, context: ProjectContext, least: float) -> str:
+    """Say in a sentence how many of the serving model's values with at least this certainty are right."""
+    project, kind = context.project, context.kind
+    with store.session() as db:
+        predictions = read_state(db, project.id, CheckPredictions, str(project.serving))
+        checks = checks_among(db, context, load_labels(db, context))
+    if predictions is None and project.serving:
+        return f"Model {project.serving} has not been evaluated yet, so the precision of those kept is not known."
+    tallies = []
+    for check in checks:
+        if predictions and (predicted := predictions.get(check.document)):
+            tally = kind.tally(check, predicted.value(kind, check.document), context.trainer.resources)
+            is_perfect = len(set(tally.counts)) == 1  # Equivalent forms may be written differently.
+            wanted = kind.to_cells(check.document, Prediction(check.value, 1.0))
+            verdicts = [
+                is_perfect or value in dict(wanted.get(column, ()))
+                for column, entries in predicted.cells.items()
+                for value, certainty in entries
+                if certainty >= least and (check.known_labels is None or column in check.known_labels)
+            ]
+            kept = Counter(values=len(verdicts))
+            tallies.append(Tally(Counter(values=sum(verdicts)), kept, kept))  # The score of these is the precision.
+    if not (bounds := interval(tallies)):
+        return f"There are too few check tasks to tell the rest's precision; see `tutee audit {project.id} N`."
+    return (
+        f"The precision of those kept is about {bounds.score:.1f}% ({bounds.low:.1f} to {bounds.high:.1f} with 95% "
+        f"confidence), for model {project.serving} on {len(tallies):,} check tasks."
+    )
+
+
+def _training_set(record: ModelRecord, trainer: Trainer[Any], data: TrainingData) -> TrainingSet:
+    """A model of store format 1 is taken to have learned the oldest labels."""
+    if record.training_set is not None:
+        return TrainingSet.from_bytes(record.training_set)
+    return data.without(data.labels[record.trained_on :]).training_set(trainer.kind)
+
+
+def _estimate(
+    trainer: Trainer[Any], checks: list[Example[Any]], guesses: dict[str, Any], own: TrainingData
+) -> Estimate | None:
+    if not checks:
+        return None
+    kind, resources = trainer.kind, trainer.resources
+    values = [guesses[check.document.id] for check in checks]
+    tallies = [kind.tally(check, value, resources) for check, value in zip(checks, values, strict=True)]
+    keys = {example.document: kind.near_key(example.document, resources) for example in own.examples}
+    sizes = Counter(keys.values())
+    has_near_copy = [sizes[kind.near_key(check.document, resources)] > (check.document in keys) for check in checks]
+    return make_estimate(tallies, kind.report(checks, values, resources), has_near_copy)

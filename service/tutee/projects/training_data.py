@@ -1,0 +1,46 @@
+"""All that a project's next model is trained on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from tutee.core.data import Example
+from tutee.kinds.base import BaseKind
+from tutee.projects.context import ProjectContext
+from tutee.projects.examples import load_extras, load_labels
+from tutee.store.database import Transaction
+from tutee.store.tables.labels import Source
+from tutee.training.training_set import TrainingSet, fingerprint
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    given: list[Example[Any]]
+    machine: list[Example[Any]]
+    labels: list[Example[Any]]  # Of the tasks that are labelled in Label Studio, oldest first.
+
+    @classmethod
+    def load(cls, db: Transaction, context: ProjectContext) -> "TrainingData":
+        labels = load_labels(db, context)
+        given, machine = (load_extras(db, context, labels, source) for source in (Source.GIVEN, Source.MACHINE))
+        return cls(given, machine, labels)
+
+    @property
+    def examples(self) -> list[Example[Any]]:
+        return [*self.given, *self.machine, *self.labels]
+
+    def training_set(self, kind: BaseKind[Any]) -> TrainingSet:
+        return TrainingSet.of(kind, [*self.given, *self.labels], self.machine)
+
+    def without(self, examples: Iterable[Example[Any]]) -> "TrainingData":
+        gone = {example.document for example in examples}
+        sources = (self.given, self.machine, self.labels)
+        return TrainingData(*([example for example in source if example.document not in gone] for source in sources))
+
+    def within(self, kind: BaseKind[Any], learned: TrainingSet) -> "TrainingData":
+        """The examples that a model learned, as far as they are still here and unchanged."""
+
+        def kept(examples: list[Example[Any]], by_machine: bool) -> list[Example[Any]]:
+            return [example for example in examples if fingerprint(kind, example, by_machine) in learned.fingerprints]
+
+        return TrainingData(kept(self.given, False), kept(self.machine, True), kept(self.labels, False))

@@ -1,0 +1,73 @@
+"""Fingerprints of the examples that a model learned, to tell later which of them have been changed or deleted."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutee.core.data import Document, Example
+from tutee.kinds.base import BaseKind
+
+
+class Fingerprint(NamedTuple):
+    text: int  # Equal for copies of one text.
+    label: int
+    by_machine: bool
+
+
+def copy_key(document: Document) -> int:
+    """A key that is equal for texts that differ only in letter case, punctuation or spacing."""
+    return _hash("".join(filter(str.isalnum, document.text.casefold())) or document.text)
+
+
+def fingerprint(kind: BaseKind[Any], example: Example[Any], by_machine: bool = False) -> Fingerprint:
+    document = example.document
+    content = json.dumps([document.text, kind.to_row(document, example.value)], sort_keys=True)
+    return Fingerprint(copy_key(document), _hash(content), by_machine)
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    fingerprints: frozenset[Fingerprint]
+
+    @classmethod
+    def of(
+        cls, kind: BaseKind[Any], labels: Iterable[Example[Any]], machine: Iterable[Example[Any]] = ()
+    ) -> "TrainingSet":
+        """The training set of `labels` and of co-training's `machine` labels."""
+        fingerprints = {fingerprint(kind, example) for example in labels}
+        return cls(frozenset(fingerprints | {fingerprint(kind, example, by_machine=True) for example in machine}))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "TrainingSet":
+        rows = np.frombuffer(data, "<u4").reshape(-1, 3).tolist()
+        return cls(frozenset(Fingerprint(text, label, bool(by_machine)) for text, label, by_machine in rows))
+
+    def to_bytes(self) -> bytes:
+        return np.array(sorted(self.fingerprints), "<u4").tobytes()
+
+    def has_text(self, document: Document) -> bool:
+        """Whether it holds this text or a copy of it, with any label."""
+        return copy_key(document) in self._texts
+
+    def builds_on(self, earlier: "TrainingSet") -> bool:
+        """Whether a model of the `earlier` set has learned nothing that has since been taken back.
+
+        A machine label that gives way to a person's does not count, unless all of the machine's are gone.
+        """
+        withdrawn = earlier.fingerprints - self.fingerprints
+        if any(each.by_machine for each in self.fingerprints):
+            return all(each.by_machine for each in withdrawn)
+        return not withdrawn
+
+    @cached_property
+    def _texts(self) -> set[int]:
+        return {each.text for each in self.fingerprints}
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=4).digest())
