@@ -5,8 +5,10 @@ No worker runs. `settle` runs the jobs that are due, and moves the clock on to t
 
 import time
 from random import Random
+from unittest.mock import patch
 
 import time_machine
+from click.testing import CliRunner
 from sqlalchemy import select
 
 from tests.projects.fake_studio import FakeStudio
@@ -22,6 +24,7 @@ from tutee.projects.runtime import Runtime
 from tutee.store.tables.projects import Project
 from tutee.store.tables.work import MOST_CRASHES, Work
 from tutee.store.work import Job, JobName, enqueue
+from tutee_server.cli.main import main
 
 CITIES = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Suva", "Apia", "Rome"]
 ERRANDS = ["Fly to", "Send it to", "We drove to", "A train to", "Go back to", "Ship these to", "Walk to", "Sail to"]
@@ -94,6 +97,17 @@ class Rig:
         options = options if self.fake else {"poll_only": True} | options
         connect(self.runtime, project, ProjectUpdate(kind, {"encoder": "none"} | (config or {}), options, examples))
         self.project = project
+
+    def tutee(self, *arguments, code=0):
+        """Run a command in this process. Returns what it printed, errors included."""
+        environment = {
+            "TUTEE_HOME": str(self.runtime.settings.home),
+            "TUTEE_DATABASE_URL": self.runtime.settings.database_url,
+        }
+        with patch("tutee.label_studio.client.Client", lambda settings: self.runtime.label_studio):
+            finished = CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False)
+        assert finished.exit_code == code, finished.output
+        return finished.output
 
     def label(self, count=1, person=None, result=answer):
         """Label what the label stream serves. Returns those tasks."""

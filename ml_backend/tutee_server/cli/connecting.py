@@ -1,26 +1,27 @@
 """The commands that bring tutee and a Label Studio project together, and part them."""
 
-from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from tutee.core.data import Json
+from tutee.core.data import Example, Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
 from tutee.kinds import find_kind
-from tutee.library.inputs import Reader
-from tutee.projects.admin import connect as connecting
-from tutee.projects.admin import create as creating
-from tutee.projects.admin import disconnect as disconnecting
+from tutee.projects.admin.connect import apply_draft
+from tutee.projects.admin.create import add_label, read_project
+from tutee.projects.admin.disconnect import disconnect
 from tutee.projects.admin.doctor import examine
 from tutee.projects.admin.dry_run import dry_run_report
-from tutee.projects.admin.update import ProjectUpdate, draft
+from tutee.projects.admin.importing import make_project
+from tutee.projects.admin.update import ProjectUpdate, draft_update
 from tutee.projects.jobs.schedule import split_schedule
-from tutee.projects.runtime import Runtime, open_runtime
+from tutee.projects.runtime import open_runtime
+from tutee.store.projects import ProjectOptions
 from tutee_server.cli import options
+from tutee.library.inputs import Reader
 from tutee_server.cli.output import TERMINAL, note, print_json, printable, progress_bar
 
 _PREVIEWED = 5
@@ -80,24 +81,23 @@ def new(
     labelled: Path | None,
     changes: Json,
     reading: Reading,
-    settings: Json,
+    settings: ProjectOptions,
 ) -> None:
     """Make a Label Studio project from the texts in FILE, and connect it."""
-    plan = creating.plan_project(
-        title or file.stem, file, reading, read_update(kind, labelled, changes, reading, settings)
-    )
-    note(f"Read {len(plan.pool):,} texts. The first, split into words:")
-    for line in plan.preview(_PREVIEWED):
+    project = read_project(title or file.stem, file, reading, read_update(kind, labelled, changes, reading, settings))
+    note(f"Read {len(project.pool):,} texts. The first, split into words:")
+    for line in project.preview(_PREVIEWED):
         note(f"  {line}")
-    for remark in plan.changes.remarks(plan.labels):
+    for remark in project.remarks():
         note(remark)
     if dry_run:
         return
     runtime = open_runtime()
-    project_id = make_project(runtime, plan)
+    with progress_bar("Importing") as progress:
+        project_id = make_project(runtime, project, progress).project_id
     link = runtime.settings.project_link(project_id)
     if as_json:
-        print_json({"project": project_id, "tasks": len(plan.pool), "link": link})
+        print_json({"project": project_id, "tasks": len(project.pool), "link": link})
     else:
         click.echo(f"Made project {project_id}. Open {link} and press Label All Tasks.")
 
@@ -117,37 +117,39 @@ def connect(
     labelled: Path | None,
     changes: Json,
     reading: Reading,
-    settings: Json,
+    settings: ProjectOptions,
 ) -> None:
     """Adopt the Label Studio project with the id PROJECT, or change its settings. Options left out stay as they are."""
     runtime = open_runtime()
-    remote = runtime.label_studio.project(project)
-    drafted = draft(runtime, remote, ProjectUpdate(kind, changes, settings))
-    update = read_update(drafted.config["kind"], labelled, changes, reading, settings)
-    for title, lines in dry_run_report(runtime, remote, drafted, update)._asdict().items():
+    draft = draft_update(runtime, runtime.label_studio.project(project), ProjectUpdate(kind, changes, settings))
+    if labelled:
+        draft = draft.with_examples(_read_examples(draft.context.kind.name, labelled, reading))
+    for title, lines in dry_run_report(runtime, draft)._asdict().items():
         if lines:
             click.echo(printable("\n  ".join([f"{title.capitalize()}:", *lines])))
     if dry_run:
         click.echo("Nothing was changed.")
         return
-    connecting.connect(runtime, project, update)
+    apply_draft(runtime, draft)
     click.echo(f"Connected. `tutee status {project}` follows it.")
 
 
-@click.command()
+@click.command("disconnect")
 @options.project_argument
-def disconnect(project: int) -> None:
+def disconnect_command(project: int) -> None:
     """Remove tutee's backend and webhook, and give the project its old settings back. No label is touched."""
-    restored = disconnecting.disconnect(open_runtime(), project)
-    click.echo(printable("\n  ".join(["Disconnected." + " Restored:" * bool(restored), *restored])))
+    restored = disconnect(open_runtime(), project)
+    click.echo("Disconnected. Restored:" if restored else "Disconnected.")
+    for name, value in restored.items():
+        click.echo(printable(f"  {name} = {value!r}"))
 
 
-@click.command()
+@click.command("add-label")
 @options.project_argument
 @click.argument("label")
-def add_label(project: int, label: str) -> None:
+def add_label_command(project: int, label: str) -> None:
     """Add LABEL to a project that tutee made. Annotations saved until now count as silent about it."""
-    creating.add_label(open_runtime(), project, label.strip())
+    add_label(open_runtime(), project, label.strip())
     click.echo(printable(f"Added {label}. Annotators see it once they reload the page."))
 
 
@@ -163,11 +165,12 @@ def doctor(project: int | None) -> None:
         raise TuteeError(f"{faults} of the checks failed.")
 
 
-def read_update(kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: Json) -> ProjectUpdate:
-    examples = Reader(find_kind(kind), reading._asdict(), TERMINAL).examples(labelled) if labelled else None
+def read_update(
+    kind: str, labelled: Path | None, changes: Json, reading: Reading, settings: ProjectOptions
+) -> ProjectUpdate:
+    examples = _read_examples(kind, labelled, reading) if labelled else None
     return ProjectUpdate(kind, changes, settings, examples)
 
 
-def make_project(runtime: Runtime, plan: creating.Plan, imported: Callable[[int], None] = lambda _: None) -> int:
-    with progress_bar("Importing") as progress:
-        return creating.create_project(runtime, plan, progress, imported)
+def _read_examples(kind: str, path: Path, reading: Reading) -> list[Example[Any]]:
+    return Reader(find_kind(kind), reading._asdict(), TERMINAL).examples(path)

@@ -7,13 +7,13 @@ import click
 from tutee.core.data import Json
 from tutee.core.kind import Reading
 from tutee.kinds import DEFAULT_KIND, find_kind
-from tutee.projects.admin.connect import connect
-from tutee.projects.admin.create import plan_project
-from tutee.projects.admin.demo import recall_demo, remember_demo, wait_for_queue
+from tutee.projects.admin.create import read_project
+from tutee.projects.admin.importing import make_demo
 from tutee.projects.runtime import DEFAULT_PORT
+from tutee.store.projects import ProjectOptions
 from tutee_server.cli import options
-from tutee_server.cli.connecting import make_project, project_options, read_update
-from tutee_server.cli.output import note
+from tutee_server.cli.connecting import project_options, read_update
+from tutee_server.cli.output import note, progress_bar
 from tutee_server.cli.running import (
     LOOPBACK,
     PORT,
@@ -43,9 +43,9 @@ def demo(
     labelled: Path | None,
     changes: Json,
     reading: Reading,
-    settings: Json,
+    settings: ProjectOptions,
 ) -> None:
-    """Start Label Studio, tutee and a project, all on this machine. A second run resumes it.
+    """Start Label Studio, tutee and a project, all on this machine. A second run resumes it, and adds new rows.
 
     The sample projects are model-written. Everything is kept in TUTEE_HOME.
     """
@@ -54,18 +54,19 @@ def demo(
         labelled = labelled or sample.labelled
         changes = {"labels": list(sample.labels), **sample.options} | changes
     update = read_update(kind, labelled, changes, reading, settings)
-    plan = plan_project(data.stem if data else sample.title, data or sample.pool, reading, update)
+    project = read_project(data.stem if data else sample.title, data or sample.pool, reading, update)
+    for remark in project.remarks():
+        note(remark)
     port = port or free_port(DEFAULT_PORT, label_studio_port)
     with Supervisor() as supervisor:
         login = start_label_studio(supervisor, label_studio_port, besides=port)
-        plan.prepare_encoder()
+        project.prepare_encoder()
         supervisor.wait_for(f"{login.url}/health")
         runtime = start_tutee(supervisor, LOOPBACK, port)
-        if project_id := recall_demo(runtime, plan):
-            note(f"Resuming project {project_id}.")
-            connect(runtime, project_id, update)
-        else:
-            project_id = make_project(runtime, plan, lambda made: remember_demo(runtime, plan, made))
-        wait_for_queue(runtime, project_id)
-        print_addresses(runtime, login, project_id)
+        with progress_bar("Importing") as progress:
+            made = make_demo(runtime, project, progress)
+        if not made.is_new:
+            added = f", with {made.imported:,} more of the file's texts" if made.imported else ""
+            note(f"Resuming project {made.project_id}{added}.")
+        print_addresses(runtime, login, made.project_id)
         supervisor.keep_running()

@@ -27,8 +27,8 @@ COMMANDS = {
     "Projects": {
         "new": ("connecting:new", "Make a Label Studio project from a file, and connect it."),
         "connect": ("connecting:connect", "Adopt a Label Studio project, or change its settings."),
-        "disconnect": ("connecting:disconnect", "Give a project its old settings back."),
-        "add-label": ("connecting:add_label", "Add a label to a project that tutee made."),
+        "disconnect": ("connecting:disconnect_command", "Give a project its old settings back."),
+        "add-label": ("connecting:add_label_command", "Add a label to a project that tutee made."),
         "rename-label": ("labels:rename_label", "Read a label that the config has lost as another."),
         "lost": ("labels:lost", "Save the annotations that a restored Label Studio lacks."),
         "doctor": ("connecting:doctor", "Check the way to Label Studio and back."),

@@ -252,7 +252,14 @@ def _filter(column: str, operator: str, type_: str, value: object) -> Json:
 def _backend(listed: Json) -> Backend:
     # Label Studio has states for training and predicting too, in which a backend is connected.
     state = BackendState(listed["state"]) if listed["state"] in list(BackendState) else BackendState.CONNECTED
-    return Backend(listed["id"], listed["url"].rstrip("/"), listed["title"] or "", state, listed["model_version"] or "")
+    return Backend(
+        id=listed["id"],
+        url=listed["url"].rstrip("/"),
+        title=listed["title"] or "",
+        state=state,
+        model_version=listed["model_version"] or "",
+        interactive=listed["is_interactive"],
+    )
 
 
 def _backend_fields(settings: BackendSettings) -> Json:

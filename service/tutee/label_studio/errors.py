@@ -21,6 +21,10 @@ class BackendUnreachable(LabelStudioError):
     """Label Studio cannot call tutee."""
 
 
+class BackendRefuses(LabelStudioError):
+    """What Label Studio reaches at tutee's address does not take tutee's token."""
+
+
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     return host in ("localhost", "::1") or host.startswith("127.")

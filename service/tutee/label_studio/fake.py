@@ -131,9 +131,9 @@ class FakeLabelStudio(TaskReader):
         found = []
         for backend_id, stored in self.database.backends.items():
             if stored.project_id == project_id:
-                state = self._set_up(stored)
+                settings, state = stored.settings, self._set_up(stored)
                 found.append(
-                    Backend(backend_id, stored.settings.url, stored.settings.title, state, stored.model_version)
+                    Backend(backend_id, settings.url, settings.title, state, stored.model_version, settings.interactive)
                 )
         return found
 

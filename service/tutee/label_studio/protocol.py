@@ -63,6 +63,7 @@ class Backend:
     title: str
     state: BackendState
     model_version: str  # What its /setup last reported.
+    interactive: bool  # Whether the editor asks it about what an annotator types.
 
 
 @dataclass(frozen=True)

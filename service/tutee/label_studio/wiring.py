@@ -4,7 +4,7 @@ Both are found anew among the project's own each time. Their ids are not kept, b
 from a backup gives the same ids to other things.
 """
 
-from tutee.label_studio.errors import BackendUnreachable, LabelStudioError, is_loopback
+from tutee.label_studio.errors import BackendRefuses, BackendUnreachable, LabelStudioError, is_loopback
 from tutee.label_studio.names import PROJECT_HEADER, QUEUE, RESERVE, TITLE
 from tutee.label_studio.protocol import Backend, BackendSettings, BackendState, LabelStudio, ProjectFields, Webhook
 
@@ -44,7 +44,7 @@ def wire(
     except LabelStudioError as error:
         raise _backend_advice(error, url) from None
     existing = list(find_webhooks(studio, project_id, url, backend.url if backend else url))
-    webhook = Webhook(f"{url}/webhook", {"Authorization": f"Bearer {token}", PROJECT_HEADER: str(project_id)})
+    webhook = _webhook(project_id, url, token)
     try:
         if existing:
             studio.update_webhook(existing[0], webhook)
@@ -66,14 +66,18 @@ def unwire(studio: LabelStudio, project_id: int, url: str) -> None:
         studio.delete_backend(backend.id)
 
 
+def is_wired(studio: LabelStudio, project_id: int, backend: Backend, token: str) -> bool:
+    """Whether the backend answers, and its webhook is as `wire` left it."""
+    hooks = list(find_webhooks(studio, project_id, backend.url).values())
+    return backend.state is BackendState.CONNECTED and hooks == [_webhook(project_id, backend.url, token)]
+
+
 def check_wiring(studio: LabelStudio, project_id: int, url: str, token: str) -> None:
     """Raise unless Label Studio reaches the backend, and the webhook is on and holds the token."""
     backend = find_backend(studio, project_id, url)
     if backend and backend.state is BackendState.UNREACHABLE:
         raise _backend_advice(LabelStudioError("health check failed"), backend.url)
-    hooks = find_webhooks(studio, project_id, url).values()
-    hook_works = any(hook.active and token in hook.headers.get("Authorization", "") for hook in hooks)
-    if not backend or backend.state is BackendState.REFUSED or not hook_works:
+    if not backend or not is_wired(studio, project_id, backend, token):
         raise LabelStudioError(
             f"tutee's backend or webhook is missing, off, or holds an old token. Run `tutee connect {project_id}`."
         )
@@ -94,6 +98,10 @@ def try_address(studio: LabelStudio, project_id: int, url: str) -> None:
     except LabelStudioError as error:
         raise _webhook_advice(error, url) from None
     studio.delete_webhook(webhook_id)
+
+
+def _webhook(project_id: int, url: str, token: str) -> Webhook:
+    return Webhook(f"{url}/webhook", {"Authorization": f"Bearer {token}", PROJECT_HEADER: str(project_id)})
 
 
 def _webhook_advice(error: LabelStudioError, url: str) -> LabelStudioError:
@@ -127,7 +135,7 @@ def _backend_advice(error: LabelStudioError, url: str) -> LabelStudioError:
             )
         return BackendUnreachable(f"Label Studio cannot reach tutee at {url}. {fix} Or connect with --poll-only.")
     if "valid ml backend" in said or "authentication parameters" in said:
-        return LabelStudioError(
+        return BackendRefuses(
             f"What answers at {url} does not accept this tutee's token. Give every tutee process the same TUTEE_HOME, "
             "TUTEE_DATABASE_URL and TUTEE_SECRET, and check TUTEE_URL."
         )

@@ -1,121 +1,177 @@
 """Connecting a project, by command or from Label Studio's Model page."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
-from sqlalchemy import delete, update
-from sqlalchemy.orm import Session
-
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Json
-from tutee.label_studio.errors import BackendUnreachable, LabelStudioError
+from tutee.label_studio.claim import claimant, with_claim
+from tutee.label_studio.errors import BackendRefuses, BackendUnreachable, LabelStudioError
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.protocol import Backend, BackendState
-from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, unwire, wire
-from tutee.projects.admin.update import ProjectUpdate, draft
+from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, is_wired, unwire, wire
+from tutee.projects.admin.update import Draft, ProjectUpdate, draft_update
 from tutee.projects.context import ProjectContext, digest
 from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext, Runtime
+from tutee.store import projects
+from tutee.store.database import Transaction
 from tutee.store.heartbeats import wait_until_alive
 from tutee.store.leases import holding
 from tutee.store.queue import invalidate_ranking
 from tutee.store.tables.labels import Source
 from tutee.store.tables.projects import Project, Wiring
-from tutee.store.tables.work import Work
-from tutee.store.work import Job, JobName, enqueue
+from tutee.store.work import Job, JobName, enqueue, retry_now
 
 _STARTING_SECONDS = 10  # For a `tutee up` that was started a moment ago.
-_REWIRE_SECONDS = 30  # Looking at a backend makes Label Studio call /setup, which would ask for another look.
+_ECHO_SECONDS = 10  # Looking at a backend makes Label Studio call /setup, which would ask for another look.
 
 
-def connect(runtime: Runtime, project_id: int, changes: ProjectUpdate) -> None:
-    client = runtime.label_studio
-    with holding(runtime.store, Job(project_id, JobName.ADOPT)):
-        remote = client.project(project_id)
-        project = draft(runtime, remote, changes)
-        backend = None if project.poll_only else find_backend(client, project_id, runtime.url)
+def connect(runtime: Runtime, project_id: int, update: ProjectUpdate) -> None:
+    """Connect a project, or change the settings of a connected one."""
+    apply_draft(runtime, draft_update(runtime, runtime.label_studio.project(project_id), update))
+
+
+def apply_draft(runtime: Runtime, draft: Draft) -> None:
+    """Wire the project as drafted, and store it. If the wiring fails, nothing has changed."""
+    studio, project = runtime.label_studio, draft.project
+    with holding(runtime.store, Job(project.id, JobName.ADOPT)):
+        if project.poll_only:
+            _take_on(runtime, draft, None, None)
+            unwire(studio, project.id, project.wiring.url if project.wiring else runtime.url)
+            return
+        backend = find_backend(studio, project.id, runtime.url)
         try:
-            _take_on(runtime, remote, project, changes, backend, runtime.settings.url)
+            wiring = _wire(runtime, draft.context, backend, runtime.settings.url)
         except BackendUnreachable:
             wait_until_alive(runtime.store, "server", _STARTING_SECONDS)
-            _take_on(runtime, remote, project, changes, backend, runtime.settings.url)
+            wiring = _wire(runtime, draft.context, backend, runtime.settings.url)
+        _take_on(runtime, draft, backend, wiring)
 
 
 def adopt(job: JobContext) -> str | None:
-    """The job behind /setup, which is only a hint: Label Studio itself must show that the backend is there."""
-    runtime, project_id = job.runtime, job.project_id
+    """The job behind /setup: connect a project that was added on the Model page, or repair a known one's wiring.
+
+    The call is only a hint. Label Studio itself must show that the backend is there.
+    """
+    runtime, studio = job.runtime, job.runtime.label_studio
     with runtime.store.session() as db:
-        stored = db.get(Project, project_id)
-    new_secret = stored is not None and not wiring_is_current(runtime, stored)
-    if stored and stored.wiring and not new_secret and time.time() < stored.wiring["at"] + _REWIRE_SECONDS:
+        stored = projects.find_project(db, job.project_id)
+    wiring = stored.wiring if stored else None
+    if wiring and is_current(runtime, wiring) and time.time() < wiring.checked_at + _ECHO_SECONDS:
         return None
+    if not (remote := find_remote(runtime, job.project_id)):
+        return None
+    if stored and stored.connected and stored.created_at == remote["created_at"]:
+        return _repair(job, stored) if wiring and not is_taken(runtime, remote) else None
+    backend = find_backend(studio, job.project_id, runtime.url)
+    if backend is None or (is_taken(runtime, remote) and backend.url != runtime.url):
+        return None
+    draft = draft_update(runtime, remote, ProjectUpdate(options={"poll_only": False}))
+    _take_on(runtime, draft, backend, _wire(runtime, draft.context, backend, None))
+    return "adopted the project"
+
+
+def find_remote(runtime: Runtime, project_id: int) -> Json | None:
+    """A project in Label Studio, or None if there is none of that id."""
     try:
-        remote = runtime.label_studio.project(project_id)
+        return runtime.label_studio.project(project_id)
     except LabelStudioError as error:
         if error.status == 404:
             return None
         raise
-    known = stored if stored and stored.connected and stored.created_at == remote["created_at"] else None
-    if known and known.poll_only:
-        return None
-    backend = find_backend(runtime.label_studio, project_id, runtime.url)
-    if backend or (known and new_secret):
-        changes = ProjectUpdate(options={"poll_only": False})
-        _take_on(runtime, remote, draft(runtime, remote, changes), changes, backend, None)
-    return "adopted the project" if backend and not known else None
 
 
-def wiring_is_current(runtime: Runtime, project: Project) -> bool:
-    """False once the secret has changed."""
-    return project.wiring is None or project.wiring["token"] == digest(runtime.token)
+def is_current(runtime: Runtime, wiring: Wiring) -> bool:
+    """False once tutee's secret or its address has changed."""
+    return wiring.token == digest(runtime.token) and wiring.own_url == runtime.url
 
 
-def _take_on(
-    runtime: Runtime,
-    remote: Json,
-    project: Project,
-    changes: ProjectUpdate,
-    backend: Backend | None,
-    named_url: str | None,
-) -> None:
-    """A backend's address that works is kept, unless the user has named another."""
-    client, newly = runtime.label_studio, not project.connected
-    if newly:
-        project.old_settings = {name: remote[name] for name in (*PROJECT_SETTINGS, "model_version")}
-        if remote["model_version"] in (QUEUE, RESERVE, backend and backend.title, None):
-            project.old_settings["model_version"] = ""
-    if not project.poll_only:
-        url = named_url or (backend.url if backend and backend.state is not BackendState.UNREACHABLE else runtime.url)
-        wire(client, project.id, backend, url, runtime.token, ProjectContext(project).kind.editor.interactive)
-        project.wiring = Wiring(url=url, token=digest(runtime.token), at=time.time())
-    elif project.wiring:
-        unwire(client, project.id, project.wiring["url"])
-        project.wiring = None
-    with runtime.store.changing(project.id) as db:
-        _save(db, project, changes, newly)
+def is_taken(runtime: Runtime, remote: Json) -> bool:
+    """Whether another installation of tutee claims a project."""
+    return claimant(remote) not in (None, _own_name(runtime))
+
+
+def _own_name(runtime: Runtime) -> str:
+    """From the store's own secret, which stays when TUTEE_SECRET changes."""
+    return digest(runtime.store.secret())[:8]
+
+
+def _repair(job: JobContext, project: Project) -> str | None:
+    runtime, context = job.runtime, ProjectContext(project)
+    assert project.wiring
+    backend = find_backend(runtime.label_studio, project.id, project.wiring.url)
+    if backend is None:
+        return None  # A round takes that as a disconnect.
+    # One that works at a new address may be that of another installation, which is about to claim the project.
+    is_moved = backend.state is BackendState.CONNECTED and backend.url != project.wiring.url
+    is_as_set_up = backend.interactive == context.kind.editor.interactive
+    if is_as_set_up and is_wired(runtime.label_studio, project.id, backend, runtime.token):
+        wiring, outcome = _wiring_at(runtime, backend.url), None
+    else:
+        wiring, outcome = (
+            _wire(runtime, context, backend, backend.url if is_moved else None),
+            "repaired the backend and the webhook",
+        )
+    with job.lease.session() as db:
+        if (current := job.project(db)).connected:
+            projects.set_wiring(current, wiring)
+    return outcome
+
+
+def _wire(runtime: Runtime, context: ProjectContext, backend: Backend | None, named_url: str | None) -> Wiring:
+    """Set up the backend and the webhook. The backend keeps an address that works, unless the user names another."""
+
+    def wire_at(url: str) -> Wiring:
+        wire(runtime.label_studio, context.project.id, backend, url, runtime.token, context.kind.editor.interactive)
+        return _wiring_at(runtime, url)
+
+    if backend and not named_url and backend.state is not BackendState.UNREACHABLE:
+        with suppress(BackendRefuses):  # Then it is another installation that answers there.
+            return wire_at(backend.url)
+    return wire_at(named_url or runtime.url)
+
+
+def _wiring_at(runtime: Runtime, url: str) -> Wiring:
+    return Wiring(url, digest(runtime.token), runtime.url, time.time())
+
+
+def _take_on(runtime: Runtime, draft: Draft, backend: Backend | None, wiring: Wiring | None) -> None:
+    studio, remote = runtime.label_studio, draft.remote
+    if claimant(remote) != _own_name(runtime):  # Before any round can read the last claim.
+        studio.change_project(remote["id"], description=with_claim(remote, _own_name(runtime)))
+    with runtime.store.changing(remote["id"]) as db:
+        project = projects.add_project(db, draft.project)
+        if is_new := not project.connected:
+            projects.mark_connected(project, _old_settings(remote, backend))
+            invalidate_ranking(db, project.id)
+        projects.set_wiring(project, wiring)
+        _save_update(db, project, draft)
+        retry_now(db, project.id)
         enqueue(db, Job(project.id, JobName.ROUND))
-    if newly:  # After the old values are safe in the store.
-        client.change_project(project.id, **PROJECT_SETTINGS)
+    if is_new:  # After the old values are safe in the store.
+        studio.change_project(remote["id"], **PROJECT_SETTINGS)
 
 
-def _save(db: Session, drafted: Project, changes: ProjectUpdate, newly: bool) -> None:
-    """Only the user's columns are written: a round may be changing the others."""
-    db.execute(delete(Project).where(Project.id == drafted.id, Project.created_at != drafted.created_at))
-    project = db.get(Project, drafted.id)
-    if project is None:
-        db.add(project := drafted)
-        db.flush()
-    relearn = ProjectContext(project).config_hash != ProjectContext(drafted).config_hash or changes.examples is not None
-    if relearn or newly or project.config != drafted.config or "prefill_checks" in changes.options:
-        invalidate_ranking(db, project.id)
-    for name in ("title", "config", "encoder", "old_settings", "wiring", "scheduled_at", *changes.options):
-        setattr(project, name, getattr(drafted, name))
-    project.connected = True
-    if relearn:
-        project.revision, project.revised_at, project.training_failure = project.revision + 1, 0.0, None
-    if changes.examples is not None:
-        context = ProjectContext(project)
+def _old_settings(remote: Json, backend: Backend | None) -> Json:
+    is_tutees = remote["model_version"] in (QUEUE, RESERVE, backend and backend.title)
+    version = "" if is_tutees else remote["model_version"] or ""
+    return {name: remote[name] for name in PROJECT_SETTINGS} | {"model_version": version}
+
+
+def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
+    """Write only what the user chose, since a round may be changing the other columns."""
+    update, before = draft.update, ProjectContext(project)
+    old_hash, old_config = before.config_hash, project.config
+    projects.set_choices(project, TrainingConfig(**draft.project.config), update.options, update.chooses_encoder)
+    after = ProjectContext(project)
+    if update.examples is not None:
         # Where each project has labels of its own, a file says nothing of those that it never uses.
-        known = frozenset(changes.example_labels()) if context.kind.editor.default_labels is None else None
-        given = (replace(example, known_labels=example.known_labels or known) for example in changes.examples)
-        replace_extras(db, context, Source.GIVEN, given)
-    db.execute(update(Work).where(Work.project_id == project.id, Work.owner.is_(None)).values(busy_until=0.0))
+        known = frozenset(update.example_labels()) if after.kind.editor.default_labels is None else None
+        given = (replace(example, known_labels=example.known_labels or known) for example in update.examples)
+        replace_extras(db, after, Source.GIVEN, given)
+    if update.examples is not None or after.config_hash != old_hash:
+        projects.train_at_once(project)
+    if project.config != old_config or "prefill_checks" in update.options:
+        invalidate_ranking(db, project.id)

@@ -1,103 +1,96 @@
-"""The two things that tutee does to a project's own content, both only on request: make one, and add a label."""
+"""Labelling configs that tutee writes: that of a new project, read from a file of texts, and one with a label more."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tutee.core.config import TrainingConfig
-from tutee.core.data import Json
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import PoolItem, Reading
 from tutee.core.label_config import LabelConfig
-from tutee.core.learner import Progress
 from tutee.encoders.pretrained import SOURCES, fetch_encoder
 from tutee.kinds import find_kind
-from tutee.projects.admin.connect import connect
-from tutee.projects.admin.update import ProjectUpdate, draft
-from tutee.projects.context import ProjectContext
+from tutee.projects.admin.update import ProjectUpdate, draft_update
 from tutee.projects.runtime import Runtime
-from tutee.projects.sync.reading import TOKENS_KEY
 from tutee.selection import check_strategy
-from tutee.store.database import in_chunks
 from tutee.store.work import Job, JobName, enqueue
 from tutee.text.tokens import are_unspaced
 from tutee.training.configuring import configure
 from tutee.training.trainer import Trainer, make_trainer
 
 _SHORTEST_TITLE, _LONGEST_TITLE = 3, 50  # Label Studio's limits.
+_NAMED_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A new project, read and checked before anything is made."""
+class NewProject:
+    """A project that has been read from a file and checked, before anything is made."""
 
     title: str
+    source: Path
     labels: Sequence[str]
-    pool: Sequence[PoolItem]
-    changes: ProjectUpdate
+    rows: Sequence[PoolItem]
+    update: ProjectUpdate
     trainer: Trainer[Any]
 
+    @cached_property
+    def pool(self) -> list[PoolItem]:
+        """The rows that become tasks."""
+        return _with_text(self.rows)
+
+    @property
+    def label_config(self) -> str:
+        return self.trainer.kind.editor.config(self.labels, are_unspaced([item.document.text for item in self.pool]))
+
     def preview(self, count: int) -> Iterator[str]:
+        """The first texts, split into words."""
         for item in self.pool[:count]:
             try:
                 yield textwrap.shorten(" | ".join(self.trainer.kind.words(item.document)), 300, placeholder=" ...")
             except Unusable as error:
                 yield str(error)
 
+    def remarks(self) -> list[str]:
+        """What to tell the user of the parts of their files that are not used."""
+        remarks = self.update.remarks(self.labels)
+        if blank := [item.document.id for item in self.rows if not item.document.text.strip()]:
+            named = ", ".join(blank[:_NAMED_ROWS]) + (", ..." if len(blank) > _NAMED_ROWS else "")
+            remarks.append(f"Rows with no text are left out ({len(blank):,}): {named}.")
+        return remarks
+
     def prepare_encoder(self) -> None:
         if self.trainer.config.encoder in SOURCES:
             fetch_encoder(self.trainer.config.encoder)
 
 
-def plan_project(title: str, path: Path, reading: Reading, changes: ProjectUpdate) -> Plan:
-    assert changes.kind
-    kind = find_kind(changes.kind)
-    pool = kind.read_pool(path, reading)
-    if not pool:
+def read_project(title: str, path: Path, reading: Reading, update: ProjectUpdate) -> NewProject:
+    """Read a file of texts, and check the user's choices against it."""
+    assert update.kind
+    kind = find_kind(update.kind)
+    rows = kind.read_pool(path, reading)
+    if not (pool := _with_text(rows)):
         raise TuteeError(f"{path} holds no texts.")
-    partner = changes.options.get("partner")
-    config = configure(TrainingConfig(kind.name), changes.config, [partner] if partner else [])
+    partner = update.options.get("partner")
+    config = configure(TrainingConfig(kind.name), update.config, [partner] if partner else [])
     trainer = make_trainer(config, [item.document for item in pool])
     check_strategy(trainer)
-    labels = changes.config.get("labels")
-    if not labels and kind.editor.default_labels != ():
-        seen, usual = changes.example_labels(), kind.editor.default_labels or ()
-        # A small file in the usual scheme would leave the rarer labels without a button.
-        labels = list(dict.fromkeys([*seen, *usual])) if 2 * len(set(seen) - set(usual)) <= len(seen) else seen
-        if not labels:
-            raise TuteeError("Name the labels, as in --labels title,company (with make: LABELS=title,company).")
-    return Plan(title[:_LONGEST_TITLE].ljust(_SHORTEST_TITLE, "_"), labels or (), pool, changes, trainer)
-
-
-def create_project(runtime: Runtime, plan: Plan, progress: Progress, imported: Callable[[int], None]) -> int:
-    """`imported` is called with the project's id once all of its tasks are in."""
-    client = runtime.label_studio
-    label_config = plan.trainer.kind.editor.config(
-        plan.labels, are_unspaced([item.document.text for item in plan.pool])
+    return NewProject(
+        title=title[:_LONGEST_TITLE].ljust(_SHORTEST_TITLE, "_"),
+        source=path.resolve(),
+        labels=update.config.get("labels") or _labels_from_examples(update, kind.editor.default_labels),
+        rows=rows,
+        update=update,
+        trainer=trainer,
     )
-    draft(runtime, {"id": 0, "created_at": "", "title": plan.title, "label_config": label_config}, plan.changes)
-    project_id, done = client.create_project(plan.title, label_config), 0
-    try:
-        for chunk in in_chunks(plan.pool, 2000):
-            client.import_tasks(project_id, [_task_data(item) for item in chunk])
-            done += len(chunk)
-            progress(done, len(plan.pool))
-        imported(project_id)
-        connect(runtime, project_id, plan.changes)
-    except TuteeError as error:
-        raise TuteeError(
-            f"{error} Project {project_id} was made, with {done:,} of {len(plan.pool):,} tasks; "
-            f"`tutee connect {project_id}` with the same options takes it up."
-        ) from error
-    return project_id
 
 
 def add_label(runtime: Runtime, project_id: int, label: str) -> None:
-    project = runtime.store.project(project_id)
-    project.label_config = runtime.label_studio.project(project_id)["label_config"]
-    context = ProjectContext(project)
+    """Add a label to a project whose labelling config is still as tutee made it."""
+    runtime.store.project(project_id)  # Raises if tutee does not know it.
+    context = draft_update(runtime, runtime.label_studio.project(project_id), ProjectUpdate()).context
     editor, labels = context.kind.editor, context.targets.label_names
     if label in labels:
         raise TuteeError(f"Project {project_id} already has the label {label!r}.")
@@ -115,9 +108,17 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
         enqueue(db, Job(project_id, JobName.ROUND))
 
 
-def _task_data(item: PoolItem) -> Json:
-    document = item.document
-    own_tokens = {TOKENS_KEY: document.tokens} if document.tokens else {}
-    return (
-        {"text": document.text} | {name: value for name, value in item.columns.items() if name != "text"} | own_tokens
-    )
+def _with_text(rows: Sequence[PoolItem]) -> list[PoolItem]:
+    return [item for item in rows if item.document.text.strip()]
+
+
+def _labels_from_examples(update: ProjectUpdate, default_labels: Sequence[str] | None) -> Sequence[str]:
+    """The labels of a project for which the user named none."""
+    if default_labels == ():  # The kind has no labels.
+        return ()
+    seen, usual = update.example_labels(), default_labels or ()
+    # A small file in the usual scheme would leave the rarer labels without a button.
+    is_usual_scheme = 2 * len(set(seen) - set(usual)) <= len(seen)
+    if not (labels := list(dict.fromkeys([*seen, *usual])) if is_usual_scheme else seen):
+        raise TuteeError("Name the labels, as in --labels title,company (with make: LABELS=title,company).")
+    return labels

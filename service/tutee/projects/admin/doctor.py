@@ -6,44 +6,44 @@ from typing import NamedTuple
 import httpx
 
 from tutee.core.errors import TuteeError
-from tutee.core.label_config import LabelConfig
-from tutee.kinds import find_kind
 from tutee.label_studio.names import QUEUE
 from tutee.label_studio.wiring import PROJECT_SETTINGS, check_wiring, try_address
-from tutee.projects.admin.update import kind_of
-from tutee.projects.reports.status import adoption_failures, project_ids, status
+from tutee.projects.admin.update import ProjectUpdate, draft_update
+from tutee.projects.reports.status import adoption_failures, status
 from tutee.projects.runtime import Runtime
 from tutee.store.heartbeats import alive
-from tutee.store.tables.projects import Project
+from tutee.store.projects import connected_ids, find_project
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     subject: str
     good: bool
     detail: str
 
 
-def examine(runtime: Runtime, project_id: int | None) -> Iterator[Finding]:
+def examine(runtime: Runtime, project_id: int | None) -> Iterator[Diagnosis]:
+    """Check the installation, and then one project or every connected one."""
     yield (store := _try("The store", lambda: f"{runtime.store.engine.name} opens."))
     yield (reached := _try("tutee to Label Studio", lambda: f"Logged in as {runtime.label_studio.user_email()}."))
     if not store.good:
         return
     yield _try("tutee's server", lambda: _server(runtime))
     yield _try("Workers", lambda: _workers(runtime))
-    yield from (Finding("The Model page", False, failure) for failure in adoption_failures(runtime))
+    yield from (Diagnosis("The Model page", False, failure) for failure in adoption_failures(runtime))
     if reached.good:
-        connected = [each for each in project_ids(runtime) if runtime.store.project(each).connected]
+        with runtime.store.session() as db:
+            connected = connected_ids(db)
         for each in [project_id] if project_id else connected:
             yield from _examine_project(runtime, each)
         if not project_id and not connected:
-            yield Finding("Label Studio to tutee", True, "Not tried: name a project, as in `tutee doctor 1`.")
+            yield Diagnosis("Label Studio to tutee", True, "Not tried: name a project, as in `tutee doctor 1`.")
 
 
-def _try(subject: str, check: Callable[[], str]) -> Finding:
+def _try(subject: str, check: Callable[[], str]) -> Diagnosis:
     try:
-        return Finding(subject, True, check())
+        return Diagnosis(subject, True, check())
     except TuteeError as error:
-        return Finding(subject, False, str(error))
+        return Diagnosis(subject, False, str(error))
 
 
 def _server(runtime: Runtime) -> str:
@@ -69,27 +69,28 @@ def _workers(runtime: Runtime) -> str:
     return ", ".join(f"{role}: {count}" for role, count in sorted(processes.items()))
 
 
-def _examine_project(runtime: Runtime, project_id: int) -> Iterator[Finding]:
-    client, name = runtime.label_studio, f"Project {project_id}"
+def _examine_project(runtime: Runtime, project_id: int) -> Iterator[Diagnosis]:
+    studio = runtime.label_studio
+    name = f"Project {project_id}"
     with runtime.store.session() as db:
-        project = db.get(Project, project_id)
+        project = find_project(db, project_id)
 
     def config() -> str:
-        xml = client.project(project_id)["label_config"]
-        kind = find_kind(project.config["kind"] if project else kind_of(xml))
-        return f"{kind.name} can be learned from {kind.editor.targets(LabelConfig.parse(xml)).main.name!r}."
+        context = draft_update(runtime, studio.project(project_id), ProjectUpdate()).context
+        return f"{context.kind.name} can be learned from {context.targets.main.name!r}."
 
     def way_back() -> str:
         if project and project.connected and project.poll_only:
             return "Not needed: the project is polled."
         if project and project.wiring:
-            check_wiring(client, project_id, project.wiring["url"], runtime.token)
-            return f"The backend and the webhook reach {project.wiring['url']}."
-        try_address(client, project_id, runtime.url)
+            check_wiring(studio, project_id, project.wiring.url, runtime.token)
+            return f"The backend and the webhook reach {project.wiring.url}."
+        try_address(studio, project_id, runtime.url)
         return f"It reaches {runtime.url}. `tutee connect {project_id}` is next."
 
     def queue() -> str:
-        remote, report = client.project(project_id), status(runtime, project_id)
+        remote = studio.project(project_id)
+        report = status(runtime, project_id)
         if report["errors"]:
             raise TuteeError(" ".join(report["errors"]))
         if report["queue"] and (remote["sampling"], remote["model_version"]) != (PROJECT_SETTINGS["sampling"], QUEUE):

@@ -2,17 +2,19 @@
 
 from typing import NamedTuple
 
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Json
 from tutee.core.errors import Unusable
 from tutee.encoders.pretrained import WIDTH, cache_cap
+from tutee.label_studio.claim import claimant
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.predictions import ours
 from tutee.label_studio.wiring import PROJECT_SETTINGS
-from tutee.projects.admin.update import ProjectUpdate
+from tutee.projects.admin.connect import is_taken
+from tutee.projects.admin.update import Draft
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import read_document
-from tutee.store.tables.projects import Project
 from tutee.training.trainer import make_trainer
 
 _WORDS_A_SECOND = 1500  # On one core with AVX2 only.
@@ -25,46 +27,42 @@ class DryRun(NamedTuple):
     expect: list[str]
 
 
-def dry_run_report(runtime: Runtime, remote: Json, project: Project, changes: ProjectUpdate) -> DryRun:
-    """`project` is the draft for these wishes, and `remote` the project as Label Studio has it."""
-    client = runtime.label_studio
-    project.label_config = remote["label_config"]
-    context, tasks = ProjectContext(project), client.page(project.id).tasks
-    documents, unreadable = [], []
-    for task in tasks:
+def dry_run_report(runtime: Runtime, draft: Draft) -> DryRun:
+    """Judges the texts by the project's first page of tasks."""
+    context, remote = draft.context, draft.remote
+    page = runtime.label_studio.page(draft.project.id)
+    documents = []
+    unusable = [f"task {task_id}: Label Studio fails to send it." for task_id in page.unreadable]
+    for task in page.tasks:
         try:
             documents.append(read_document(context, task["id"], task["data"]))
         except Unusable as error:
-            unreadable.append(f"task {task['id']}: {error}")
+            unusable.append(f"task {task['id']}: {error}")
     config = make_trainer(context.config, documents).config
-    control, annotated = context.targets.main, client.page(project.id, annotated=True)
-    labels = f" ({', '.join(control.label_names)})" if control.labels else ""
-    learns = [
-        f'{config.kind} from <{control.tag} name="{control.name}">{labels} on the text in ${control.data_key}',
-        f"from the {len(annotated.tasks) + annotated.remaining:,} of {remote['task_number'] or 0:,} tasks annotated",
-        f"with the learner {config.learner}, the encoder {config.encoder} and the strategy {config.strategy}",
-    ]
-    if changes.examples is not None:
-        learns.append(f"from {len(changes.examples):,} given examples")
-    if project.schedule:
-        learns.append(f"again from cold at '{project.schedule}' ({project.time_zone})")
-    ignores = _ignored(context, remote) + changes.remarks(control.label_names)
-    if unreadable:
-        ignores.append(f"{len(unreadable):,} of the first {len(tasks):,} tasks, such as {unreadable[0]}")
+
+    ignores = _ignored(context, remote) + draft.update.remarks(context.targets.label_names)
+    if unusable:
+        sampled = len(documents) + len(unusable)
+        ignores.append(f"{len(unusable):,} of the first {sampled:,} tasks, such as {unusable[0]}")
     expect = _costs(context, documents, remote["task_number"] or 0) if config.encoder != "none" else []
-    if project.connected is None and (remote["model_version"] == QUEUE or any(map(ours, tasks))):
+    if not draft.is_known and (remote["model_version"] == QUEUE or any(map(ours, page.tasks))):
         expect.append(
             "This project has tutee's predictions, but this store does not know it. No label is lost, but earlier "
-            "models, settings and check tasks are. If another tutee still serves it, stop that one."
+            "models, settings and check tasks are."
         )
-    return DryRun(_changes(runtime, project, remote, changes), learns, ignores, expect)
+    if is_taken(runtime, remote):
+        expect.append("Another installation of tutee has connected this project. If it still runs, it will disconnect.")
+    return DryRun(_changes(runtime, draft), _learns(runtime, draft, config), ignores, expect)
 
 
-def _changes(runtime: Runtime, project: Project, remote: Json, changes: ProjectUpdate) -> list[str]:
+def _changes(runtime: Runtime, draft: Draft) -> list[str]:
+    project, remote = draft.project, draft.remote
     settings = {"model_version": QUEUE} | ({} if project.connected else PROJECT_SETTINGS)
     lines = [
         f"{name}: {remote[name] or ''!r} to {value!r}" for name, value in settings.items() if remote[name] != value
     ]
+    if claimant(remote) is None or is_taken(runtime, remote):
+        lines.append("description: ends with a line that names this installation of tutee")
     if not project.poll_only:
         verb = "repairs" if project.wiring else "adds"
         lines.append(f"{verb} the ML backend at {runtime.url}, and its webhook, both with a token of their own")
@@ -72,8 +70,25 @@ def _changes(runtime: Runtime, project: Project, remote: Json, changes: ProjectU
         lines.append("removes tutee's ML backend and webhook")
     if not project.connected:
         lines.append(f"writes predictions under the versions {QUEUE} and {RESERVE}; never an annotation or a task")
-    elif given := [*changes.config, *changes.options]:
+    elif given := [*draft.update.config, *(name for name in draft.update.options if name != "scheduled_at")]:
         lines.append(f"tutee's own settings: {', '.join(given)}")
+    return lines
+
+
+def _learns(runtime: Runtime, draft: Draft, config: TrainingConfig) -> list[str]:
+    project, lines = draft.project, []
+    for control in draft.context.targets.controls:
+        labels = f" ({', '.join(control.label_names)})" if control.labels else ""
+        tag = f'<{control.tag} name="{control.name}">'
+        lines.append(f"{config.kind} from {tag}{labels} on the text in ${control.data_key}")
+    first = runtime.label_studio.page(project.id, annotated=True, size=1)
+    annotated = len(first.tasks) + len(first.unreadable) + first.remaining
+    lines.append(f"from the {annotated:,} of {draft.remote['task_number'] or 0:,} tasks annotated")
+    lines.append(f"with the learner {config.learner}, the encoder {config.encoder} and the strategy {config.strategy}")
+    if draft.update.examples is not None:
+        lines.append(f"from {len(draft.update.examples):,} given examples")
+    if project.schedule:
+        lines.append(f"again from cold at '{project.schedule}' ({project.time_zone})")
     return lines
 
 
@@ -94,7 +109,8 @@ def _costs(context: ProjectContext, sample: list[Document], tasks: int) -> list[
     if not sample:
         return []
     words = tasks * sum(len(context.kind.words(document)) for document in sample) / len(sample)
-    minutes, size = words / _WORDS_A_SECOND / 60, words * WIDTH
+    minutes = words / _WORDS_A_SECOND / 60
+    size = words * WIDTH
     disk = f"{size / 1e9:.2f} GB of disk"
     if size > cache_cap():
         disk = f"{cache_cap() / 1e9:.1f} GB of disk, the cap; TUTEE_CACHE_GB={size / 1e9 + 1:.0f} would hold them all"

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tutee.core.config import TrainingConfig
@@ -15,66 +15,99 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.schedule import next_time
 from tutee.projects.runtime import Runtime
 from tutee.selection import check_strategy
+from tutee.store.projects import ProjectOptions, find_project, set_choices, unsaved_project
 from tutee.store.tables.projects import Project
 from tutee.training.configuring import configure
 
 
-@dataclass
+@dataclass(frozen=True)
 class ProjectUpdate:
     """What the user asked for. Whatever is left out stays as it is."""
 
     kind: str | None = None
-    config: Json = field(default_factory=dict)
-    options: Json = field(default_factory=dict)  # Columns of the project: poll_only, schedule and so on.
+    config: Json = field(default_factory=dict)  # Settings and learner options, as `configure` takes them.
+    options: ProjectOptions = field(default_factory=ProjectOptions)
     examples: Sequence[Example[Any]] | None = None
 
+    @property
+    def chooses_encoder(self) -> bool:
+        return "encoder" in self.config or "learner" in self.config
+
     def example_labels(self) -> list[str]:
-        """The commonest first."""
+        """The labels that the given examples use, the commonest first."""
         if not (self.kind and self.examples):
             return []
         parts = (part for each in self.examples for part in find_kind(self.kind).parts(each.document, each.value))
         return [label for label, _ in Counter(part.label for part in parts).most_common()]
 
     def remarks(self, labels: Sequence[str]) -> list[str]:
-        """On examples whose labels are not the project's."""
-        lacking = [label for label in self.example_labels() if labels and label not in labels]
-        return [
-            f"The project lacks these labels of the given examples, so they are never suggested: {', '.join(lacking)}."
-        ] * bool(lacking)
+        """What to tell the user if the examples have labels that the project lacks."""
+        lacking = ", ".join(label for label in self.example_labels() if label not in labels)
+        if not (labels and lacking):
+            return []
+        return [f"The project lacks these labels of the given examples, so they are never suggested: {lacking}."]
 
 
-def draft(runtime: Runtime, remote: Json, changes: ProjectUpdate) -> Project:
-    """The project as it would be stored, checked. Nothing is changed yet."""
+@dataclass(frozen=True)
+class Draft:
+    """An update that has been checked, and not yet applied."""
+
+    update: ProjectUpdate
+    remote: Json  # The project in Label Studio.
+    context: ProjectContext  # The project as it would be stored, under its labelling config of now.
+    is_known: bool  # Whether the store has it.
+
+    @property
+    def project(self) -> Project:
+        return self.context.project
+
+    def with_examples(self, examples: Sequence[Example[Any]]) -> "Draft":
+        """The same with a head start, whose file cannot be read before the project's kind is known."""
+        return replace(self, update=replace(self.update, examples=examples))
+
+
+def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft:
+    """Check an update against a project in Label Studio. Nothing is changed."""
+    stored = _stored(runtime, remote)
+    kind = stored.config["kind"] if stored else update.kind or kind_of(remote["label_config"])
+    if update.kind not in (None, kind):
+        raise TuteeError(f"Project {remote['id']} holds {kind}. Make a new project for {update.kind}.")
+    project = stored or unsaved_project(
+        remote["id"], remote["created_at"], remote["title"] or "", remote["label_config"], TrainingConfig(kind)
+    )
+    project.label_config = remote["label_config"]  # On this copy alone: the round takes a new config in.
+    update = replace(update, kind=kind, options=_with_next_run(project, update.options))
+    partner = update.options.get("partner", project.partner)
+    config = configure(TrainingConfig(**project.config), update.config, [partner] if partner else [])
+    set_choices(project, config, update.options, update.chooses_encoder)
+    context = ProjectContext(project)
+    check_strategy(context.trainer)
+    return Draft(update, remote, context, is_known=stored is not None)
+
+
+def kind_of(label_config: str) -> str:
+    """The kind whose editor made a labelling config, or else the default kind."""
+    config = LabelConfig.parse(label_config)
+    return next((name for name, kind in KINDS.working().items() if kind.editor.made(config)), DEFAULT_KIND)
+
+
+def _stored(runtime: Runtime, remote: Json) -> Project | None:
+    """The store's copy of a project. A disconnected one that only shares its id does not count."""
     with runtime.store.session() as db:
-        project = db.get(Project, remote["id"])
-    if project and project.connected and project.created_at != remote["created_at"]:
+        project = find_project(db, remote["id"])
+    if project is None or project.created_at == remote["created_at"]:
+        return project
+    if project.connected:
         raise TuteeError(
             f"tutee knows another project {project.id} ({project.title}), of another Label Studio. Set a TUTEE_HOME of "
             f"its own for this one; or run `tutee disconnect {project.id}` first, to drop the other's models."
         )
-    if project is None or project.created_at != remote["created_at"]:
-        kind = changes.kind or kind_of(remote["label_config"])
-        project = Project(
-            id=remote["id"], created_at=remote["created_at"], label_config=remote["label_config"], time_zone="UTC"
-        )
-        project.config = TrainingConfig(kind).to_json()
-    elif changes.kind not in (None, project.config["kind"]):
-        raise TuteeError(f"Project {project.id} holds {project.config['kind']}. Make a new project for {changes.kind}.")
-    project.title = remote["title"] or ""
-    partner = changes.options.get("partner", project.partner)
-    project.config = configure(TrainingConfig(**project.config), changes.config, [partner] if partner else []).to_json()
-    if {"encoder", "learner"} & set(changes.config):
-        project.encoder = None
-    for name, value in changes.options.items():
-        setattr(project, name, value)
-    if {"schedule", "time_zone"} & set(changes.options):
-        project.scheduled_at = next_time(project.schedule, project.time_zone, time.time()) if project.schedule else None
-    find_kind(project.config["kind"]).editor.targets(LabelConfig.parse(remote["label_config"]))
-    context = ProjectContext(project)
-    check_strategy(context.trainer)
-    return project
+    return None
 
 
-def kind_of(label_config: str) -> str:
-    config = LabelConfig.parse(label_config)
-    return next((name for name, kind in KINDS.working().items() if kind.editor.made(config)), DEFAULT_KIND)
+def _with_next_run(project: Project, options: ProjectOptions) -> ProjectOptions:
+    if "schedule" not in options and "time_zone" not in options:
+        return options
+    schedule = options.get("schedule", project.schedule)
+    time_zone = options.get("time_zone", project.time_zone)
+    return options | {"scheduled_at": next_time(schedule, time_zone, time.time()) if schedule else None}

@@ -1,6 +1,6 @@
 """The round, which annotators wait for: sync, train if due, rank if need be, publish."""
 
-from tutee.projects.admin.connect import wiring_is_current
+from tutee.projects.admin.disconnect import follow_connection
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.sweep import start_sweep_if_due
 from tutee.projects.loop.demand import inspect_queue, measure_demand
@@ -19,6 +19,8 @@ def run_round(job: JobContext) -> str | None:
     """Bring one project up to date. Returns what that took, or None if it was up to date."""
     with job.stage("sync"):
         remote = sync(job)
+        if disconnected := follow_connection(job, remote):
+            return disconnected
         settle_encoder(job)
     drop_damaged_models(job)
     withdrawn = tend_machine_labels(job)
@@ -44,7 +46,5 @@ def run_round(job: JobContext) -> str | None:
         if not planned and ranking.generation == 1 and not project.serving:
             enqueue(db, Job(project.id, JobName.WARM_UP))
         start_sweep_if_due(db, context, ranking)
-        if not wiring_is_current(job.runtime, project):
-            enqueue(db, Job(project.id, JobName.ADOPT))
     done = [withdrawn, trained, None if planned else "ranked the pool", f"queued {written} tasks" if written else None]
     return ", ".join(filter(None, done)) or None

@@ -1,7 +1,7 @@
 """Projects, and the settings of the installation."""
 
 import time
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import TypedDict
 
 from sqlalchemy import BigInteger
@@ -15,12 +15,14 @@ from tutee.store.tables.labels import TargetHistory
 UNTRAINED = -1  # In place of a revision, while no model has learned the whole of any.
 
 
-class Wiring(TypedDict):
+@dataclass(frozen=True)
+class Wiring:
     """The backend and the webhook that tutee made or adopted."""
 
-    url: str
+    url: str  # Theirs.
     token: str  # A digest of the one that they hold.
-    at: float
+    own_url: str = ""  # tutee's address at that time. Label Studio may know it by another.
+    checked_at: float = 0.0
 
 
 class TrainingFailure(TypedDict):
@@ -59,8 +61,8 @@ class Project(Base):
     # The project in Label Studio.
     label_config: Mapped[str]
     history: Mapped[TargetHistory] = mapped_column(Typed(TargetHistory), default=TargetHistory())
-    old_settings: Mapped[Json] = mapped_column(default=dict)
-    wiring: Mapped[Wiring | None] = mapped_column(JSON_COLUMN)
+    old_settings: Mapped[Json] = mapped_column(default=dict)  # As `connect` found them, by Label Studio's names.
+    wiring: Mapped[Wiring | None] = mapped_column(Typed(Wiring))
 
     # How far the copy of its tasks has come.
     cursor: Mapped[float | None]  # By Label Studio's clock.
