@@ -1,13 +1,10 @@
 """A team that already has Label Studio."""
 
-import json
 
 import pytest
 
 from tests.live.annotator import Annotator
-from tests.live.harness import Stack, free_port, until
-from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_extras
+from tests.live.harness import free_port, until
 
 CHOICES = (
     '<Choices name="tone" toName="body"><Choice value="dry"/></Choices><Relations><Relation value="at"/></Relations>'
@@ -90,7 +87,9 @@ def test_the_model_page_ends_the_same_way_and_start_training_works(stack, studio
 
 
 def test_retrieving_predictions_adds_none_to_the_queue_or_to_a_task_that_has_one(stack, studio, annotator):
-    project, ids = studio.make_project(annotator.config(), annotator.tasks(0, 4, labelled=True) + annotator.tasks(4, 30))
+    project, ids = studio.make_project(
+        annotator.config(), annotator.tasks(0, 4, labelled=True) + annotator.tasks(4, 30)
+    )
     stack.tutee("connect", project, "--encoder", "none")
     stack.settled(project, trained_on=4, pool=26)
     everything = {"selectedItems": {"all": True, "excluded": []}}
@@ -127,5 +126,3 @@ def test_an_address_that_does_not_work_leaves_the_wiring_as_it_was(stack, studio
 
     stack.tutee("connect", project, TUTEE_URL=f"http://localhost:{stack.port}")
     assert [hook["url"] for hook in settings_of(studio, project)["hooks"]] == [f"http://localhost:{stack.port}/webhook"]
-
-

@@ -30,7 +30,11 @@ def writes(rig):
 
 
 def test_disconnect_gives_the_project_back_as_it_was(rig):
-    settings = {"description": "Our errands.\nAsk Oxo.", "show_collab_predictions": False, "sampling": "Uniform sampling"}
+    settings = {
+        "description": "Our errands.\nAsk Oxo.",
+        "show_collab_predictions": False,
+        "sampling": "Uniform sampling",
+    }
     project, _ = rig.studio.make_project(CONFIG, tasks(0, 20), **settings)
     before = connection(rig, project)
     rig.tutee("connect", project, "--dry-run", "--encoder", "none")
@@ -146,7 +150,7 @@ def test_a_second_installation_that_fails_to_connect_takes_nothing(rig, tmp_path
     before = connection(rig, project)
     with Rig(tmp_path / "second", rig.studio, url="http://second.test") as second:
         del rig.fake.servers["http://second.test"]
-        with pytest.raises(TuteeError, match="cannot reach tutee.*LISTEN"):
+        with pytest.raises(TuteeError, match=r"cannot reach tutee.*LISTEN"):
             second.connect(project)
         rig.wait(60)
     assert (connection(rig, project), rig.status()["state"]) == (before, "idle")

@@ -10,6 +10,7 @@ from tutee.core.data import Example, Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
 from tutee.kinds import find_kind
+from tutee.library.inputs import Reader
 from tutee.projects.admin.connect import apply_draft
 from tutee.projects.admin.create import add_label, read_project
 from tutee.projects.admin.disconnect import disconnect
@@ -21,7 +22,6 @@ from tutee.projects.jobs.schedule import split_schedule
 from tutee.projects.runtime import open_runtime
 from tutee.store.projects import ProjectOptions
 from tutee_server.cli import options
-from tutee.library.inputs import Reader
 from tutee_server.cli.output import TERMINAL, note, print_json, printable, progress_bar
 
 _PREVIEWED = 5
