@@ -1,6 +1,5 @@
 """A team that already has Label Studio."""
 
-
 import pytest
 
 from tests.live.annotator import Annotator

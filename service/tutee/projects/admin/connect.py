@@ -3,13 +3,14 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Json
 from tutee.label_studio.claim import claimant, with_claim
 from tutee.label_studio.errors import BackendRefuses, BackendUnreachable, LabelStudioError
 from tutee.label_studio.names import QUEUE, RESERVE
-from tutee.label_studio.protocol import Backend, BackendState
+from tutee.label_studio.protocol import Backend, BackendState, ProjectFields
 from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, is_wired, unwire, wire
 from tutee.projects.admin.update import Draft, ProjectUpdate, draft_update
 from tutee.projects.context import ProjectContext, digest
@@ -143,15 +144,17 @@ def _take_on(runtime: Runtime, draft: Draft, backend: Backend | None, wiring: Wi
         studio.change_project(remote["id"], description=with_claim(remote, _own_name(runtime)))
     with runtime.store.changing(remote["id"]) as db:
         project = projects.add_project(db, draft.project)
-        if is_new := not project.connected:
-            projects.mark_connected(project, _old_settings(remote, backend))
+        if not project.connected:
             invalidate_ranking(db, project.id)
+        # Each setting is made once, so that the team can choose otherwise afterwards.
+        made = project.old_settings if project.connected else {}
+        projects.mark_connected(project, _old_settings(remote, backend) | made)
         projects.set_wiring(project, wiring)
         _save_update(db, project, draft)
         retry_now(db, project.id)
         enqueue(db, Job(project.id, JobName.ROUND))
-    if is_new:  # After the old values are safe in the store.
-        studio.change_project(remote["id"], **PROJECT_SETTINGS)
+    if unmade := {name: value for name, value in PROJECT_SETTINGS.items() if name not in made}:
+        studio.change_project(remote["id"], **cast(ProjectFields, unmade))  # Now that the old values are stored.
 
 
 def _old_settings(remote: Json, backend: Backend | None) -> Json:

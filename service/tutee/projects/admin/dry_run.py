@@ -57,7 +57,8 @@ def dry_run_report(runtime: Runtime, draft: Draft) -> DryRun:
 
 def _changes(runtime: Runtime, draft: Draft) -> list[str]:
     project, remote = draft.project, draft.remote
-    settings = {"model_version": QUEUE} | ({} if project.connected else PROJECT_SETTINGS)
+    made = project.old_settings if project.connected else {}
+    settings = {"model_version": QUEUE} | {name: value for name, value in PROJECT_SETTINGS.items() if name not in made}
     lines = [
         f"{name}: {remote[name] or ''!r} to {value!r}" for name, value in settings.items() if remote[name] != value
     ]
