@@ -22,6 +22,11 @@ def queue_scores(task: Json) -> list[float]:
     return [prediction["score"] for prediction in ours(task) if prediction["model_version"] == QUEUE]
 
 
+def is_served(task: Json) -> bool:
+    """Whether a task is in the queue and nobody has labelled it."""
+    return bool(queue_scores(task)) and all(annotation["was_cancelled"] for annotation in task["annotations"])
+
+
 def queued_prediction(task: Json) -> Json | None:
     """A task's prediction in the queue, if it has exactly one."""
     return ours(task)[0] if len(queue_scores(task)) == 1 else None
@@ -43,12 +48,17 @@ class Publisher:
         self._client = client
         self._before_write = before_write
 
-    def put(self, task: Json, result: list[Json], score: float) -> float:
-        """Give a task this one prediction in the queue. Returns the time of the write, by the server's clock."""
+    def put(self, task: Json, result: list[Json] | None, score: float) -> float:
+        """Give a task one prediction in the queue, which keeps its result if there is no new one.
+
+        Returns the time of the write, by the server's clock.
+        """
         existing = ours(task)
         self._retire(existing[1:])
         self._before_write()
-        fields = PredictionFields(result=result, score=score, model_version=QUEUE)
+        fields = PredictionFields(score=score, model_version=QUEUE)
+        if result is not None:
+            fields["result"] = result
         if existing:
             return self._client.update_prediction(existing[0]["id"], **fields)
         return self._client.create_prediction(task["id"], **fields)

@@ -1,8 +1,8 @@
-"""What labelling one text is worth to the `auto` strategy: the errors that it would correct, for the work it takes."""
+"""The `auto` strategy's acquisition score: the errors that labelling a text would correct, for the work it takes."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from statistics import median
 from typing import Any
 
@@ -20,16 +20,18 @@ _LONG = 3.0  # Times the typical text. Past this, length costs more steeply.
 _STRANGE = 0.4  # Of the typical text's share of familiar words.
 
 
-class Worth:
-    """Measures a text against the labelled ones, so that no setting depends on the language or the corpus."""
+class AcquisitionScore:
+    """Scores a text against the labelled ones, so that no setting depends on the language or the corpus."""
 
     def __init__(self, context: QueryContext) -> None:
-        kind = self._kind = context.trainer.kind
+        kind = context.trainer.kind
+        self._kind = kind
         parts = [kind.parts(example.document, example.value) for example in context.examples]
         texts = [kind.words(example.document) for example in context.examples]
-        self._least_parts = max(_FREE_PARTS, _SHORT * median([*map(len, parts)] or [0]))
-        typical_words = median([*map(len, texts)] or [0])
-        self._least_words, self._long = (max(_FREE_WORDS, share * typical_words) for share in (_SHORT, _LONG))
+        self._least_parts = max(_FREE_PARTS, _SHORT * _median_length(parts))
+        typical_words = _median_length(texts)
+        self._least_words = max(_FREE_WORDS, _SHORT * typical_words)
+        self._long = max(_FREE_WORDS, _LONG * typical_words)
         self._order_only = not context.trainer.learner.capabilities.calibrated
 
         labels = Counter(part.label for some in parts for part in some)
@@ -50,11 +52,13 @@ class Worth:
         return {part: (1 - why.certainty) * rarity.get(part.label, _MOST_RARITY) for part, why in guess.parts.items()}
 
     def of(self, document: Document, guess: Prediction[Any]) -> float:
+        """A text's score, given the model's guess for it. Higher is more useful."""
         words = self._kind.words(document)
         if self._order_only:  # A rule learner's certainties are counts on a scale, and do not add up to errors.
             return (1 - guess.certainty) * self.plausibility(words)
         # The whole text's certainty speaks for the parts that the guess may lack. A soft cap keeps its order.
-        surprise, cap = -math.log(max(guess.certainty, 1e-300)), 3 + len(guess.parts)
+        surprise = -math.log(max(guess.certainty, 1e-300))
+        cap = 3 + len(guess.parts)
         errors = sum(self.doubts(guess).values()) + cap * surprise / (cap + surprise)
         work = max(len(guess.parts), self._least_parts) * max(len(words), self._least_words) ** _LENGTH_POWER
         work *= max(1.0, len(words) / self._long) ** 0.5
@@ -63,13 +67,19 @@ class Worth:
     def plausibility(self, words: Sequence[str]) -> float:
         """1 for most texts; near 0 for one that has far fewer familiar words than the labelled texts have."""
         usual = self._usual_familiarity
-        if not words or not usual:
-            return float(bool(words))
+        if not words:
+            return 0.0
+        if not usual:
+            return 1.0
         vocabulary = _vocabulary(words)
         familiar = len(vocabulary & self._familiar)
         # A text of a word or two gets the benefit of the doubt; one of symbols or numbers alone gets little.
         share = (familiar + usual / 2) / (max(len(vocabulary), len(words) ** 0.5) + 0.5)
         return float(min(1.0, share / (_STRANGE * usual)) ** 2)
+
+
+def _median_length(sequences: Sequence[Sized]) -> float:
+    return median([len(sequence) for sequence in sequences] or [0])
 
 
 def _vocabulary(words: Sequence[str]) -> set[str]:

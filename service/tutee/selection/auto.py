@@ -1,8 +1,8 @@
 """The `auto` strategy: the texts that would correct the most errors for the work, and not the same errors.
 
-A text's priority is its worth (`worth`): the expected errors in the model's guess, rare labels counting for more,
+A text's priority is its `AcquisitionScore`: the expected errors in the model's guess, rare labels counting for more,
 over the work of checking it, and marked down if it looks like junk. The batch is then built greedily. Each text that
-is taken lowers the worth of those whose doubts fall on the same labels and words, and near-copies of labelled or
+is taken lowers the score of those whose doubts fall on the same labels and words, and near-copies of labelled or
 chosen texts wait until nothing else is left. A rule learner's certainty only gives an order, so it stands in for the
 errors and the work.
 """
@@ -17,7 +17,7 @@ from itertools import islice
 import numpy as np
 
 from tutee.core.data import Document, Part
-from tutee.selection.acquisition import Worth
+from tutee.selection.acquisition import AcquisitionScore
 from tutee.selection.diversity import Batch
 from tutee.selection.random_sampling import random_keys
 from tutee.selection.strategy import Choice, Priorities, QueryContext, lowest_first
@@ -27,7 +27,7 @@ Profile = dict[tuple[str, str], float]  # Where a text's doubt falls, as a unit 
 
 _AT_ONCE = 1000  # Guesses held in memory.
 _CANDIDATES = 6  # For each place in the batch.
-_OVERLAP_COST = 0.3  # The share of its worth that a text loses to one with the very same doubts.
+_OVERLAP_COST = 0.3  # The share of its score that a text loses to one with the very same doubts.
 _LABEL_WEIGHT = 0.7
 _PARTS_PROFILED = 40
 _TIE_BREAK = 1e-9
@@ -38,15 +38,15 @@ class Auto:
         self._context = context
 
     @cached_property
-    def _worth(self) -> Worth:
-        return Worth(self._context)
+    def _acquisition(self) -> AcquisitionScore:
+        return AcquisitionScore(self._context)
 
     def priorities(self, documents: Sequence[Document]) -> Priorities:
-        worths: list[float] = []
+        scores: list[float] = []
         for start in range(0, len(documents), _AT_ONCE):
             some = documents[start : start + _AT_ONCE]
-            worths += map(self._worth.of, some, self._context.model.predict(some))
-        return -np.array(worths, np.float64) - _TIE_BREAK * random_keys(documents, self._context.trainer.resources.seed)
+            scores += map(self._acquisition.of, some, self._context.model.predict(some))
+        return -np.array(scores, np.float64) - _TIE_BREAK * random_keys(documents, self._context.trainer.resources.seed)
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
         batch = Batch(self._context, documents)
@@ -56,21 +56,24 @@ class Auto:
     def _offers(
         self, batch: Batch, documents: Sequence[Document], priorities: Priorities, size: int
     ) -> Iterator[Choice]:
-        """Each is offered in the light of what `batch` has taken."""
+        """Offer the best text, again and again, marking the others down for what `batch` has taken."""
         order = lowest_first(priorities)
         candidates = list(islice(filter(batch.lacks, order), _CANDIDATES * size))
         guesses = self._context.model.predict([documents[position] for position in candidates])
-        doubts = dict(zip(candidates, map(self._worth.doubts, guesses), strict=True))
+        doubts = dict(zip(candidates, map(self._acquisition.doubts, guesses), strict=True))
         profiles = {position: self._profile(documents[position], doubts[position]) for position in candidates}
-        worths = {position: -float(priorities[position]) for position in candidates}
-        while worths:
-            best, taken = max(worths, key=worths.__getitem__), len(batch.choices)
-            del worths[best]
+        scores = {position: -float(priorities[position]) for position in candidates}
+        while scores:
+            best = max(scores, key=scores.__getitem__)
+            taken = len(batch.choices)
+            del scores[best]
             yield Choice(best, self._reason(documents[best], doubts[best]))
-            for position in worths if len(batch.choices) > taken else ():
+            if len(batch.choices) == taken:  # The batch passed it over.
+                continue
+            for position in scores:
                 shared = profiles[best].keys() & profiles[position].keys()
                 overlap = math.fsum(profiles[best][key] * profiles[position][key] for key in shared)
-                worths[position] *= 1 - _OVERLAP_COST * overlap
+                scores[position] *= 1 - _OVERLAP_COST * overlap
         yield from (Choice(position, "next in doubt") for position in order if position not in doubts)
 
     def _profile(self, document: Document, doubts: Mapping[Part, float]) -> Profile:

@@ -39,7 +39,7 @@ def member_trainers(trainer: Trainer[Any]) -> list[Trainer[Any]]:
 
 
 def disagreement(guesses: Sequence[Sequence[Part]]) -> float:
-    """In 0-1, and 0 only if all the guesses have the same parts."""
+    """The vote entropy of the members' guesses: in 0-1, and 0 only if they all have the same parts."""
     shares = [votes / len(guesses) for votes in Counter(part for parts in guesses for part in set(parts)).values()]
     bits = math.fsum(-p * math.log2(p) - (1 - p) * math.log2(1 - p) for p in shares if p < 1)
     return bits / (len(shares) + 1)

@@ -20,9 +20,11 @@ from tutee.selection.strategy import Choice, Priorities, QueryContext, Strategy,
 
 _AT_ONCE = 1000  # Guesses held in memory.
 _TASK_COST = 2  # In words.
-_CANDIDATES, _MOST_CANDIDATES = 14, 700  # For each place in the batch, and in all.
+_CANDIDATES = 14  # For each place in the batch.
+_MOST_CANDIDATES = 700
 _TARGETS = 2500  # Words drawn, by their doubt, to stand for all the candidates' words.
-_DOUBTFUL, _MOST_DOUBTFUL = 0.15, 40  # The words that speak for a candidate: their least doubt, and their number.
+_DOUBTFUL = 0.15  # The least doubt of a word that stands for its text.
+_MOST_DOUBTFUL = 40  # Such words in one text.
 _SHARPNESS = 3  # Cosines are raised to this, so that only close likeness counts.
 _SATURATION = 4  # How fast a target loses its pull as the batch comes to resemble it.
 
@@ -34,34 +36,40 @@ class AnnotatesEveryWord(Protocol):
 
 
 def auto_for(context: QueryContext) -> Strategy:
+    """The variant of `auto` that suits the kind."""
     return (Coverage if isinstance(context.trainer.kind, AnnotatesEveryWord) else Auto)(context)
 
 
 class Coverage(Auto):
     def priorities(self, documents: Sequence[Document]) -> Priorities:
-        worths = []
+        scores = []
         for start in range(0, len(documents), _AT_ONCE):
             some = documents[start : start + _AT_ONCE]
             for document, guess in zip(some, self._context.model.predict(some), strict=True):
                 words = self._context.trainer.kind.words(document)
                 errors = 1 - guess.certainty + sum([1 - part.certainty for part in guess.parts.values()])
-                worths.append(errors / (len(words) + _TASK_COST) * self._worth.plausibility(words))
-        return -np.array(worths, np.float64)
+                scores.append(errors / (len(words) + _TASK_COST) * self._acquisition.plausibility(words))
+        return -np.array(scores, np.float64)
 
     def _offers(
         self, batch: Batch, documents: Sequence[Document], priorities: Priorities, size: int
     ) -> Iterator[Choice]:
-        order, kind = lowest_first(priorities), self._context.trainer.kind
+        order = lowest_first(priorities)
+        kind = self._context.trainer.kind
         positions = list(islice(filter(batch.lacks, order), min(_CANDIDATES * size, _MOST_CANDIDATES)))
         texts = [documents[position] for position in positions]
         guesses = self._context.model.predict(texts)
         likeness = self._likeness(texts, guesses)
-        prices = np.array([self._worth.plausibility(w) / (len(w) + _TASK_COST) for w in map(kind.words, texts)])
-        covered, waiting = np.zeros(likeness.shape[1], np.float32), np.ones(len(texts), np.bool_)
+        value_per_word = np.array(
+            [self._acquisition.plausibility(w) / (len(w) + _TASK_COST) for w in map(kind.words, texts)]
+        )
+        covered = np.zeros(likeness.shape[1], np.float32)
+        waiting = np.ones(len(texts), np.bool_)
         while waiting.any():
-            best = int(np.where(waiting, likeness @ np.exp(-_SATURATION * covered) * prices, -1).argmax())
-            waiting[best], taken = False, len(batch.choices)
-            yield Choice(positions[best], self._reason(texts[best], self._worth.doubts(guesses[best])))
+            best = int(np.where(waiting, likeness @ np.exp(-_SATURATION * covered) * value_per_word, -1).argmax())
+            waiting[best] = False
+            taken = len(batch.choices)
+            yield Choice(positions[best], self._reason(texts[best], self._acquisition.doubts(guesses[best])))
             if len(batch.choices) > taken:
                 covered += likeness[best]
         offered = set(positions)
@@ -76,17 +84,17 @@ class Coverage(Auto):
             return np.zeros((len(texts), 0), np.float32)
         vectors = resources.encoder.encode([kind.words(text) for text in texts])
         weights = np.concatenate(doubts).astype(np.float64)
-        random = np.random.default_rng(resources.seed % 2**32)
+        rng = np.random.default_rng(resources.seed % 2**32)
         count = min(_TARGETS, int(np.count_nonzero(weights)))
-        drawn = random.choice(len(weights), count, replace=False, p=weights / weights.sum())
+        drawn = rng.choice(len(weights), count, replace=False, p=weights / weights.sum())
         targets = _unit(np.concatenate(vectors)[drawn])
 
-        speakers = [np.argsort(-some)[: np.clip((some > _DOUBTFUL).sum(), 1, _MOST_DOUBTFUL)] for some in doubts]
-        likeness = _unit(np.concatenate([rows[at] for rows, at in zip(vectors, speakers, strict=True)])) @ targets.T
+        doubtful = [np.argsort(-some)[: np.clip((some > _DOUBTFUL).sum(), 1, _MOST_DOUBTFUL)] for some in doubts]
+        likeness = _unit(np.concatenate([rows[at] for rows, at in zip(vectors, doubtful, strict=True)])) @ targets.T
         np.maximum(likeness, 0, out=likeness)
         likeness **= _SHARPNESS
-        likeness *= np.concatenate([some[at] for some, at in zip(doubts, speakers, strict=True)]).clip(0, 1)[:, None]
-        nearest = np.array([rows.max(axis=0) for rows in np.split(likeness, np.cumsum([*map(len, speakers)])[:-1])])
+        likeness *= np.concatenate([some[at] for some, at in zip(doubts, doubtful, strict=True)]).clip(0, 1)[:, None]
+        nearest = np.array([rows.max(axis=0) for rows in np.split(likeness, np.cumsum([*map(len, doubtful)])[:-1])])
         owners = np.repeat(np.arange(len(texts)), [*map(len, doubts)])[drawn]
         nearest[owners, np.arange(count)] = 0  # Being like itself does not make a text typical.
         return nearest

@@ -11,7 +11,8 @@ class Batch:
     """The texts chosen so far, and those passed over for being like one of them."""
 
     def __init__(self, context: QueryContext, documents: Sequence[Document]) -> None:
-        self._kind, self._resources = context.trainer.kind, context.trainer.resources
+        self._kind = context.trainer.kind
+        self._resources = context.trainer.resources
         self._redundant = self._kind.redundant if isinstance(self._kind, KnowsRedundancy) else None
         self._documents = documents
         self._keys: set[Hashable] = set()
@@ -40,7 +41,7 @@ class Batch:
         return redundant is not None and any(redundant(document, other, self._resources) for other in chosen)
 
     def filled(self, offers: Iterable[Choice], size: int) -> list[Choice]:
-        """Takes offers up to `size`. Near-copies come last, and only if nothing else is left."""
+        """Take offers up to `size`. Near-copies come last, and only if nothing else is left."""
         for choice in offers:
             if len(self.choices) >= size:
                 break

@@ -7,7 +7,7 @@ from tutee.selection.strategy import Priorities
 
 
 def shortlist(last_priorities: Priorities, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Sorted indices: half were the most useful when last scored, and half are a fresh sample.
+    """Pick `size` indices, in order: half were the most useful when last scored, and half are a fresh sample.
 
     The sample takes texts that were never scored (NaN) first.
     """

@@ -16,26 +16,31 @@ Priorities = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class QueryContext:
+    """What a strategy chooses with."""
+
     trainer: Trainer[Any]
     model: Model[Any]
     examples: Sequence[Example[Any]]  # What the model was trained on.
 
 
 class Choice(NamedTuple):
+    """A text that a strategy has picked."""
+
     position: int  # Among the documents that were offered.
     reason: str  # For the person who leads the labelling.
 
 
 class Strategy(Protocol):
-    """Made for one situation. Two made for the same situation agree, on any host."""
+    """Orders texts by their use to one model. Two that were made from the same context agree, on any host."""
 
     def priorities(self, documents: Sequence[Document]) -> Priorities:
-        """Lowest first. A text's priority does not depend on the others, so a pool can be scored in shards."""
+        """A number for each text, lowest first. It does not depend on the others, so a pool can be scored in shards."""
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
         """`size` texts (all, if there are fewer), most useful first; any prefix is a good batch too."""
 
 
 def lowest_first(priorities: Priorities) -> list[int]:
+    """The positions in order of priority. Ties keep their order."""
     positions: list[int] = np.argsort(priorities, kind="stable").tolist()
     return positions

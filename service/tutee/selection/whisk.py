@@ -14,7 +14,9 @@ from tutee.selection.diversity import Batch
 from tutee.selection.random_sampling import random_keys
 from tutee.selection.strategy import Choice, Priorities, QueryContext, lowest_first
 
-_NEAR_MISS, _UNCOVERED, _COVERED = "a near miss of a rule", "covered by no rule", "covered by a rule"
+_NEAR_MISS = "a near miss of a rule"
+_UNCOVERED = "covered by no rule"
+_COVERED = "covered by a rule"
 _SORTED_INTO_CLASSES = 300
 
 

@@ -15,6 +15,8 @@ from tutee.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class Plan:
+    """How a trial labels."""
+
     budget: int  # Labels in all, the bootstrap included.
     bootstrap: int = 10  # The first batch, which is drawn at random.
     checks: bool = True  # Whether check tasks are drawn at random later too, as in a live project.
@@ -23,6 +25,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Round:
+    """A trial after one more batch has been learned."""
+
     context: QueryContext  # Its examples are the head start, then `labelled`.
     labelled: Sequence[Example[Any]]  # In the order of labelling.
     checks: Sequence[bool]  # Which of those were drawn at random.

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from tutee.core.data import Json
 from tutee.selection.planning import PlannedTask, Role
 from tutee.store.database import Transaction, count_rows, in_chunks
-from tutee.store.tables.labels import Label, Source, Task, TaskState
+from tutee.store.tables.labels import Label, Source, Suggestion, Task, TaskState
 from tutee.store.tables.queue import QueueEntry, QueueState, Ranking, Standing, SweptShard
 
 _KEPT_SUGGESTIONS = 4
@@ -229,7 +229,7 @@ def add_suggestion(db: Transaction, project_id: int, task_id: int, written_at: f
     """Record what a task's prediction held from a moment on, to tell later how much its annotator changed."""
     task = db.get(Task, (project_id, task_id))
     if task and (row is not None or task.suggestions):
-        task.suggestions = [*task.suggestions, [written_at, row]][-_KEPT_SUGGESTIONS:]
+        task.suggestions = [*task.suggestions, Suggestion(written_at, row)][-_KEPT_SUGGESTIONS:]
 
 
 def _served(project_id: int) -> ColumnElement[bool]:

@@ -10,7 +10,7 @@ from tutee.core.errors import BadModel, Unusable
 from tutee.label_studio.names import RESERVE
 from tutee.label_studio.predictions import ours
 from tutee.projects.context import ProjectContext
-from tutee.projects.loop.publishing import suggests
+from tutee.projects.loop.suggestions import suggests
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import read_document

@@ -22,6 +22,7 @@ _SCORE = np.dtype([("id", "<i8"), ("priority", "<f8")])
 
 
 def pack(ids: Ids | Sequence[int], priorities: Priorities) -> bytes:
+    """The stored form of the priorities that are known."""
     scores = np.empty(len(ids), _SCORE)
     scores["id"], scores["priority"] = ids, priorities
     return scores[~np.isnan(priorities)].tobytes()

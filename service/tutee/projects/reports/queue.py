@@ -16,12 +16,13 @@ class QueueReport(NamedTuple):
 
 
 def queue_report(db: Transaction, project_id: int, open_tasks: int) -> QueueReport:
+    """Describe the queue of a project whose pool has `open_tasks`."""
     entries, taken = queue.live_entries(db, project_id), len(queue.taken_entries(db, project_id))
     ranking = queue.find_ranking(db, project_id)
     warnings = []
     if taken and not entries:
         warnings.append(
-            f"Nobody can get a new task: the queue's last {taken:,} are open on someone's screen or postponed. "
+            f"Nobody can get a new task: all that is left ({taken:,}) is open on someone's screen or postponed. "
             "Label Studio keeps such a task for that person for a day. Ask them to submit or skip, or import more."
         )
     return QueueReport(

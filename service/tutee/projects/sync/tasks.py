@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from tutee.core.data import Document, Json
-from tutee.label_studio.predictions import queue_scores
+from tutee.label_studio.predictions import is_served
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.progress import suspect_restore
@@ -36,7 +36,7 @@ def store_tasks(job: JobContext, sent: Sequence[Json], read_at: float) -> bool:
             for task in chunk:
                 unannounced |= update.take(copy_of(task), read_at)
             update.finish()
-            queue.note_strays(db, job.project_id, [task["id"] for task in chunk if _is_queued(task)])
+            queue.note_strays(db, job.project_id, [task["id"] for task in chunk if is_served(task)])
     return unannounced
 
 
@@ -176,8 +176,3 @@ class _Update:
             unqueued = was_open and task.role is None and queue.has_ranking(self.db, self.project.id)
             bypassed = unqueued and not new.annotation.converted
             labels.add_label(self.db, self.project, task.id, new, count_edits(self.context, task, new), bypassed)
-
-
-def _is_queued(task: Json) -> bool:
-    """Whether Label Studio would serve it from tutee's queue."""
-    return bool(queue_scores(task)) and all(annotation["was_cancelled"] for annotation in task["annotations"])

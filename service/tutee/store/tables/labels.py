@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, ForeignKey, ForeignKeyConstraint, Index
 from sqlalchemy.orm import Mapped, mapped_column
@@ -45,6 +45,13 @@ class TargetHistory:
     additions: dict[str, Addition] = field(default_factory=dict)
 
 
+class Suggestion(NamedTuple):
+    """What a task's prediction held from a moment on, by Label Studio's clock."""
+
+    written_at: float
+    row: Json | None
+
+
 def _belongs_to_task() -> ForeignKeyConstraint:
     return ForeignKeyConstraint(["project_id", "task_id"], ["tasks.project_id", "tasks.id"], ondelete="CASCADE")
 
@@ -64,11 +71,11 @@ class Task(Base):
     updated_at: Mapped[float]
     stored_at: Mapped[float]  # When this copy was written.
     state: Mapped[str]  # A TaskState.
-    role: Mapped[str | None]  # check, or chosen once it has been in the queue for another reason.
+    role: Mapped[str | None]  # A Role, once it has been in the queue.
     problem: Mapped[str | None]  # Why it is unusable.
     document: Mapped[list[Any] | None]  # The text, and the user's own tokens.
     data: Mapped[Json]
-    suggestions: Mapped[list[Any]] = mapped_column(default=list)  # The last few: when, and the value as a row.
+    suggestions: Mapped[list[Suggestion]] = mapped_column(Typed(list[Suggestion]), default=list)  # The last few.
 
     @classmethod
     def of(cls, project_id: int, state: str) -> ColumnElement[bool]:
