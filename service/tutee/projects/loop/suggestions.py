@@ -29,7 +29,7 @@ def suggests(context: ProjectContext, task: Task) -> bool:
 
 
 def is_outdated(context: ProjectContext, entry: QueueEntry, task: Task, busy: bool) -> bool:
-    """Whether an entry's prediction has to be made again. A spare task gets a newer model's only while nobody labels."""
+    """Whether a prediction has to be made again. A spare task gets a newer model's only while nobody labels."""
     wants_newest = entry.standing == Standing.WINDOW or not busy
     return entry.inputs != _inputs(context, task) or (wants_newest and entry.model != context.project.serving)
 
