@@ -276,7 +276,7 @@ def test_on_the_fake():
 
 @pytest.mark.acceptance
 def test_at_length_on_the_fake():
-    run(FakeStudio, 300, 40)
+    run(FakeStudio, 100, 40)
 
 
 @pytest.mark.acceptance

@@ -1,10 +1,11 @@
-"""The commands that settle what becomes of labels that were renamed or lost."""
+"""The commands that settle what becomes of labels that were renamed, lost or deleted."""
 
 from pathlib import Path
 
 import click
 
 from tutee.core.errors import TuteeError
+from tutee.projects.admin.forget import forget_deleted_tasks, forget_project
 from tutee.projects.runtime import open_runtime
 from tutee.projects.sync import label_config
 from tutee.projects.sync.lost import discard_lost, write_lost
@@ -41,3 +42,19 @@ def lost(project: int, out: Path | None, discard: bool) -> None:
     if discard:
         discard_lost(store, project)
         note("tutee's copy is deleted.")
+
+
+@click.command()
+@options.project_argument
+@click.option("--deleted", is_flag=True, help="Keep the project, and forget only the tasks that were deleted from it.")
+def forget(project: int, deleted: bool) -> None:
+    """Erase a disconnected PROJECT from tutee: its tasks, labels and models, and this host's cache of vectors.
+
+    With --deleted, every model so far is erased too, since it may hold those tasks' words, and a new one is trained.
+    """
+    if deleted:
+        models = forget_deleted_tasks(open_runtime(), project)
+        note(f"Forgot the deleted tasks, and {models:,} models. The next round trains a new one.")
+    else:
+        forget_project(open_runtime(), project)
+        note(f"Forgot project {project}. Label Studio still has its tasks and annotations.")

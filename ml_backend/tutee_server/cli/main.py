@@ -31,6 +31,7 @@ COMMANDS = {
         "add-label": ("connecting:add_label_command", "Add a label to a project that tutee made."),
         "rename-label": ("labels:rename_label", "Read a label that the config has lost as another."),
         "lost": ("labels:lost", "Save the annotations that a restored Label Studio lacks."),
+        "forget": ("labels:forget", "Erase a project, or its deleted tasks, from tutee."),
         "doctor": ("connecting:doctor", "Check the way to Label Studio and back."),
         "status": ("status:status", "Say what is happening."),
         "retrain": ("actions:retrain", "Sync everything and retrain from cold."),

@@ -67,6 +67,11 @@ def cache_cap() -> int:
     return int(number_setting("TUTEE_CACHE_GB", 4) * 1e9)
 
 
+def vector_cache() -> VectorCache:
+    """This host's cache, which all encoders share."""
+    return VectorCache(cache_folder() / "vectors.db", cache_cap())
+
+
 def open_encoder(name: str) -> Encoder | None:
     """The encoder of this name, or None for `none`. Each is made once, and must itself load its weights late."""
     return None if name == "none" else _opened(name, cache_folder())
@@ -130,8 +135,7 @@ def _opened(name: str, cache_place: Path) -> Encoder:
 
 @cache
 def _shared_encoder(name: str, cache_place: Path) -> CachedEncoder:
-    disk = VectorCache(cache_place / "vectors.db", cache_cap())
-    return CachedEncoder(name, _edition(name), WIDTH, disk, lambda: _load_network(fetch_encoder(name)))
+    return CachedEncoder(name, _edition(name), WIDTH, vector_cache(), lambda: _load_network(fetch_encoder(name)))
 
 
 def _edition(name: str) -> str:

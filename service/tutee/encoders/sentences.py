@@ -11,7 +11,7 @@ from tutee.core.errors import TuteeError
 from tutee.core.home import cache_folder
 from tutee.core.learner import Floats
 from tutee.encoders.cached_encoder import CachedEncoder, Network, Vectors, Words
-from tutee.encoders.pretrained import Source, cache_cap, fetch_model
+from tutee.encoders.pretrained import Source, fetch_model, vector_cache
 from tutee.encoders.vector_cache import VectorCache
 
 # The source of each, and its number of layers.
@@ -72,7 +72,7 @@ def fetch_sentence_encoder(name: str, parent: Path | None = None) -> Path:
 
 @cache
 def _shared_encoder(name: str, cache_place: Path) -> CachedSentenceEncoder:
-    return CachedSentenceEncoder(name, VectorCache(cache_place / "vectors.db", cache_cap()))
+    return CachedSentenceEncoder(name, vector_cache())
 
 
 def _edition(name: str) -> str:

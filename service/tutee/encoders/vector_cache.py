@@ -76,6 +76,11 @@ class VectorCache:
             if not self._make_room(db, older_than=now - _WEEK if sweeping.get() else now):
                 db.rollback()
 
+    def clear(self) -> None:
+        """Delete the cache's files. Processes that use it make new ones."""
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+
     def _make_room(self, db: sqlite3.Connection, older_than: float) -> bool:
         pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in _SIZES)
         excess, evicted = (pages - free) * size - self._cap, []
@@ -110,8 +115,7 @@ class VectorCache:
     def _recover(self, error: Exception) -> None:
         log.warning("The cache of word vectors failed (%s); going on without it.", error)
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            for suffix in ("", "-wal", "-shm"):
-                Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+            self.clear()
 
 
 def _now() -> float:

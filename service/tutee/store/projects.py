@@ -88,3 +88,8 @@ def set_wiring(project: Project, wiring: Wiring | None) -> None:
 def mark_wiring_checked(project: Project) -> None:
     if project.wiring:
         project.wiring = replace(project.wiring, checked_at=time.time())
+
+
+def delete_project(db: Transaction, project_id: int) -> None:
+    """Its tasks, labels, models and queue go with it."""
+    db.execute(delete(Project).where(Project.id == project_id))

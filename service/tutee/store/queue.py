@@ -308,3 +308,10 @@ def postpone_next_sweep(db: Transaction, project_id: int, earliest: float, secon
     """Put the next sweep off by `seconds`, counted from `earliest` if it could have begun by then."""
     state = _changing_state(db, project_id)
     state.sweep_after = max(state.sweep_after, earliest) + seconds
+
+
+def forget_reasons(db: Transaction, project_id: int) -> None:
+    """Blank the reasons for the tasks' places, which quote texts, until the next ranking."""
+    db.execute(update(QueueEntry).where(QueueEntry.project_id == project_id).values(reason=""))
+    db.execute(update(Ranking).where(Ranking.project_id == project_id).values(head=[], complete=False))
+    invalidate_ranking(db, project_id)

@@ -37,3 +37,8 @@ def runs_since(db: Transaction, project_id: int, moment: float) -> Sequence[Run]
 
 def totals(db: Transaction) -> Sequence[Total]:
     return db.scalars(select(Total)).all()
+
+
+def forget_errors(db: Transaction, project_id: int) -> None:
+    """Delete the record of a project's failed runs, whose messages can quote texts."""
+    db.execute(delete(Run).where(Run.project_id == project_id, Run.error.is_not(None)))
