@@ -17,7 +17,7 @@ from tutee.core.environment import threads
 from tutee.projects.jobs.dispatch import JOBS, ROUNDS
 from tutee.projects.runtime import Runtime
 from tutee.store.database import StoreError
-from tutee.store.heartbeats import beating, process_name
+from tutee.store.heartbeats import SCHEDULER, beating, process_name
 from tutee_worker.app import Jobs
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ class _LocalScheduler(beat.Scheduler):  # type: ignore[misc]
 def run_scheduler(runtime: Runtime) -> None:
     """Tick until the process is stopped. Beat keeps no file: the tick reads every schedule from the store."""
     _leave_logging_alone()
-    with beating(runtime.store, ["scheduler"]):
+    with beating(runtime.store, [SCHEDULER]):
         Jobs(runtime).celery.Beat(scheduler=_LocalScheduler, quiet=True, redirect_stdouts=False).run()
 
 

@@ -1,60 +1,52 @@
-"""A real worker that does to itself, at the right moment, what a file in its folder names.
-
-    worker.py PACE ARGUMENTS...
-
-At the `quick` pace its leases and its waits after a failure are short, so that a test need not sit them out.
-"""
+"""A real worker that does to itself, at the right moment, what a file in its folder names."""
 
 import os
 import signal
 import sys
+import threading
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tutee.store import leases, work
+from tutee_server.cli.main import main  # isort: skip
 
-if sys.argv[1] == "quick":
-    leases.LEASE_SECONDS, work._LONGEST_WAIT = 5.0, 2.0
-
-from tutee.label_studio.predictions import Publisher
-from tutee.projects.jobs import dispatch as jobs
-from tutee.projects.jobs import schedule
-from tutee.projects.loop import training
 from tutee.projects.runtime import JobContext
 from tutee.training.trainer import Trainer
-from tutee_server.cli.main import main
 
-if sys.argv[1] == "quick":
-    schedule.POLL_SECONDS, jobs._RESEND_SECONDS, training.PAUSE_SECONDS = 3.0, 3.0, 1.0
+
+def hang(monotonic=time.monotonic):
+    """Never returns, and an hour passes."""
+    time.monotonic = lambda: monotonic() + 3600
+    threading.Event().wait()
+
+
+FAULTS = {
+    "SIGKILL": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "SIGSTOP": lambda: os.kill(os.getpid(), signal.SIGSTOP),
+    "HANG": hang,
+}
 
 
 def obey(moment):
-    for number in (signal.SIGKILL, signal.SIGSTOP):
+    for name, fault in FAULTS.items():
         with suppress(FileNotFoundError):
-            Path(f"{number.name}-{sys.argv[-1]}-{moment}").unlink()
-            os.kill(os.getpid(), number)
+            Path(f"{name}-{sys.argv[-1]}-{moment}").unlink()
+            fault()
 
 
 @contextmanager
 def stage(self, name, real=JobContext.stage):
+    obey(f"before-{name}")
     with real(self, name):
         yield
         obey(name)
 
 
-def put(self, *arguments, real=Publisher.put):
-    obey("before-write")
-    written_at = real(self, *arguments)
-    obey("after-write")
-    return written_at
-
-
-def fit(self, *arguments, real=Trainer.fit):
+def fit(self, *arguments, real=Trainer.fit, **options):
     obey("fit")
-    if Path("crash").exists():
-        raise ZeroDivisionError
-    return real(self, *arguments)
+    return real(self, *arguments, **options)
 
 
-JobContext.stage, Publisher.put, Trainer.fit = stage, put, fit
-main(sys.argv[2:])
+JobContext.stage = stage
+Trainer.fit = fit
+main(sys.argv[1:])

@@ -35,17 +35,24 @@ def disconnected_afterwards(request):
         each.forget_projects()
 
 
-@pytest.fixture
-def page(program):
+@pytest.fixture(scope="module")
+def chromium(program):
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
-        opened = browser.new_page(viewport={"width": 1440, "height": 900})
-        opened.set_default_timeout(90_000)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program("chromium"), args=quiet) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    with chromium.new_context(viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(90_000)
+        opened = context.new_page()
         opened.route(
             lambda url: not url.startswith(("http://127.0.0.1", "blob:", "data:")), lambda route: route.abort()
         )
         yield opened
-        browser.close()

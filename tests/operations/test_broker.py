@@ -1,9 +1,12 @@
 """The two brokers, as the Celery app sets them up."""
 
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from queue import Empty
+
+import pytest
 
 from tests.live.harness import free_port, process, until
 from tutee.core.settings import Settings
@@ -29,6 +32,15 @@ def test_each_embedded_message_reaches_one_reader_in_order():
         readers = list(pool.map(read, range(3)))
     assert all(numbers == sorted(numbers) for numbers in readers)
     assert sorted(number for numbers in readers for number in numbers) == list(range(100))
+
+
+def test_an_idle_worker_only_reads_the_embedded_broker():
+    settings = Settings.load()
+    with Jobs(Runtime(settings)).celery.connection_for_read() as connection:
+        queue = connection.SimpleQueue("rounds")
+        with closing(sqlite3.connect(settings.home / "broker.db")) as writer, pytest.raises(Empty):
+            writer.execute("BEGIN IMMEDIATE")
+            queue.get_nowait()
 
 
 def test_redis_over_tls_must_show_a_trusted_certificate_for_its_own_name(program, tmp_path, monkeypatch):

@@ -6,9 +6,11 @@ import click
 
 from tutee.projects.admin import actions
 from tutee.projects.runtime import open_runtime
+from tutee.store.work import JobName
 from tutee_server.cli import options
 
-HELD_BACK, NOT_FINISHED = 3, 4
+HELD_BACK = 3
+NOT_FINISHED = 4
 
 
 @click.command()
@@ -26,7 +28,8 @@ def retrain(project: int, cotrain: bool | None, wait: bool, timeout: float | Non
     With --wait the exit status is 0 if the serving model is up to date, 1 on a failure, 3 if the gate or a pin keeps
     the new model out of service, and 4 if the timeout came first.
     """
-    store, job = open_runtime().store, "cotrain" if cotrain else "retrain"
+    store = open_runtime().store
+    job = JobName.COTRAIN if cotrain else JobName.RETRAIN
     asked_at = time.time()
     if cotrain is False:
         click.echo(actions.undo_cotraining(store, project))
@@ -55,7 +58,7 @@ def pause(project: int) -> None:
 @click.command()
 @options.project_argument
 def resume(project: int) -> None:
-    """Take a paused project up again."""
+    """Take a paused project up again, and try any job again that has failed or was given up."""
     click.echo(actions.set_paused(open_runtime().store, project, False))
 
 

@@ -14,15 +14,8 @@ from tutee.store.projects import ProjectOptions
 from tutee_server.cli import options
 from tutee_server.cli.connecting import project_options, read_update
 from tutee_server.cli.output import note, progress_bar
-from tutee_server.cli.running import (
-    LOOPBACK,
-    PORT,
-    free_port,
-    label_studio_port_option,
-    print_addresses,
-    start_label_studio,
-    start_tutee,
-)
+from tutee_server.cli.running import PORT, label_studio_port_option, print_addresses
+from tutee_server.launch import LOOPBACK, free_port, start_label_studio, start_tutee
 from tutee_server.supervisor import Supervisor
 
 

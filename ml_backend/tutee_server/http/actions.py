@@ -5,30 +5,33 @@ from typing import Any
 
 from flask import abort
 
-from tutee.projects.admin import actions as steering
+from tutee.projects.admin import actions
+from tutee.store.work import JobName
 from tutee_server.http.context import context
 
-NAME = "<any(retrain,pause,resume,rollback,release,audit,dismiss,'earlier-random'):action>"
+NAME = "<any(retrain,pause,resume,rollback,release,audit,dismiss,undismiss,'earlier-random'):action>"
 
 
 def perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
-    """Returns what was done, in words."""
+    """Do an action with the fields of its form or body. Returns what was done, in words."""
     store = context().runtime.store
     match action:
         case "retrain":
-            done = steering.request(store, project_id)
+            done = actions.request(store, project_id, JobName.RETRAIN)
         case "pause" | "resume":
-            done = steering.set_paused(store, project_id, action == "pause")
+            done = actions.set_paused(store, project_id, action == "pause")
         case "rollback":
-            done = steering.pin(store, project_id, _number(given, "version") if "version" in given else None)
+            done = actions.pin(store, project_id, _number(given, "version") if "version" in given else None)
         case "release":
-            done = steering.release(store, project_id)
+            done = actions.release(store, project_id)
         case "audit":
-            done = steering.audit(store, project_id, _number(given, "count"))
+            done = actions.audit(store, project_id, _number(given, "count"))
         case "dismiss":
-            done = steering.dismiss(store, project_id, _number(given, "task"))
+            done = actions.dismiss(store, project_id, _number(given, "task"))
+        case "undismiss":
+            done = actions.undismiss(store, project_id, _number(given, "task"))
         case _:
-            done = steering.declare_earlier_random(store, project_id, str(given.get("random")).lower() != "false")
+            done = actions.declare_earlier_random(store, project_id, str(given.get("random")).lower() != "false")
     context().jobs.dispatch()
     return done
 

@@ -1,10 +1,14 @@
 """The JSON API: what the dashboard shows and does, for programs."""
 
+from collections.abc import Callable, Sequence
+
 from flask import Blueprint, Response, abort, request
 
 from tutee.core.data import Json
-from tutee.projects.reports import details, downloads, status
+from tutee.projects.reports import details, downloads
 from tutee.projects.reports.export import Contents
+from tutee.projects.reports.status import Status, all_statuses, status
+from tutee.projects.runtime import Runtime
 from tutee_server.http import actions
 from tutee_server.http.context import context, json_body
 from tutee_server.http.exports import request_download, send_download
@@ -12,19 +16,23 @@ from tutee_server.http.exports import request_download, send_download
 routes = Blueprint("api", __name__, url_prefix="/api/projects")
 
 PROJECT = "/<int(max=2147483647):project_id>"
-_LISTS = {"queue": details.queue, "models": details.models, "runs": details.runs, "rules": details.rules}
+_LISTS: dict[str, Callable[[Runtime, int], Sequence[object]]] = {
+    "queue": details.queue,
+    "models": details.models,
+    "runs": details.runs,
+    "rules": details.rules,
+}
 _MOST_TEXTS = 1000
 
 
 @routes.get("")
 def projects() -> Json:
-    runtime = context().runtime
-    return {"projects": [status.status(runtime, project_id) for project_id in status.project_ids(runtime)]}
+    return {"projects": all_statuses(context().runtime)}
 
 
 @routes.get(PROJECT)
-def project(project_id: int) -> Json:
-    return status.status(context().runtime, project_id)
+def project(project_id: int) -> Status:
+    return status(context().runtime, project_id)
 
 
 @routes.get(f"{PROJECT}/<any({','.join(_LISTS)}):name>")

@@ -5,87 +5,94 @@ from flask.typing import ResponseReturnValue
 
 from tutee.core.errors import TuteeError
 from tutee.kinds import find_kind
-from tutee.projects.reports import details, downloads, status
+from tutee.projects.reports import details, downloads
 from tutee.projects.reports.filled_pool import POOL_SUFFIXES
-from tutee_server.http import actions, charts, exports
+from tutee.projects.reports.status import Status, adoption_failures, all_statuses, status
+from tutee_server.http import actions, exports
 from tutee_server.http.access import PAGES
 from tutee_server.http.api import PROJECT
+from tutee_server.http.charts import Point, plot
 from tutee_server.http.context import context
 
 routes = Blueprint(PAGES, __name__)
 
 _PROJECT = f"/projects{PROJECT}"
-_PAGE_OF_ACTION = {"rollback": ".models", "release": ".models", "dismiss": ".labels"}
+_TABS = {
+    "pages.overview": "Overview",
+    "pages.queue": "Queue",
+    "pages.labels": "Labels to check",
+    "pages.try_model": "Try it",
+    "pages.models": "Models",
+    "pages.export": "Export",
+    "pages.runs": "Runs",
+}
 
 
 @routes.get("/")
 def projects() -> str:
     runtime = context().runtime
-    reports = [status.status(runtime, project_id) for project_id in status.project_ids(runtime)]
-    return render_template("projects.html", reports=reports, failures=status.adoption_failures(runtime))
+    return render_template("projects.html", reports=all_statuses(runtime), failures=adoption_failures(runtime))
 
 
 @routes.get(_PROJECT)
 def overview(project_id: int) -> str:
-    report = status.status(context().runtime, project_id)
-    curve = charts.plot([(p["labels"], p["score"], p["low"], p["high"]) for p in report["curve"]], top=100)
-    edits = charts.plot([(p["labels"], p["edits"], p["edits"], p["edits"]) for p in report["edits"]], bottom=0)
-    return render_template("overview.html", report=report, curve=curve, edits=edits)
+    report = status(context().runtime, project_id)
+    scores = [
+        Point(point["labels"], point["score"], point["low"], point["high"], ringed=point["model"] == report["model"])
+        for point in report["curve"]
+    ]
+    edits = [Point(run["labels"], run["edits"], run["edits"], run["edits"]) for run in report["edits"]]
+    return _page("overview.html", report, curve=plot(scores, top=100), edits=plot(edits, bottom=0))
 
 
 @routes.get(f"{_PROJECT}/queue")
 def queue(project_id: int) -> str:
     runtime = context().runtime
-    return render_template(
-        "queue.html", report=status.status(runtime, project_id), queue=details.queue(runtime, project_id)
-    )
+    return _page("queue.html", status(runtime, project_id), queue=details.queue(runtime, project_id))
 
 
 @routes.get(f"{_PROJECT}/labels")
 def labels(project_id: int) -> str:
     runtime = context().runtime
-    report = status.status(runtime, project_id)
-    named = [each["task"] for each in (*report["doubts"], *report["problems"], *report["gate"]["suspects"])]
-    with runtime.store.session() as db:
-        return render_template("labels.html", report=report, texts=details.snippets(db, project_id, named))
+    report = status(runtime, project_id)
+    listed = (*report["doubts"], *report["dismissed"], *report["problems"], *report["gate"]["suspects"])
+    return _page("labels.html", report, texts=details.snippets(runtime, project_id, [item["task"] for item in listed]))
 
 
 @routes.get(f"{_PROJECT}/models")
 def models(project_id: int) -> str:
     runtime = context().runtime
-    return render_template(
-        "models.html", report=status.status(runtime, project_id), models=details.models(runtime, project_id)
-    )
+    return _page("models.html", status(runtime, project_id), models=details.models(runtime, project_id))
 
 
 @routes.route(f"{_PROJECT}/try", methods=["GET", "POST"])
 def try_model(project_id: int) -> str:
     runtime = context().runtime
-    report, text = status.status(runtime, project_id), request.form.get("text", "").replace("\r\n", "\n")
-    row, rules = None, []
+    text = request.form.get("text", "").replace("\r\n", "\n")
+    row = None
+    rules = []
     try:
         rules = details.rules(runtime, project_id)
-        row = details.predict(runtime, project_id, [text], drawn=True)[0] if text.strip() else None
+        if request.method == "POST":
+            row = details.draw_prediction(runtime, project_id, text)
     except TuteeError as error:
         row = {"error": str(error)}
-    return render_template("try.html", report=report, text=text, row=row, rules=rules)
+    return _page("try.html", status(runtime, project_id), text=text, row=row, rules=rules)
 
 
 @routes.get(f"{_PROJECT}/runs")
 def runs(project_id: int) -> str:
     runtime = context().runtime
-    return render_template(
-        "runs.html", report=status.status(runtime, project_id), runs=details.runs(runtime, project_id)
-    )
+    return _page("runs.html", status(runtime, project_id), runs=details.runs(runtime, project_id))
 
 
 @routes.get(f"{_PROJECT}/export")
 def export(project_id: int) -> str:
     runtime = context().runtime
-    report = status.status(runtime, project_id)
-    return render_template(
+    report = status(runtime, project_id)
+    return _page(
         "export.html",
-        report=report,
+        report,
         label_suffixes=find_kind(report["kind"]).label_suffixes,
         pool_suffixes=POOL_SUFFIXES,
         downloads=downloads.list_downloads(runtime.store, project_id),
@@ -108,8 +115,15 @@ def download(project_id: int, download_id: int) -> ResponseReturnValue:
 
 @routes.post(f"{_PROJECT}/{actions.NAME}")
 def act(project_id: int, action: str) -> ResponseReturnValue:
+    """Do what a button says, and go back to the page that it is on."""
     try:
         flash(actions.perform(project_id, action, request.form), "good")
     except TuteeError as error:
         flash(str(error), "bad")
-    return redirect(url_for(_PAGE_OF_ACTION.get(action, ".overview"), project_id=project_id), 303)
+    page = request.form.get("page", "")
+    return redirect(url_for(page if page in _TABS else ".overview", project_id=project_id), 303)
+
+
+def _page(template: str, report: Status, **values: object) -> str:
+    """One of a project's pages, under its heading and its tabs."""
+    return render_template(template, report=report, tabs=_TABS, **values)

@@ -69,12 +69,15 @@ class Advice:
     gain: float | None = None  # Points to expect from the next 100.
 
 
+NOTHING_LEFT = Advice("unknown", "Nothing is left to label.")
+
+
 def advise(history: History, labelled: int, unlabelled: int, tripped: bool = False) -> Advice:
     """Say whether labelling the rest of the pool is worth it."""
     if tripped:
         return Advice("unknown", "There is no advice while the gate holds the newest models back.")
     if not unlabelled:
-        return Advice("unknown", "Nothing is left to label.")
+        return NOTHING_LEFT
     if not history.paces or not labelled:
         return Advice("unknown", "Too early to say: it takes several rounds of labels, and a pool to watch them on.")
     last = history.paces[-1]

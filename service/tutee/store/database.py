@@ -78,10 +78,7 @@ class Store:
 
     def project(self, project_id: int) -> Project:
         with self.session() as db:
-            project = db.get(Project, project_id)
-        if project is None:
-            raise UnknownProject(f"tutee does not know project {project_id}. Run `tutee connect {project_id}`.")
-        return project
+            return get_project(db, project_id)
 
     def secret(self) -> str:
         """The installation's own secret, which the first process to ask generates."""
@@ -120,6 +117,18 @@ class UnknownProject(TuteeError):
     pass
 
 
+def get_project(db: Transaction, project_id: int) -> Project:
+    """A stored project, as this transaction sees it."""
+    project = db.get(Project, project_id)
+    if project is None:
+        raise UnknownProject(f"tutee does not know project {project_id}. Run `tutee connect {project_id}`.")
+    return project
+
+
+def project_ids(db: Transaction) -> list[int]:
+    return list(db.scalars(select(Project.id).order_by(Project.id)))
+
+
 def insert(db: Transaction, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can say what to do on a conflict."""
     return sqlite.insert(table) if db.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
@@ -129,11 +138,6 @@ def changed_rows(db: Transaction, statement: Update | Delete) -> int:
     """Run a statement, and return how many rows it matched. Rows that were already loaded are not refreshed."""
     db.flush()
     return db.connection().execute(statement).rowcount
-
-
-def get_project(db: Transaction, project_id: int) -> Project:
-    """A stored project, as this transaction sees it."""
-    return db.get_one(Project, project_id)
 
 
 def change_project(db: Transaction, project_id: int, **values: Any) -> None:

@@ -16,6 +16,8 @@ from tutee.store.tables.work import Heartbeat
 
 log = logging.getLogger(__name__)
 
+SERVER = "server"
+SCHEDULER = "scheduler"  # A worker's roles are the names of its queues.
 _SECONDS = 5.0
 
 

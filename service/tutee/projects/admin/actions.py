@@ -1,25 +1,25 @@
-"""What the person who leads the labelling can ask of a project. The command and the dashboard both call these,
-and show the sentence that each returns."""
+"""What the person who leads the labelling can ask of a project.
+
+The command and the dashboard both call these functions, and show the sentence that each returns.
+"""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from sqlalchemy import delete, select, update
-from sqlalchemy.orm import Session
-
 from tutee.core.errors import TuteeError
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
 from tutee.projects.loop.window import request_audit
 from tutee.projects.machine_labels import abandon_run, withdraw_machine_labels
-from tutee.projects.reports.quality import dismiss_issue
-from tutee.store.database import Store
+from tutee.projects.reports.activity import job_errors
+from tutee.projects.reports.quality import dismiss_issue, restore_issue
+from tutee.store.database import Store, Transaction, change_project, get_project
 from tutee.store.heartbeats import alive
 from tutee.store.models import awaits_gate, pin_model, release_model
+from tutee.store.runs import runs_since
 from tutee.store.tables.projects import Project
-from tutee.store.tables.work import Run, Work
-from tutee.store.work import Job, JobName, enqueue
+from tutee.store.work import Job, JobName, cancel, enqueue, jobs_of, retry_now
 
 _LARGEST_AUDIT = 1000
 
@@ -34,16 +34,19 @@ class NotFinished(TuteeError):
 
 
 def set_paused(store: Store, project_id: int, paused: bool) -> str:
-    """A paused project keeps its queue filled from the model that it has, and trains nothing."""
-    with _steering(store, project_id) as (_, project):
-        project.paused = paused
+    """Stop or resume training. Resuming also tries the failed jobs again, those that were given up included."""
+    with _changing(store, project_id) as (db, _):
+        change_project(db, project_id, paused=paused)
+        if not paused:
+            retry_now(db, project_id)
     return "Paused." if paused else "Resumed."
 
 
 def audit(store: Store, project_id: int, count: int) -> str:
+    """Put more check tasks at the front of the queue."""
     if not 1 <= count <= _LARGEST_AUDIT:
         raise TuteeError(f"Ask for 1 to {_LARGEST_AUDIT:,} check tasks at a time.")
-    with _steering(store, project_id) as (db, _):
+    with _changing(store, project_id) as (db, _):
         queued = request_audit(db, project_id, count)
     if not queued:
         raise TuteeError(f"Project {project_id} has no task left to make a check task of. Import more first.")
@@ -52,77 +55,100 @@ def audit(store: Store, project_id: int, count: int) -> str:
 
 
 def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
-    """Labels from before tutee was connected count as check tasks if the team says that they were drawn at random."""
-    with _steering(store, project_id) as (db, project):
-        project.random_before = project.connected_at if random else None
+    """Count the labels from before tutee was connected as check tasks, or stop doing so."""
+    with _changing(store, project_id) as (db, project):
+        change_project(db, project_id, random_before=project.connected_at if random else None)
         enqueue(db, Job(project_id, JobName.EVALUATE))
     return f"Labels from before tutee was connected {'now' if random else 'no longer'} count as check tasks."
 
 
 def dismiss(store: Store, project_id: int, task_id: int) -> str:
-    with _steering(store, project_id) as (db, _):
+    """Take a person's word that a doubted label is right."""
+    with _changing(store, project_id) as (db, _):
         if not dismiss_issue(db, project_id, task_id):
             raise TuteeError(f"The label of task {task_id} is not in doubt.")
-    return f"Task {task_id} is no longer listed, unless its label changes."
+    return f"Task {task_id} is no longer in doubt, unless its label changes."
+
+
+def undismiss(store: Store, project_id: int, task_id: int) -> str:
+    """Take a dismissal back."""
+    with _changing(store, project_id) as (db, _):
+        if not restore_issue(db, project_id, task_id):
+            raise TuteeError(f"Nobody has said that the label of task {task_id} is right.")
+    return f"Task {task_id} is listed again, for as long as its label is in doubt."
 
 
 def pin(store: Store, project_id: int, version: int | None) -> str:
     """Serve one version until it is released: by default, the one before the serving one."""
-    with _steering(store, project_id) as (db, _):
-        found = pin_model(db, project_id, version)
-    return f"Model {found} is pinned, and serves until it is released."
+    with _changing(store, project_id) as (db, _):
+        pinned = pin_model(db, project_id, version)
+    return f"Model {pinned} is pinned, and serves until it is released."
 
 
 def release(store: Store, project_id: int) -> str:
-    with _steering(store, project_id) as (db, _):
+    """Take the pin off."""
+    with _changing(store, project_id) as (db, _):
         release_model(db, project_id)
     return "Released."
 
 
-def request(store: Store, project_id: int, job: str = "retrain") -> str:
+def request(store: Store, project_id: int, job: JobName = JobName.RETRAIN) -> str:
     """Ask for a background job now."""
-    with _steering(store, project_id) as (db, project):
+    with _changing(store, project_id) as (db, project):
         if project.paused:
             raise TuteeError(f"Project {project_id} is paused. Run `tutee resume {project_id}` first.")
         enqueue(db, Job(project_id, job))
-        db.execute(update(Work).where(Job(project_id, job).row, Work.owner.is_(None)).values(busy_until=0.0))
+        retry_now(db, project_id)
     return "Asked for. It runs in the background."
 
 
 def undo_cotraining(store: Store, project_id: int) -> str:
-    with _steering(store, project_id) as (db, project):
+    """End any co-training, and withdraw the labels that it made."""
+    with _changing(store, project_id) as (db, project):
         abandon_run(db, project_id)
-        db.execute(delete(Work).where(Work.project_id == project_id, Work.job == JobName.COTRAIN))
+        cancel(db, project_id, JobName.COTRAIN)
         return f"Withdrew {withdraw_machine_labels(db, project)} machine labels."
 
 
-def wait_for(store: Store, project_id: int, job: str, since: float, timeout: float | None) -> Retrained:
-    """Until the job has run, a round has taken its model over, and the gate has seen that. Raises if any fails."""
-    while True:
-        with store.session() as db:
-            project = db.get_one(Project, project_id)
-            runs = db.scalars(
-                select(Run).where(Run.project_id == project_id, Run.started_at >= since).order_by(Run.started_at)
-            ).all()
-            pending = set(db.scalars(select(Work.job).where(Work.project_id == project_id)))
-            workers = alive(db)
-            at_gate = awaits_gate(db, project)
-        if failed := next((run for run in runs if run.error and run.job in (job, "round", "review")), None):
-            raise TuteeError(f"The {failed.job} failed. {failed.error}")
-        outcome = next((run.outcome for run in reversed(runs) if run.job == job), None)
-        if outcome and job not in pending and not at_gate and (project.paused or not project.candidate):
-            return Retrained(outcome, held_back=bool(project.candidate) or project.ranker != project.latest)
-        if not project.connected or not (workers[BACKGROUND] and workers[ROUNDS]):
-            raise TuteeError("No worker is running for this project. Start `tutee up`; the request is kept until then.")
+def wait_for(store: Store, project_id: int, job: JobName, since: float, timeout: float | None) -> Retrained:
+    """Wait until the job has run, a round has taken its model over, and the gate has seen that. Raises if any fails."""
+    while not (retrained := _retrained(store, project_id, job, since)):
         if timeout is not None and time.time() - since > timeout:
             raise NotFinished(f"It has not finished after {timeout:g} s, and goes on in the background.")
         time.sleep(0.3)
+    return retrained
+
+
+def _retrained(store: Store, project_id: int, job: JobName, since: float) -> Retrained | None:
+    """What came of a job, or None while that is open."""
+    involved = (job, JobName.ROUND, JobName.EVALUATE)
+    with store.session() as db:
+        # The jobs first, so that the project and the runs already show what any job that has ended did.
+        jobs = [work for work in jobs_of(db, project_id) if work.job in involved]
+        project = get_project(db, project_id)
+        runs = [run for run in runs_since(db, project_id, since) if run.job in involved]
+        at_gate = awaits_gate(db, project)
+        workers = alive(db)
+    if failed := next((run for run in runs if run.error), None):
+        raise TuteeError(f"The {failed.job} failed. {failed.error}")
+    if given_up := [work for work in jobs if work.given_up]:
+        raise TuteeError(job_errors(project, given_up)[0])
+    outcome = next((run.outcome for run in reversed(runs) if run.job == job), None)
+    is_pending = any(work.job == job for work in jobs)
+    awaits_round = project.candidate is not None and not project.paused
+    if outcome and not (is_pending or awaits_round or at_gate):
+        return Retrained(outcome, held_back=project.candidate is not None or project.ranker != project.latest)
+    if not (project.connected and workers[BACKGROUND] and workers[ROUNDS]):
+        raise TuteeError("No worker is running for this project. Start `tutee up`; the request is kept until then.")
+    return None
 
 
 @contextmanager
-def _steering(store: Store, project_id: int) -> Iterator[tuple[Session, Project]]:
-    if not store.project(project_id).connected:
-        raise TuteeError(f"Project {project_id} is disconnected. Run `tutee connect {project_id}`.")
+def _changing(store: Store, project_id: int) -> Iterator[tuple[Transaction, Project]]:
+    """A transaction that has a connected project to itself. A round follows it."""
     with store.changing(project_id) as db:
+        project = get_project(db, project_id)
+        if not project.connected:
+            raise TuteeError(f"Project {project_id} is disconnected. Run `tutee connect {project_id}`.")
         enqueue(db, Job(project_id, JobName.ROUND))
-        yield db, db.get_one(Project, project_id)
+        yield db, project

@@ -93,6 +93,8 @@ def _examine_project(runtime: Runtime, project_id: int) -> Iterator[Diagnosis]:
         report = status(runtime, project_id)
         if report["errors"]:
             raise TuteeError(" ".join(report["errors"]))
+        if report["taken"] and not report["queue"]:
+            raise TuteeError(" ".join(report["warnings"]))
         if report["queue"] and (remote["sampling"], remote["model_version"]) != (PROJECT_SETTINGS["sampling"], QUEUE):
             raise TuteeError("Its task order or model version has been changed. The next round puts them back.")
         return " ".join([f"{len(report['queue'])} tasks are queued.", *report["warnings"]])

@@ -1,95 +1,164 @@
 """The longer lists behind a project's status: its queue, models, runs and rules; and its model on any text."""
 
 from collections.abc import Sequence
-
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from typing import Any, TypedDict
 
 from tutee.core.data import Document, Json, Prediction
-from tutee.core.errors import TuteeError
+from tutee.core.errors import TuteeError, Unusable
 from tutee.core.learner import RuleModel
+from tutee.evaluation.estimate import FIRM_CHECKS
+from tutee.kinds.base import BaseKind
 from tutee.projects.models import open_serving
+from tutee.projects.reports.quality import TaskLink
 from tutee.projects.runtime import Runtime
+from tutee.store.database import get_project
+from tutee.store.models import kept_models
 from tutee.store.queue import live_entries
-from tutee.store.tables.models import ModelRecord
-from tutee.store.tables.work import Run
+from tutee.store.runs import recent_runs
 from tutee.store.tasks import load_documents
 from tutee.training.predicting import explained_parts, predict_each, predicted_row
 
-_LISTED = 100
-_SNIPPET = 160
+_LISTED_RUNS = 100
+_SNIPPET_LENGTH = 160
 
 
-def snippets(db: Session, project_id: int, task_ids: Sequence[int]) -> dict[int, str]:
-    documents = load_documents(db, project_id, task_ids)
-    return {int(each.id): _snippet(each.text) for each in documents}
+class QueuedTask(TaskLink):
+    text: str
+    reason: str
 
 
-def queue(runtime: Runtime, project_id: int) -> list[Json]:
-    runtime.store.project(project_id)
+class KeptModel(TypedDict):
+    version: int
+    learner: str | None
+    created_at: float
+    cause: str
+    trained_on: int
+    bytes: int
+    score: float | None
+    rough: bool  # Whether the score rests on fewer checks than a firm figure needs.
+    gate: str | None
+    roles: list[str]
+
+
+class RecentRun(TypedDict):
+    id: str
+    job: str
+    started_at: float
+    seconds: float
+    stages: dict[str, float]
+    outcome: str
+    error: str | None
+
+
+def snippets(runtime: Runtime, project_id: int, task_ids: Sequence[int]) -> dict[int, str]:
+    """The beginning of each task's text, on one line."""
     with runtime.store.session() as db:
+        return {int(document.id): _snippet(document.text) for document in load_documents(db, project_id, task_ids)}
+
+
+def queue(runtime: Runtime, project_id: int) -> list[QueuedTask]:
+    """The tasks that annotators get next, in order."""
+    with runtime.store.session() as db:
+        get_project(db, project_id)
         entries = live_entries(db, project_id)
-        texts = snippets(db, project_id, [entry.task_id for entry in entries])
-    link = runtime.settings.task_link
+    texts = snippets(runtime, project_id, [entry.task_id for entry in entries])
     return [
-        {"task": e.task_id, "link": link(project_id, e.task_id), "text": texts.get(e.task_id, ""), "reason": e.reason}
-        for e in entries
+        QueuedTask(
+            task=entry.task_id,
+            link=runtime.settings.task_link(project_id, entry.task_id),
+            text=texts.get(entry.task_id, ""),
+            reason=entry.reason,
+        )
+        for entry in entries
     ]
 
 
-def models(runtime: Runtime, project_id: int) -> list[Json]:
-    """Those that can still be served, newest first."""
-    project = runtime.store.project(project_id)
-    kept = select(ModelRecord).where(ModelRecord.project_id == project_id, ModelRecord.size > 0)
+def models(runtime: Runtime, project_id: int) -> list[KeptModel]:
+    """The models that can still be served, newest first."""
     with runtime.store.session() as db:
-        records = db.scalars(kept.order_by(ModelRecord.version.desc())).all()
+        project = get_project(db, project_id)
+        records = kept_models(db, project_id)
+    holders = {"serving": project.serving, "pinned": project.pinned, "best": project.best}
     return [
-        {
-            "version": record.version,
-            "created_at": record.created_at,
-            "cause": record.cause,
-            "trained_on": record.trained_on,
-            "bytes": record.size,
-            "score": record.estimate and record.estimate.score,
-            "gate": record.evaluation and record.evaluation.verdict,
-            "learner": record.learner,
-            "roles": [role for role in ("serving", "pinned", "best") if getattr(project, role) == record.version],
-        }
+        KeptModel(
+            version=record.version,
+            learner=record.learner,
+            created_at=record.created_at,
+            cause=record.cause,
+            trained_on=record.trained_on,
+            bytes=record.size,
+            score=record.estimate.score if record.estimate else None,
+            rough=record.estimate is not None and record.estimate.checks < FIRM_CHECKS,
+            gate=record.evaluation.verdict if record.evaluation else None,
+            roles=[role for role, version in holders.items() if version == record.version],
+        )
         for record in records
     ]
 
 
-def runs(runtime: Runtime, project_id: int) -> list[Json]:
-    """Newest first."""
-    runtime.store.project(project_id)
-    recent = select(Run).where(Run.project_id == project_id).order_by(Run.started_at.desc()).limit(_LISTED)
-    names = ("id", "job", "started_at", "seconds", "stages", "outcome", "error")
+def runs(runtime: Runtime, project_id: int) -> list[RecentRun]:
+    """The last runs of a project's jobs, newest first."""
     with runtime.store.session() as db:
-        return [{name: getattr(run, name) for name in names} for run in db.scalars(recent)]
+        get_project(db, project_id)
+        recent = recent_runs(db, project_id, _LISTED_RUNS)
+    return [
+        RecentRun(
+            id=run.id,
+            job=run.job,
+            started_at=run.started_at,
+            seconds=run.seconds,
+            stages=run.stages,
+            outcome=run.outcome,
+            error=run.error,
+        )
+        for run in recent
+    ]
 
 
 def rules(runtime: Runtime, project_id: int) -> list[str]:
-    """Empty unless the serving model is made of rules."""
+    """The serving model's rules, if it is made of rules."""
     serving = open_serving(runtime.store, runtime.store.project(project_id))
     return serving[1].rules() if serving and isinstance(serving[1], RuleModel) else []
 
 
-def predict(runtime: Runtime, project_id: int, texts: Sequence[str], drawn: bool = False) -> list[Json]:
-    """Rows as `tutee predict --explain` gives them; if `drawn`, with the value as `html` too."""
+def predict(runtime: Runtime, project_id: int, texts: Sequence[str]) -> list[Json]:
+    """The serving model's rows, as `tutee predict --explain` gives them."""
+    documents = [Document(str(number), text) for number, text in enumerate(texts, 1)]
+    version, kind, outcomes = _outcomes(runtime, project_id, documents)
+    return [_row(version, kind, *pair) for pair in zip(documents, outcomes, strict=True)]
+
+
+def draw_prediction(runtime: Runtime, project_id: int, text: str) -> Json:
+    """The row for one text, with its value drawn as `html`, and whether the model `found` a value at all."""
+    if not text.strip():
+        raise TuteeError("There are no words in that. Type or paste a text.")
+    document = Document("1", text)
+    version, kind, [outcome] = _outcomes(runtime, project_id, [document])
+    if isinstance(outcome, Unusable):
+        raise outcome
+    drawn = {"html": kind.to_html(document, outcome.value), "found": outcome.value is not None}
+    return _row(version, kind, document, outcome) | drawn
+
+
+def _outcomes(
+    runtime: Runtime, project_id: int, documents: Sequence[Document]
+) -> tuple[int, BaseKind[Any], list[Prediction[Any] | Unusable]]:
+    """The serving model's version and kind, and what it makes of each text."""
     project = runtime.store.project(project_id)
-    if not (serving := open_serving(runtime.store, project)):
+    serving = open_serving(runtime.store, project)
+    if serving is None or project.serving is None:
         raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
-    kind, documents = serving[0].kind, [Document(str(number), text) for number, text in enumerate(texts, 1)]
-    rows = []
-    for document, outcome in zip(documents, predict_each(kind, serving[1], documents), strict=True):
-        rows.append(predicted_row(kind, document, outcome) | {"model": project.serving})
-        if isinstance(outcome, Prediction):
-            rows[-1]["parts"] = explained_parts(kind, document, outcome)
-            if drawn:
-                rows[-1]["html"] = kind.to_html(document, outcome.value)
-    return rows
+    trainer, model = serving
+    return project.serving, trainer.kind, list(predict_each(trainer.kind, model, documents))
+
+
+def _row(version: int, kind: BaseKind[Any], document: Document, outcome: Prediction[Any] | Unusable) -> Json:
+    row = predicted_row(kind, document, outcome) | {"model": version}
+    if isinstance(outcome, Prediction):
+        row["parts"] = explained_parts(kind, document, outcome)
+    return row
 
 
 def _snippet(text: str) -> str:
-    flat = " ".join(text[: 4 * _SNIPPET].split())
-    return flat if len(flat) <= _SNIPPET else f"{flat[:_SNIPPET]}…"
+    flat = " ".join(text[: 4 * _SNIPPET_LENGTH].split())
+    return flat if len(flat) <= _SNIPPET_LENGTH else f"{flat[:_SNIPPET_LENGTH]}…"

@@ -10,7 +10,7 @@ from typing import TypedDict
 from tutee.core.data import Json
 from tutee.core.settings import Settings
 from tutee.evaluation.estimate import FEWEST_CHECKS, FIRM_CHECKS, LabelScore
-from tutee.evaluation.stopping import Advice
+from tutee.evaluation.stopping import NOTHING_LEFT, Advice
 from tutee.projects.quality_state import Handover, Judgement, LabelIssues, ListedIssue
 from tutee.store.database import Transaction
 from tutee.store.dismissals import add_dismissal, list_dismissals, remove_dismissal
@@ -105,7 +105,7 @@ class QualityReport(TypedDict):
     dismissed: list[DismissalReport]  # The newest first.
 
 
-def quality_report(db: Transaction, settings: Settings, project: Project) -> QualityReport:
+def quality_report(db: Transaction, settings: Settings, project: Project, open_tasks: int) -> QualityReport:
     def link(task_id: int) -> TaskLink:
         return {"task": task_id, "link": settings.task_link(project.id, task_id)}
 
@@ -113,7 +113,7 @@ def quality_report(db: Transaction, settings: Settings, project: Project) -> Qua
     evaluated = evaluated_models(db, project.id) if checks >= FEWEST_CHECKS else []
     estimate = _estimate(db, project, evaluated)
     judgement = read_state(db, project.id, Judgement)
-    advice = judgement.stopping if judgement else Advice("unknown", "Too early to say.")
+    advice = _advice(judgement, open_tasks)
     issues, dismissals = _issues(db, project.id)
     reasons = {issue.task: issue.reason for issue in issues}
     return {
@@ -175,6 +175,17 @@ def _issues(db: Transaction, project_id: int) -> tuple[list[ListedIssue], dict[i
         ],
         {task_id: dismissal for task_id, dismissal in dismissals.items() if dismissal.digest == digests.get(task_id)},
     )
+
+
+def _advice(judgement: Judgement | None, open_tasks: int) -> Advice:
+    """The last evaluation's advice, unless the pool has since run out or been filled again."""
+    if judgement is None:
+        return Advice("unknown", "Too early to say.")
+    if not open_tasks:
+        return NOTHING_LEFT
+    if judgement.stopping == NOTHING_LEFT:
+        return Advice("unknown", "Tasks have been added. Advice follows once some of them are labelled.")
+    return judgement.stopping
 
 
 def _estimate(db: Transaction, project: Project, evaluated: list[ModelRecord]) -> EstimateReport | None:

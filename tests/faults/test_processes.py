@@ -1,6 +1,6 @@
-"""Each fault, while annotators work. No Submit may fail, and after the repair tutee must catch up by itself.
+"""Faults of real processes, while annotators work. No Submit may fail, and tutee must catch up by itself afterwards.
 
-`make test` runs them at a quick pace. `make acceptance` runs them with the real leases and waits, and prints how long
+Leases and waits take their real time, so `make test` runs a few. `make acceptance` runs the rest, and prints how long
 each recovery took.
 """
 
@@ -17,24 +17,17 @@ from contextlib import contextmanager
 import httpx
 import pytest
 import redis
-from sqlalchemy import select, update
 
-from tests.faults.rig import Rig
+from tests.faults.processes import Processes
 from tests.live.annotator import Annotator
 from tests.live.harness import answers, until
 from tutee.projects.admin.connect import connect
 from tutee.projects.admin.update import ProjectUpdate
 from tutee.projects.reports.details import runs
-from tutee.store.tables.models import ModelRecord
-from tutee.store.tables.work import Work
 
 ANNOTATOR = Annotator.for_stock_project()
-PAUSE = {"quick": 1.5, "real": 3.0}  # Between one annotator's labels.
-
-
-@pytest.fixture(scope="module", params=["quick", pytest.param("real", marks=pytest.mark.acceptance)])
-def pace(request):
-    return request.param
+PAUSE = 3.0  # Between one annotator's labels.
+slow = pytest.mark.acceptance
 
 
 @pytest.fixture(scope="module")
@@ -43,18 +36,18 @@ def team(studio):
 
 
 @pytest.fixture(scope="module")
-def rig(pace, studio, postgres, program, tmp_path_factory):
+def rig(studio, postgres, program, tmp_path_factory):
     folder, database = tmp_path_factory.mktemp("rig"), postgres.new_database()
-    with Rig(studio, folder, pace, program("redis-server"), TUTEE_DATABASE_URL=database).running() as running:
+    with Processes(studio, folder, program("redis-server"), TUTEE_DATABASE_URL=database).running() as running:
         yield running
 
 
 @contextmanager
-def connected(rig):
+def connected(rig, encoder="none"):
     project, _ = rig.studio.make_project(
         ANNOTATOR.config(), ANNOTATOR.tasks(0, 3, labelled=True) + ANNOTATOR.tasks(3, 150)
     )
-    connect(rig.runtime, project, ProjectUpdate(config={"batch": 2}))
+    connect(rig.runtime, project, ProjectUpdate(config={"batch": 2, "encoder": encoder}))
     rig.settled(project, trained_on=3)
     try:
         yield project
@@ -75,13 +68,12 @@ def labelling(rig, project, team):
 
     def work(studio):
         ANNOTATOR.label_next(studio, project)
-        while not stop.wait(PAUSE[rig.pace]):
+        while not stop.wait(PAUSE):
             ANNOTATOR.label_next(studio, project)
 
     with ThreadPoolExecutor(len(team)) as pool:
         working = [pool.submit(work, studio) for studio in team]
         try:
-            time.sleep(0 if rig.pace == "quick" else 4)
             yield
         finally:
             stop.set()
@@ -110,7 +102,16 @@ def assert_status_says(rig, project, fix):
     assert rig.wait(project, lambda report: fix in " ".join(report["errors"]))["state"] == "failing"
 
 
-@pytest.mark.parametrize("moment", ["sync", "fit", "rank", "after-write"])
+def test_a_worker_with_a_hung_round_starts_afresh(rig, project, team):
+    with labelling(rig, project, team):
+        (rig.folder / "HANG-rounds-before-sync").touch()
+        until(lambda: "starting afresh" in rig.log.read_text())
+    assert f"The round of project {project} failed. It hung" in rig.log.read_text()
+    assert_recovers(rig, project)
+
+
+@slow
+@pytest.mark.parametrize("moment", ["sync", "fit", "rank", "publish"])
 def test_a_worker_killed_in_a_round(rig, project, team, moment):
     with labelling(rig, project, team):
         (rig.folder / f"SIGKILL-rounds-{moment}").touch()
@@ -119,6 +120,7 @@ def test_a_worker_killed_in_a_round(rig, project, team, moment):
     assert_recovers(rig, project)
 
 
+@slow
 def test_a_worker_killed_in_the_background(rig, project, team):
     with labelling(rig, project, team):
         (rig.folder / "SIGKILL-background-fit").touch()
@@ -126,9 +128,10 @@ def test_a_worker_killed_in_the_background(rig, project, team):
         assert rig.processes["background"].wait(180) == -signal.SIGKILL
     rig.launch("background")
     assert_recovers(rig, project)
-    until(lambda: rig.runtime.store.project(project).cold_revision >= 0)
+    until(lambda: any(run["job"] == "retrain" and not run["error"] for run in runs(rig.runtime, project)))
 
 
+@slow
 def test_a_worker_killed_in_a_sweep(rig):
     (rig.folder / "SIGKILL-background-sweep").touch()
     project, _ = rig.studio.make_project(ANNOTATOR.config(), ANNOTATOR.tasks(0, 30))
@@ -140,8 +143,9 @@ def test_a_worker_killed_in_a_sweep(rig):
     rig.forget_projects()
 
 
+@slow
 def test_a_worker_that_wakes_after_its_lease_has_run_out(rig, project, team):
-    sleeper, order = rig.processes["rounds"], rig.folder / "SIGSTOP-rounds-before-write"
+    sleeper, order = rig.processes["rounds"], rig.folder / "SIGSTOP-rounds-before-publish"
     with labelling(rig, project, team):
         order.touch()
         until(lambda: not order.exists())
@@ -154,15 +158,16 @@ def test_a_worker_that_wakes_after_its_lease_has_run_out(rig, project, team):
     assert_recovers(rig, project)
 
 
-@pytest.mark.parametrize("name", ["server", "scheduler", "redis"])
+@pytest.mark.parametrize("name", [pytest.param("server", marks=slow), pytest.param("scheduler", marks=slow), "redis"])
 def test_a_process_killed(rig, project, team, name):
     """Without the server, every webhook is dropped."""
     with rig.without(name), labelling(rig, project, team):
-        time.sleep(2 * PAUSE[rig.pace])
+        time.sleep(2 * PAUSE)
     assert_recovers(rig, project)
     until(lambda: answers(f"{rig.url}/ready"))
 
 
+@slow
 def test_redis_flushed_and_webhooks_doubled_and_reordered(rig, project, team):
     actions = ["ANNOTATION_CREATED", "ANNOTATIONS_DELETED", "ANNOTATION_UPDATED", "TASKS_DELETED"] * 4
     with labelling(rig, project, team), redis.Redis(port=rig.redis_port) as broker:
@@ -176,17 +181,19 @@ def test_redis_flushed_and_webhooks_doubled_and_reordered(rig, project, team):
     assert_recovers(rig, project)
 
 
+@slow
 def test_postgresql_restarted(rig, project, team, postgres):
     with labelling(rig, project, team):
         postgres.stop()
         try:
-            time.sleep(2 * PAUSE[rig.pace])
+            time.sleep(2 * PAUSE)
             assert httpx.get(f"{rig.url}/ready", trust_env=False).json()["store"] is False
         finally:
             postgres.start()
     assert_recovers(rig, project)
 
 
+@slow
 @pytest.mark.parametrize(
     ("fault", "fix"),
     [
@@ -203,47 +210,14 @@ def test_label_studio_failing(rig, project, team, fault, fix):
         with labelling(rig, project, team):
             if fix:
                 assert_status_says(rig, project, fix)
-            time.sleep(2 if rig.pace == "quick" else 35)
+            time.sleep(35)
     finally:
         rig.relay.fault = None
     assert_recovers(rig, project)
 
 
-def test_a_project_deleted_in_label_studio_backs_off_until_it_is_disconnected(rig, project):
-    rig.studio.call("DELETE", f"projects/{project}/")
-    assert_status_says(rig, project, "tutee disconnect")
-    with rig.runtime.store.session() as db:
-        assert db.scalar(select(Work.failures).where(Work.project_id == project, Work.job == "round")) < 5
-    rig.tutee("disconnect", project)
-    assert rig.status(project)["state"] == "disconnected"
-
-
-def test_a_learner_that_crashes_every_time_leaves_the_queue_full(rig, project, team):
-    (rig.folder / "crash").touch()
-    try:
-        with labelling(rig, project, team):
-            assert_status_says(rig, project, "--learner")
-        labelled = rig.studio.call("GET", f"projects/{project}/")["finished_task_number"]
-        assert (
-            rig.wait(project, lambda report: report["labelled"] == labelled and len(report["queue"]) >= 16)[
-                "trained_on"
-            ]
-            == 3
-        )
-    finally:
-        (rig.folder / "crash").unlink()
-    assert_recovers(rig, project)
-
-
-def test_a_damaged_model_is_replaced(rig, project, team):
-    with rig.without("rounds"), rig.runtime.store.session() as db:
-        db.execute(update(ModelRecord).where(ModelRecord.project_id == project).values(data=b"damaged"))
-    with labelling(rig, project, team):
-        pass
-    assert_recovers(rig, project)
-
-
-def test_a_full_disk_and_a_damaged_cache_on_one_machine(pace, studio, team, tmp_path):
+@slow
+def test_a_full_disk_and_a_damaged_cache_on_one_machine(studio, team, tmp_path):
     """With SQLite and the embedded transport. A limit on the size of files makes every write fail."""
     if not hasattr(resource, "prlimit"):
         pytest.skip("another process's limits can be set on Linux only")
@@ -253,7 +227,7 @@ def test_a_full_disk_and_a_damaged_cache_on_one_machine(pace, studio, team, tmp_
         "TUTEE_ENCODER_DIR": f"{shared}/encoders",
         "NUMBA_CACHE_DIR": f"{shared}/compiled",
     }
-    with Rig(studio, tmp_path, pace, **own).running() as rig, connected(rig) as project:
+    with Processes(studio, tmp_path, **own).running() as rig, connected(rig, "english") as project:
 
         def limit_files(size):
             for each in rig.processes.values():
@@ -261,7 +235,7 @@ def test_a_full_disk_and_a_damaged_cache_on_one_machine(pace, studio, team, tmp_
 
         with labelling(rig, project, team):
             limit_files(0)
-            time.sleep(4 * PAUSE[pace])
+            time.sleep(4 * PAUSE)
             limit_files(resource.RLIM_INFINITY)
         assert [name for name, each in rig.processes.items() if each.poll() is not None] == []
         assert_recovers(rig, project)

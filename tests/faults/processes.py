@@ -40,9 +40,12 @@ class Relay(http.server.BaseHTTPRequestHandler):
         pass
 
 
-class Rig(Stack):
-    def __init__(self, studio, folder, pace, redis=None, **settings):
-        self.pace, self.processes, self._exits, self._redis, self.redis_port = pace, {}, ExitStack(), redis, free_port()
+class Processes(Stack):
+    def __init__(self, studio, folder, redis=None, **settings):
+        self.processes = {}
+        self.redis_port = free_port()
+        self._redis = redis
+        self._exits = ExitStack()
         self.relay = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay)
         self.relay.fault, self.relay.client = None, httpx.Client(base_url=studio.url, timeout=120, trust_env=False)
         if redis:
@@ -63,15 +66,7 @@ class Rig(Stack):
         if name == "redis":
             started = redis_server(self._redis, self.folder, self.redis_port)
         elif name in ("rounds", "background"):
-            command = [
-                sys.executable,
-                "-P",
-                Path(__file__).with_name("worker.py"),
-                self.pace,
-                "worker",
-                "--queue",
-                name,
-            ]
+            command = [sys.executable, "-P", Path(__file__).with_name("worker.py"), "worker", "--queue", name]
             started = process(command, self.log, env=self.environment, cwd=self.folder)
         else:
             started = self.start("serve", "--port", self.port) if name == "server" else self.start(name)
