@@ -4,9 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.live import browser
+from tests.live.annotator import Annotator
+from tests.projects.rig import Rig
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Prediction
 from tutee.core.label_config import LabelConfig
+from tutee.kinds.notice import NOTICE
 from tutee.label_studio.names import QUEUE
 from tutee.training.trainer import make_trainer
 
@@ -35,7 +38,7 @@ def test_only_a_blank_task_says_why_it_is_blank_and_the_notice_is_never_saved(st
 
     page.add_init_script("localStorage.setItem('dm:labelstream:mode', 'all')")
     browser.open_label_stream(page, studio, project, ready=".lsf-richtext__container")
-    notice = page.get_by_text("There is no suggestion for this task")
+    notice = page.get_by_text(NOTICE)
     expect(notice).to_be_hidden()
     assert "tutee leaves" not in str(browser.submit(page)["result"])
     expect(notice).to_be_in_viewport(timeout=30_000)
@@ -43,3 +46,14 @@ def test_only_a_blank_task_says_why_it_is_blank_and_the_notice_is_never_saved(st
     if name == "forms":
         page.locator(".tutee-form textarea").first.fill(ROWS[name]["form"])
     assert {item["from_name"] for item in browser.submit(page)["result"]} <= {"words", "form"}
+
+
+def test_in_a_teams_own_config_the_instructions_say_it(studio, page, tmp_path):
+    annotator = Annotator.for_stock_project()
+    with Rig(tmp_path, studio) as rig:
+        project = rig.start(annotator.tasks(0, 3), annotator.config())
+    browser.open_label_stream(page, studio, project, ready=".lsf-richtext__container")
+    page.get_by_role("button", name="Instructions").click()
+    expect(page.get_by_text(NOTICE)).to_be_visible()
+    page.wait_for_timeout(500)
+    browser.screenshot(page, "blank-own-config")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.projects.rig import CITIES, CONFIG, ERRANDS, answer, tasks
 from tutee.core.errors import TuteeError
+from tutee.kinds.notice import NOTICE
 from tutee.label_studio.errors import LabelStudioError
 from tutee.projects.admin.actions import audit
 from tutee.projects.admin.disconnect import disconnect
@@ -264,3 +265,12 @@ def test_every_task_of_a_small_pool_is_reached_through_the_queue(rig):
     assert all(task["predictions"] for task in label_in_step(rig, 25))
     assert rig.status()["pool"] == 0
     assert rig.status()["checks"] == checks_due(25, 5)
+
+
+@pytest.mark.parametrize("own", ["", "Mark the cities."])
+def test_the_instructions_say_why_tasks_are_blank_unless_the_team_has_its_own(rig, own):
+    project, _ = rig.studio.make_project(CONFIG, POOL[:3], expert_instruction=own)
+    rig.connect(project)
+    assert rig.studio.project(project)["expert_instruction"] == (own or NOTICE)
+    disconnect(rig.runtime, project)
+    assert rig.studio.project(project)["expert_instruction"] == own

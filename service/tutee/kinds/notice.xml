@@ -3,6 +3,5 @@
     .lsf-main-view:has(.htx-highlight:not([class*=tutee-word]), [type=checkbox]:checked, [type=radio]:checked, .tutee-note [data-testid=htx-textbox-content]) .tutee-notice { display: none; }
   </Style>
   <View className="tutee-notice">
-    <Header style="font-size: 14px; line-height: 20px; font-weight: 400; margin: 0"
-            value="There is no suggestion for this task, so label it from scratch. tutee leaves the first few tasks blank on purpose, and then a random one now and then, to measure how good its suggestions are. Any other task is blank because the model found nothing."/>
+    <Header style="font-size: 14px; line-height: 20px; font-weight: 400; margin: 0" value="NOTICE"/>
   </View>

@@ -39,7 +39,6 @@ _NEW_PROJECT: Json = {
     "maximum_annotations": 1,
     "skip_queue": "REQUEUE_FOR_OTHERS",
     "expert_instruction": "",
-    "show_instruction": False,
     "organization": 1,
 }
 

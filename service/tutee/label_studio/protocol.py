@@ -39,7 +39,6 @@ class ProjectFields(TypedDict, total=False):
     evaluate_predictions_automatically: bool
     skip_queue: str
     expert_instruction: str
-    show_instruction: bool
 
 
 class PredictionFields(TypedDict, total=False):

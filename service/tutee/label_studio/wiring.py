@@ -4,16 +4,27 @@ Both are found anew among the project's own each time. Their ids are not kept, b
 from a backup gives the same ids to other things.
 """
 
+from collections.abc import Collection
+
+from tutee.core.data import Json
+from tutee.kinds.notice import NOTICE
 from tutee.label_studio.errors import BackendRefuses, BackendUnreachable, LabelStudioError, is_loopback
 from tutee.label_studio.names import PROJECT_HEADER, QUEUE, RESERVE, TITLE
 from tutee.label_studio.protocol import Backend, BackendSettings, BackendState, LabelStudio, ProjectFields, Webhook
 
 PROJECT_SETTINGS = ProjectFields(
     sampling="Uncertainty sampling",
-    skip_queue="IGNORE_SKIPPED",
+    skip_queue="IGNORE_SKIPPED",  # Otherwise the next person gets a skipped task before a round can withdraw it.
+    expert_instruction=NOTICE,  # For a team's own config, which lacks the notice and which tutee never changes.
     show_collab_predictions=True,
     evaluate_predictions_automatically=False,  # With it on, listing tasks would ask for a prediction of each.
 )
+
+
+def settings_to_make(remote: Json, made: Collection[str]) -> Json:
+    """The project settings that tutee has not `made` yet. A team's own instructions stay."""
+    kept = ["expert_instruction"] if remote["expert_instruction"] else []
+    return {name: value for name, value in PROJECT_SETTINGS.items() if name not in [*made, *kept]}
 
 
 def find_backend(studio: LabelStudio, project_id: int, url: str) -> Backend | None:

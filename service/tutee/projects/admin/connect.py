@@ -11,7 +11,7 @@ from tutee.label_studio.claim import claimant, with_claim
 from tutee.label_studio.errors import BackendRefuses, BackendUnreachable, LabelStudioError
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.protocol import Backend, BackendState, ProjectFields
-from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, is_wired, unwire, wire
+from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, is_wired, settings_to_make, unwire, wire
 from tutee.projects.admin.update import Draft, ProjectUpdate, draft_update
 from tutee.projects.context import ProjectContext, digest
 from tutee.projects.examples import replace_extras
@@ -153,7 +153,7 @@ def _take_on(runtime: Runtime, draft: Draft, backend: Backend | None, wiring: Wi
         _save_update(db, project, draft)
         retry_now(db, project.id)
         enqueue(db, Job(project.id, JobName.ROUND))
-    if unmade := {name: value for name, value in PROJECT_SETTINGS.items() if name not in made}:
+    if unmade := settings_to_make(remote, made):
         studio.change_project(remote["id"], **cast(ProjectFields, unmade))  # Now that the old values are stored.
 
 

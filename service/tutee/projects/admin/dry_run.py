@@ -9,7 +9,7 @@ from tutee.encoders.pretrained import WIDTH, cache_cap
 from tutee.label_studio.claim import claimant
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.predictions import ours
-from tutee.label_studio.wiring import PROJECT_SETTINGS
+from tutee.label_studio.wiring import settings_to_make
 from tutee.projects.admin.connect import is_taken
 from tutee.projects.admin.update import Draft
 from tutee.projects.context import ProjectContext
@@ -58,7 +58,7 @@ def dry_run_report(runtime: Runtime, draft: Draft) -> DryRun:
 def _changes(runtime: Runtime, draft: Draft) -> list[str]:
     project, remote = draft.project, draft.remote
     made = project.old_settings if project.connected else {}
-    settings = {"model_version": QUEUE} | {name: value for name, value in PROJECT_SETTINGS.items() if name not in made}
+    settings = {"model_version": QUEUE} | settings_to_make(remote, made)
     lines = [
         f"{name}: {remote[name] or ''!r} to {value!r}" for name, value in settings.items() if remote[name] != value
     ]
