@@ -17,7 +17,7 @@ from tutee_server.http.context import context
 routes = Blueprint(PAGES, __name__)
 
 _PROJECT = f"/projects{PROJECT}"
-_TABS = {
+TABS = {
     "pages.overview": "Overview",
     "pages.queue": "Queue",
     "pages.labels": "Labels to check",
@@ -42,13 +42,13 @@ def overview(project_id: int) -> str:
         for point in report["curve"]
     ]
     edits = [Point(run["labels"], run["edits"], run["edits"], run["edits"]) for run in report["edits"]]
-    return _page("overview.html", report, curve=plot(scores, top=100), edits=plot(edits, bottom=0))
+    return project_page("overview.html", report, curve=plot(scores, top=100), edits=plot(edits, bottom=0))
 
 
 @routes.get(f"{_PROJECT}/queue")
 def queue(project_id: int) -> str:
     runtime = context().runtime
-    return _page("queue.html", status(runtime, project_id), queue=details.queue(runtime, project_id))
+    return project_page("queue.html", status(runtime, project_id), queue=details.queue(runtime, project_id))
 
 
 @routes.get(f"{_PROJECT}/labels")
@@ -56,13 +56,15 @@ def labels(project_id: int) -> str:
     runtime = context().runtime
     report = status(runtime, project_id)
     listed = (*report["doubts"], *report["dismissed"], *report["problems"], *report["gate"]["suspects"])
-    return _page("labels.html", report, texts=details.snippets(runtime, project_id, [item["task"] for item in listed]))
+    return project_page(
+        "labels.html", report, texts=details.snippets(runtime, project_id, [item["task"] for item in listed])
+    )
 
 
 @routes.get(f"{_PROJECT}/models")
 def models(project_id: int) -> str:
     runtime = context().runtime
-    return _page("models.html", status(runtime, project_id), models=details.models(runtime, project_id))
+    return project_page("models.html", status(runtime, project_id), models=details.models(runtime, project_id))
 
 
 @routes.route(f"{_PROJECT}/try", methods=["GET", "POST"])
@@ -77,20 +79,20 @@ def try_model(project_id: int) -> str:
             row = details.draw_prediction(runtime, project_id, text)
     except TuteeError as error:
         row = {"error": str(error)}
-    return _page("try.html", status(runtime, project_id), text=text, row=row, rules=rules)
+    return project_page("try.html", status(runtime, project_id), text=text, row=row, rules=rules)
 
 
 @routes.get(f"{_PROJECT}/runs")
 def runs(project_id: int) -> str:
     runtime = context().runtime
-    return _page("runs.html", status(runtime, project_id), runs=details.runs(runtime, project_id))
+    return project_page("runs.html", status(runtime, project_id), runs=details.runs(runtime, project_id))
 
 
 @routes.get(f"{_PROJECT}/export")
 def export(project_id: int) -> str:
     runtime = context().runtime
     report = status(runtime, project_id)
-    return _page(
+    return project_page(
         "export.html",
         report,
         label_suffixes=find_kind(report["kind"]).label_suffixes,
@@ -121,9 +123,9 @@ def act(project_id: int, action: str) -> ResponseReturnValue:
     except TuteeError as error:
         flash(str(error), "bad")
     page = request.form.get("page", "")
-    return redirect(url_for(page if page in _TABS else ".overview", project_id=project_id), 303)
+    return redirect(url_for(page if page in TABS else ".overview", project_id=project_id), 303)
 
 
-def _page(template: str, report: Status, **values: object) -> str:
+def project_page(template: str, report: Status, **values: object) -> str:
     """One of a project's pages, under its heading and its tabs."""
-    return render_template(template, report=report, tabs=_TABS, **values)
+    return render_template(template, report=report, tabs=TABS, **values)
