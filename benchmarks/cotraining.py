@@ -19,9 +19,9 @@ from tutee.core.kind import Reading
 from tutee.kinds import find_kind
 from tutee.kinds.trees.metric import SHORT_SENTENCE
 from tutee.semisupervised.cotraining import Cotraining
-from tutee.semisupervised.plan import make_plan
 from tutee.semisupervised.pool import shuffled, teachable
 from tutee.semisupervised.run import Run
+from tutee.semisupervised.settings import make_settings
 from tutee.simulation.curves import margin
 from tutee.training.trainer import make_trainer
 
@@ -32,13 +32,13 @@ class Row(NamedTuple):
     learners: str
     labelled: int
     masc: int = 0  # Trees from other genres, beside those.
-    plan: Mapping[str, Any] = {}
+    settings: Mapping[str, Any] = {}
     score_every: int | None = None
     corpus: str = "trees/wsj/{}.mrg"
 
 
 ROWS = {
-    "published": Row("collins,ltag", 500, plan=PUBLISHED, score_every=10),
+    "published": Row("collins,ltag", 500, settings=PUBLISHED, score_every=10),
     "self-500": Row("collins", 500),
     "co-500": Row("collins,ltag", 500),
     "co-1000": Row("collins,ltag", 1000),
@@ -81,9 +81,9 @@ def trial(row: Row, seed: int, most: int | None) -> list[float]:
         make_trainer(TrainingConfig(kind, name, encoder="english", seed=seed)) for name in row.learners.split(",")
     ]
     known = [example.document for example in labelled]
-    plan = make_plan(trainers, len(texts[:most]), known, **row.plan)
-    pool = teachable(trainers[0], texts, known, held_out, plan.texts)
-    run = Run(Cotraining(trainers, labelled, plan), pool, test, row.score_every or plan.rounds)
+    settings = make_settings(trainers, len(texts[:most]), known, **row.settings)
+    pool = teachable(trainers[0], texts, known, held_out, settings.texts)
+    run = Run(Cotraining(trainers, labelled, settings), pool, test, row.score_every or settings.rounds)
     return [point.score for point in run.rounds() if point.score is not None]
 
 

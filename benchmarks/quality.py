@@ -6,6 +6,7 @@ folder after a change to a learner, a strategy or the search for doubts.
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -13,6 +14,7 @@ import click
 import msgspec
 import numpy as np
 
+from benchmarks import estimate_trials
 from benchmarks.quality_trials import Trial
 from tutee.core.data import Json
 from tutee.evaluation.gate import Verdict, judge
@@ -20,7 +22,7 @@ from tutee.evaluation.snapshots import Snapshot
 from tutee.evaluation.stopping import History, advise
 
 TRIALS = {"restaurant": 3, "music": 3, "seminars": 1, "wsj": 1, "wsj-short": 2, "geo880": 1}
-DOUBT_TRIALS = {"restaurant": 2, "music": 2, "wsj-short": 1, "geo880": 1}
+DOUBT_TRIALS = {"restaurant": 2, "music": 2, "geo880": 1}
 SHARES = {"whole labels": 1.0, "a third of a label": 1 / 3}
 
 
@@ -51,6 +53,32 @@ def row(*cells: object) -> None:
 @click.pass_context
 def main(context: click.Context, folder: Path) -> None:
     context.obj = folder
+
+
+@main.command()
+@click.pass_obj
+def estimate(folder: Path) -> None:
+    row("corpus", "rounds", "held, %", "at 50 labels: checks", "held, %", "width", "width at 170", "estimate - test")
+    for name, source in estimate_trials.SOURCES.items():
+        found = [
+            each
+            for seed in range(source.trials)
+            for each in recorded(folder, f"estimate-{name}-{seed}", partial(estimate_trials.record, name, seed))[
+                "rounds"
+            ]
+        ]
+        first, last = ([each for each in found if each["labels"] == count] for count in (50, 170))
+        checks = mean(float(each["checks"]) for each in first)
+        error = mean(each["bounds"][0] - each["truth"] for each in found)
+        row(name, len(found), held(found), checks, held(first), width(first), width(last), error)
+
+
+def held(rounds: list[Json]) -> float:
+    return mean(100.0 * (each["bounds"][1] <= each["truth"] <= each["bounds"][2]) for each in rounds)
+
+
+def width(rounds: list[Json]) -> float:
+    return mean(float(each["bounds"][2] - each["bounds"][1]) for each in rounds)
 
 
 @main.command()
@@ -114,20 +142,19 @@ def gate(folder: Path) -> None:
 @main.command()
 @click.pass_obj
 def doubts(folder: Path) -> None:
-    def search(corpus: str, seed: int, chosen: bool, share: float) -> int:
+    def search(corpus: str, seed: int, count: int, share: float) -> Json:
         def make() -> Json:
             trial = Trial(corpus, seed)
-            by_id = {example.document.id: example for example in trial.pool}
-            order = list(trials(folder, corpus))[seed]["order"] if chosen else trial.random.sample(list(by_id), 300)
-            return trial.doubts([by_id[name] for name in order[:300]], share)
+            return trial.label_issues(trial.random.sample(trial.pool, count), share)
 
-        return int(recorded(folder, f"{corpus}-{seed}-doubts-{chosen:d}-{share:.2f}", make)["found"])
+        return recorded(folder, f"{corpus}-{seed}-issues-{count}-{share:.2f}", make)
 
-    row("corpus", "300 labels", *(f"{name} spoiled" for name in SHARES))
-    for corpus, count in DOUBT_TRIALS.items():
-        for chosen in (False, True) if corpus in ("restaurant", "music") else (False,):
-            found = [[search(corpus, seed, chosen, share) for seed in range(count)] for share in SHARES.values()]
-            row(corpus, "chosen by auto" if chosen else "at random", *(f"{mean(f) / 15:.0%} {f}" for f in found))
+    row("corpus", "trials", *(f"{name} spoiled" for name in SHARES), "listed among 60 right labels")
+    for corpus, trial_count in DOUBT_TRIALS.items():
+        seeds = range(trial_count)
+        found = [mean(search(corpus, seed, 300, share)["found"] for seed in seeds) for share in SHARES.values()]
+        listed = mean(float(search(corpus, seed, 60, 0)["listed"]) for seed in seeds)
+        row(corpus, trial_count, *(f"{each / 15:.0%}" for each in found), listed)
 
 
 if __name__ == "__main__":

@@ -71,25 +71,25 @@ class Trial:
         corpus, clean, models = self.corpus, [], {}
         for round_ in replay(self.trainer, self.pool, Plan(corpus.budget, shortlist=6 * corpus.batch + 200)):
             labels, models[len(round_.labelled)] = round_.labelled, round_.context.model
-            clean.append(self._review(models[len(labels)], labels, round_.checks, len(labels) in corpus.cross_fitted))
+            clean.append(self._evaluate(models[len(labels)], labels, round_.checks, len(labels) in corpus.cross_fitted))
         careless = []
         if start := corpus.careless_from:
             share, model = self.random.uniform(0.5, 1), models[start]
             botched = [*labels[:start], *(self.spoiled(label, share) for label in labels[start:])]
             for count in [count for count in models if count > start][:CARELESS_ROUNDS]:
                 model = self.trainer.fit(botched[:count], model)
-                careless.append(self._review(model, botched[:count], round_.checks, count in corpus.cross_fitted))
+                careless.append(self._evaluate(model, botched[:count], round_.checks, count in corpus.cross_fitted))
         return {"clean": clean, "careless": careless, "pool": len(self.pool), "order": [e.document.id for e in labels]}
 
     def whole(self) -> Json:
         return {"score": self.score(self.trainer.fit(self.pool))}
 
-    def doubts(self, labels: Examples, share: float) -> Json:
-        """With 5% of the labels spoiled: how many of as many top doubts are those."""
-        spoiled = {label.document.id for label in self.random.sample(labels, len(labels) // 20)}
+    def label_issues(self, labels: Examples, share: float) -> Json:
+        """Spoil this share of 5% of the labels, and count how many of as many top issues are those."""
+        spoiled = {label.document.id for label in self.random.sample(labels, len(labels) // 20 if share else 0)}
         labels = [self.spoiled(label, share) if label.document.id in spoiled else label for label in labels]
-        doubts = worst_first(find_contradictions(self.trainer, labels, labels), near_copies(self.trainer, labels))
-        return {"found": sum(doubt.name in spoiled for doubt in doubts[: len(spoiled)]), "of": len(spoiled)}
+        issues = worst_first(find_contradictions(self.trainer, labels, labels), near_copies(self.trainer, labels))
+        return {"found": sum(issue.name in spoiled for issue in issues[: len(spoiled)]), "listed": len(issues)}
 
     def score(self, model: Model[Any]) -> float:
         kind, resources = self.trainer.kind, self.trainer.resources
@@ -105,7 +105,7 @@ class Trial:
                 break
         return replace(example, value=value)
 
-    def _review(self, model: Model[Any], labels: Examples, is_check: Sequence[bool], cross_fit: bool) -> Json:
+    def _evaluate(self, model: Model[Any], labels: Examples, is_check: Sequence[bool], cross_fit: bool) -> Json:
         checks = [label for label, check in zip(labels, is_check, strict=False) if check and cross_fit]
         predictions = predict_folds(self.trainer, make_folds(labels, checks))
         guesses, taken = {e.document.id: p.value for e, p in predictions}, {label.document.id for label in labels}

@@ -82,6 +82,12 @@ def test_auto_chooses_by_the_texts(text, expected):
     assert encoders.choose_encoder([text]) == expected
 
 
+def test_auto_is_not_swayed_by_a_few_long_english_texts_nor_by_a_few_foreign_ones():
+    english, german = "They say that the cook of this house is the best. " * 5, "Wir suchen einen Koch in Bonn"
+    assert encoders.choose_encoder([english] * 10 + [german] * 90) == "multilingual"
+    assert encoders.choose_encoder([english] * 95 + [german] * 5) == "english"
+
+
 def test_a_model_from_another_encoder_is_refused():
     english, multilingual = map(encoders.open_encoder, encoders.SOURCES)
     encoders.check_probe(english, encoders.probe(english))

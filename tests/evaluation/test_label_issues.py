@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -26,6 +27,12 @@ def test_spoiled_labels_come_first():
     doubts = worst_first(find_contradictions(TRAINER, labels, labels))
     assert {"11", "41", "71"} <= {doubt.name for doubt in doubts[:6]}
     assert "which this label lacks" in next(doubt.reason for doubt in doubts if doubt.name == "11")
+
+
+def test_few_right_labels_are_listed_and_none_on_a_hunch():
+    listed = [issue for start in (0, 60) for issue in find_contradictions(TRAINER, *[postings(120)[start:][:60]] * 2)]
+    assert len(listed) <= 5
+    assert all(int(re.search(r"(\d+)% sure", issue.reason)[1]) > 66 for issue in listed)
 
 
 def test_a_handful_of_labels_is_not_examined():

@@ -7,7 +7,7 @@ import pytest
 
 from tests.projects.quality import add_labelled, first_word, nothing, relabel, start_with_checks
 from tests.projects.rig import Rig, answer, tasks
-from tutee.projects.admin.actions import declare_earlier_random, pin, release
+from tutee.projects.admin.actions import audit, declare_earlier_random, pin, release
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs import slices
 from tutee.projects.measuring import kept_precision
@@ -109,8 +109,10 @@ def test_after_a_rollback_every_figure_is_the_pinned_models(rig, monkeypatch):
     relabel(rig, [task["id"] for task in rig.studio.export(project)[:5]], first_word)
     bad = rig.status()["model"]
     relabel(rig, [task["id"] for task in rig.studio.export(project)[:5]])
-    for _ in range(9):
-        rig.label(5)
+    for _ in range(2):
+        audit(rig.store, project, 5)
+        rig.settle()
+        rig.label(10)
         rig.settle()
     good = rig.status()["estimate"]
     assert good["score"] > 90
@@ -163,7 +165,8 @@ def test_while_the_gate_is_tripped_the_figures_are_the_fallbacks(rig, careless):
 def test_wrong_labels_lead_the_gates_list_with_reason_person_and_label_and_are_among_the_doubts(rig):
     start_with_checks(rig)
     right = add_labelled(rig, 12, 20, only=ROUNDS)
-    wrong = add_labelled(rig, 20, 60, first_word)
+    wrong = add_labelled(rig, 20, 60, first_word, only=ROUNDS)
+    rig.settle()
     suspects = rig.status()["gate"]["suspects"]
     assert {suspect["task"] for suspect in suspects[:40]} == set(wrong)
     assert {suspect["task"] for suspect in suspects[40:]} == set(right)

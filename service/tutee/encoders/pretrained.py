@@ -51,15 +51,31 @@ _PROBE = ("Seven", "grey", "herons", "flew", "over", "Lisbon", "at", "6", ".")
 _ENGLISH = regex.compile(
     r"the|and|of|for|with|from|that|this|what|which|how|you|your|are|have|has|would|it|at|by|my|some|please|she|they"
 )
+# Frequent in other languages of the Latin script, and rare in English, even in names.
+_FOREIGN = regex.compile(
+    r"und|der|ist|nicht|mit|für|ein|eine|wir|ich|auf|zu|von|les|une|est|pour|dans|avec|vous|que|una|para|por|com|não|che"
+    r"|della|sono|het|een|niet|voor|och|att|og|på|nie|się|jest|bir|yang|untuk"
+)
+_FOREIGN_TEXTS = 0.15  # With more than this share of the texts in other languages, English alone will not do.
 
 
 def choose_encoder(texts: Sequence[str]) -> str:
-    """Settle `auto`: `english` if the letters are nearly all ASCII and English function words are common."""
+    """Settle `auto`: `english` if the letters are nearly all ASCII, and nearly all of the texts look English."""
+    sampled = texts[:: len(texts) // 500 + 1]
+    if sum(map(_looks_foreign, sampled)) > _FOREIGN_TEXTS * len(sampled):
+        return "multilingual"
     words = regex.findall(r"\p{L}+", sample_of(texts).lower())
     letters = "".join(words)
     foreign = sum(not letter.isascii() for letter in letters)
     english = sum(bool(_ENGLISH.fullmatch(word)) for word in words)
     return "english" if foreign <= 0.03 * len(letters) and english >= 0.04 * len(words) else "multilingual"
+
+
+def _looks_foreign(text: str) -> bool:
+    """Each text has one vote, so that a few long English ones cannot outweigh many short others."""
+    words = regex.findall(r"\p{L}+", text[:2000].lower())
+    foreign = sum(not word.isascii() or bool(_FOREIGN.fullmatch(word)) for word in words)
+    return foreign > sum(bool(_ENGLISH.fullmatch(word)) for word in words)
 
 
 def cache_cap() -> int:

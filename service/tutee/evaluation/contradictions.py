@@ -30,8 +30,8 @@ _SUSPECT_SHARE, _MOST_SUSPECTS = 0.16, 200
 _SUREST = 0.9998
 _SURENESS, _HABIT, _OMISSION, _SIZE = 0.6, 0.55, 2.5, 1.4
 _EVEN_ODDS = 4.5  # The weight at which a label is about as likely wrong as right.
-_LISTED_FROM = 2.2
-_CONFIDENT = 0.5
+_LISTED_FROM = 4.25  # Most of the lighter contradictions are the models' own errors.
+_CONFIDENT = 2 / 3
 
 
 class Opinion(NamedTuple):
@@ -103,7 +103,7 @@ class ContradictionFinder:
 
 
 def contradictions(first: Opinions, second: Opinions) -> list[LabelIssue]:
-    """The labels that both models contradict, with enough weight."""
+    """The labels that both models contradict, and that are at least about as likely wrong as right."""
     weighed = ((name, (first[name].weight + weight) / 2, reason) for name, (weight, reason) in second.items() if reason)
     return [
         LabelIssue(name, 1 / (1 + exp(_EVEN_ODDS - weight)), IssueCause.CONTRADICTED, reason)

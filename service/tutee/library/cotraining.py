@@ -14,9 +14,9 @@ from tutee.library.model import Model
 from tutee.library.monitor import LOGGING, Monitor
 from tutee.semisupervised.cotraining import Cotraining
 from tutee.semisupervised.methods import METHODS, check_method
-from tutee.semisupervised.plan import Plan, make_plan
 from tutee.semisupervised.pool import shuffled, teachable
 from tutee.semisupervised.run import Point, Run
+from tutee.semisupervised.settings import CotrainingSettings, make_settings
 from tutee.training.model_info import ModelInfo
 
 _ROUNDS_SCORED = 10
@@ -49,7 +49,11 @@ def cotrain(
     names = list(dict.fromkeys(map(str.strip, learners.split(",") if isinstance(learners, str) else learners)))
     if not 1 <= len(names) <= 2:
         raise TuteeError(f"--learners names {len(names)} learners. Give two, or one that teaches itself.")
-    given = {field.name: value for field in fields(Plan) if (value := options.pop(field.name, None)) is not None}
+    given = {
+        field.name: value
+        for field in fields(CotrainingSettings)
+        if (value := options.pop(field.name, None)) is not None
+    }
     reader, config = split_options(kind, options | {"learner": names[0]}, monitor, names)
     examples, held_out = reader.examples(labelled), reader.examples(dev)
     texts = [item.document for item in reader.pool(unlabelled)]
@@ -57,23 +61,26 @@ def cotrain(
     barred = [one.document for one in held_out] + [item.document for data in exclude for item in reader.pool(data)]
     trainers = [prepare_trainer(replace(config, learner=name), examples, [], monitor) for name in names]
 
-    plan = make_plan(trainers, len(texts), known, **given)
-    _check_selection(plan.select, given, len(names))
-    pool = teachable(trainers[0], shuffled(texts, config.seed), known, barred, plan.texts)
+    settings = make_settings(trainers, len(texts), known, **given)
+    _check_selection(settings.select, given, len(names))
+    pool = teachable(trainers[0], shuffled(texts, config.seed), known, barred, settings.texts)
     if not pool:
         raise TuteeError(
             f"{name_of(unlabelled)} has no usable text that is neither labelled nor held out. Give other texts."
         )
-    plan = make_plan(trainers, len(pool), known, **given)
+    settings = make_settings(trainers, len(pool), known, **given)
     monitor.inform(
         f"{' with '.join(names)}: {len(examples):,} labelled examples and {len(pool):,} of {len(texts):,} unlabelled "
-        f"texts, in {plan.rounds} rounds of {plan.cache:,}, selected by {plan.select}, at weight {plan.weight}."
+        f"texts, in {settings.rounds} rounds of {settings.cache:,}, selected by {settings.select}, "
+        f"at weight {settings.weight}."
     )
     for trainer in trainers:
         with monitor.progress("Encoding") as progress:
             trainer.encode(pool, progress)
 
-    run = Run(Cotraining(trainers, examples, plan), pool, held_out, score_every or ceil(plan.rounds / _ROUNDS_SCORED))
+    run = Run(
+        Cotraining(trainers, examples, settings), pool, held_out, score_every or ceil(settings.rounds / _ROUNDS_SCORED)
+    )
     saved = Path(checkpoint) if checkpoint else None
     if saved and saved.exists():
         if run.resume(saved):
@@ -82,7 +89,7 @@ def cotrain(
             monitor.warn(f"Starting afresh: {saved} is damaged, or is of a run with other files or options.")
     for number, taught, score in run.rounds(saved):
         scored = "" if score is None else f", {reader.kind.metric} {score:.1f}"
-        monitor.inform(f"Round {number} of {plan.rounds}: {taught:,} machine labels{scored}.")
+        monitor.inform(f"Round {number} of {settings.rounds}: {taught:,} machine labels{scored}.")
     return CotrainingResult(Model(trainers[0], run.model, ModelInfo.of(trainers[0], examples)), run.curve, run.best)
 
 

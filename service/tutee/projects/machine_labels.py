@@ -8,7 +8,7 @@ from tutee.core.data import Document, Example, Json
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext
-from tutee.semisupervised.plan import Plan
+from tutee.semisupervised.settings import CotrainingSettings
 from tutee.store.database import Transaction, get_project
 from tutee.store.labels import count_labels, delete_outdated_machine_labels, replace_extra_labels, revise
 from tutee.store.state import delete_state, read_state, write_state
@@ -60,7 +60,7 @@ class CotrainingRun:
     revision: int  # The project's, when the run began.
     config_hash: str
     partner: str
-    config: Plan
+    settings: CotrainingSettings
     round: int = 0
     shards: int = 0
     disputes: list[Dispute] = field(default_factory=list)  # The greatest first.

@@ -14,7 +14,7 @@ from tutee.projects.quality_state import CheckPredictions, delete_quality_state
 from tutee.projects.runtime import JobContext
 from tutee.projects.training_data import TrainingData
 from tutee.store.database import Store, Transaction
-from tutee.store.models import find_model, insert_model, kept_models, lose_models, lose_models_before, thin_models
+from tutee.store.models import delete_models_before, find_model, insert_model, kept_models, lose_models, thin_models
 from tutee.store.state import delete_state
 from tutee.store.tables.models import Cause, ModelRecord
 from tutee.store.tables.projects import Project
@@ -95,17 +95,20 @@ def warm_start(
         return None
 
 
-def drop_damaged_models(job: JobContext) -> None:
-    """Take damaged models out of their roles. The labels, which are the truth, make a new one."""
-    project = job.project()
-    for version in {project.serving, project.ranker, project.latest, project.candidate}:
+def drop_damaged_models(job: JobContext) -> str | None:
+    """Take damaged models out of their roles, and say which. The labels, which are the truth, make a new one."""
+    project, damaged = job.project(), []
+    for version in sorted(filter(None, {project.serving, project.ranker, project.latest, project.candidate})):
         try:
-            if version:
-                open_model(job.runtime.store, project.id, version)
+            open_model(job.runtime.store, project.id, version)
         except BadModel as error:
             log.warning("Model %d cannot be used, and a new one is being trained. %s", version, error)
-            with job.lease.session() as db:
-                lose_models(db, project.id, {version} if version else ())
+            damaged.append(version)
+    if not damaged:
+        return None
+    with job.lease.session() as db:
+        lose_models(db, project.id, damaged)
+    return ", ".join(f"set the damaged model {version} aside" for version in damaged)
 
 
 def forget_models(db: Transaction, project_id: int, before: float) -> int:
@@ -113,7 +116,7 @@ def forget_models(db: Transaction, project_id: int, before: float) -> int:
 
     A pin on one of them is released, and the next round trains a new model. Call this within `Store.changing`.
     """
-    versions = lose_models_before(db, project_id, before)
+    versions = delete_models_before(db, project_id, before)
     delete_quality_state(db, project_id)
     abandon_run(db, project_id)
     return len(versions)

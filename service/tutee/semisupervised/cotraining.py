@@ -20,7 +20,7 @@ from tutee.core.learner import Model
 from tutee.core.scoring import Tally
 from tutee.kinds.base import BaseKind
 from tutee.semisupervised.methods import METHODS, check_method, select
-from tutee.semisupervised.plan import Plan
+from tutee.semisupervised.settings import CotrainingSettings
 from tutee.training.predicting import predict_each
 from tutee.training.trainer import Trainer
 
@@ -38,12 +38,14 @@ class State(Generic[A]):
 
 @dataclass(frozen=True)
 class Cotraining(Generic[A]):
+    """The steps of a run, each from one `State` to the next."""
+
     trainers: Sequence[Trainer[A]]  # One or two. The first is the one whose model is wanted.
     labelled: Sequence[Example[A]]
-    plan: Plan
+    settings: CotrainingSettings
 
     def __post_init__(self) -> None:
-        check_method(self.plan.select, len(self.trainers))
+        check_method(self.settings.select, len(self.trainers))
 
     @property
     def kind(self) -> BaseKind[A]:
@@ -53,24 +55,25 @@ class Cotraining(Generic[A]):
         return State(0, [trainer.fit(self.labelled) for trainer in self.trainers], [{} for _ in self.trainers])
 
     def run_round(self, state: State[A], pool: Sequence[Document]) -> State[A]:
-        cache = [pool[at] for at in drawn(len(pool), self.plan.cache, state.round)]
-        method = METHODS[self.plan.select]
-        if self.plan.one_way and len(state.models) > 1 and not (method.compares or method.by_the_surer):
+        cache = [pool[at] for at in drawn(len(pool), self.settings.cache, state.round)]
+        method = METHODS[self.settings.select]
+        if self.settings.one_way and len(state.models) > 1 and not (method.compares or method.by_the_surer):
             unasked: list[Prediction[A]] = [Prediction(None, 0.0)] * len(cache)
             return self.teach(state, cache, [unasked, guess(self.kind, state.models[1], cache)])
         return self.teach(state, cache, [guess(self.kind, model, cache) for model in state.models])
 
     def teach(self, state: State[A], cache: Sequence[Document], guesses: Guesses[A]) -> State[A]:
-        """The rest of a round, once the cache is labelled."""
-        models, taught, redrawn = list(state.models), list(state.taught), set(cache)
+        """Finish a round whose cache is labelled: select each student's labels, and retrain it."""
+        models, taught = list(state.models), list(state.taught)
+        redrawn = set(cache)
         agreed = np.array(agreements(self.kind, cache, guesses))
         certainties = np.array([[one.certainty for one in own] for own in guesses], np.float64)
-        last = state.round + 1 == self.plan.rounds  # The partner would have nobody left to teach.
-        for student, trainer in enumerate(self.trainers[: 1 if last or self.plan.one_way else None]):
+        last = state.round + 1 == self.settings.rounds  # The partner would have nobody left to teach.
+        for student, trainer in enumerate(self.trainers[: 1 if last or self.settings.one_way else None]):
             kept = {document: value for document, value in taught[student].items() if document not in redrawn}
             taught[student] = kept | {
                 cache[at]: value
-                for at, teacher in select(self.plan, student, certainties, agreed).items()
+                for at, teacher in select(self.settings, student, certainties, agreed).items()
                 if (value := guesses[teacher][at].value) is not None
             }
             if taught[student] != state.taught[student]:
@@ -78,7 +81,7 @@ class Cotraining(Generic[A]):
         return State(state.round + 1, models, taught)
 
     def examples(self, taught: Mapping[Document, A]) -> list[Example[A]]:
-        return [Example(document, value, self.plan.weight) for document, value in taught.items()]
+        return [Example(document, value, self.settings.weight) for document, value in taught.items()]
 
 
 def drawn(pool: int, cache: int, rounds_done: int) -> list[int]:
@@ -88,6 +91,7 @@ def drawn(pool: int, cache: int, rounds_done: int) -> list[int]:
 
 
 def guess(kind: BaseKind[A], model: Model[A], documents: Sequence[Document]) -> list[Prediction[A]]:
+    """Predict each text. One with no answer gets a certainty of 0."""
     outcomes = predict_each(kind, model, documents)
     return [one if isinstance(one, Prediction) and one.value is not None else Prediction(None, 0.0) for one in outcomes]
 
@@ -98,8 +102,8 @@ def agreements(kind: BaseKind[A], documents: Sequence[Document], guesses: Guesse
     def between(document: Document, one: A | None, other: A | None) -> float:
         if one is None or other is None:
             return 0.0
-        right, guessed, wanted = Tally.of(kind.parts(document, one), kind.parts(document, other)).counts
-        return 2 * right / (guessed + wanted) if guessed + wanted else 1.0
+        true_positives, predicted, gold = Tally.of(kind.parts(document, one), kind.parts(document, other)).counts
+        return 2 * true_positives / (predicted + gold) if predicted + gold else 1.0
 
     rows = zip(documents, guesses[0], guesses[-1], strict=True)
     return [between(document, one.value, other.value) for document, one, other in rows]

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.core.errors import TuteeError
-from tutee.semisupervised.plan import Plan
+from tutee.semisupervised.settings import CotrainingSettings
 
 Numbers = NDArray[np.float64]
 Chosen = NDArray[np.bool_]
@@ -31,7 +31,7 @@ class Scores(NamedTuple):
 
 class Method(NamedTuple):
     choose: Callable[[Scores, float], Chosen]
-    threshold: float | None = None  # Its default. A method without one takes the plan's share instead.
+    threshold: float | None = None  # Its default. A method without one takes the share instead.
     compares: bool = True  # Whether it needs two learners.
     by_the_surer: bool = False
 
@@ -73,6 +73,7 @@ METHODS = {
 
 
 def check_method(name: str, learners: int) -> None:
+    """Raise unless the method exists and works with so many learners."""
     if name not in METHODS:
         raise TuteeError(f"There is no selection method {name!r}. Choose from {', '.join(METHODS)}.")
     if METHODS[name].compares and learners < 2:
@@ -80,14 +81,16 @@ def check_method(name: str, learners: int) -> None:
         raise TuteeError(f"The method {name} compares two learners. Name a second one, or choose from {alone}.")
 
 
-def select(plan: Plan, student: int, certainties: Numbers, agreement: Numbers) -> dict[int, int]:
-    """The places in the cache of the texts to teach, each with its teacher. `certainties` has a row for each learner.
+def select(settings: CotrainingSettings, student: int, certainties: Numbers, agreement: Numbers) -> dict[int, int]:
+    """Choose the places in the cache of the texts to teach, each with its teacher.
 
-    A label that its teacher has no faith in at all, such as a parse in fragments, is never chosen.
+    `certainties` has a row for each learner. A label that its teacher has no faith in at all, such as a parse in
+    fragments, is never chosen.
     """
-    method, (learners, texts) = METHODS[plan.select], certainties.shape
+    method = METHODS[settings.select]
+    learners, texts = certainties.shape
     teachers = certainties.argmax(axis=0) if method.by_the_surer else np.full(texts, learners - 1 - student)
     scores = Scores(certainties[teachers, np.arange(texts)], certainties[student], agreement)
-    threshold = method.threshold if plan.threshold is None else plan.threshold
-    chosen = method.choose(scores, plan.share if method.threshold is None else threshold or 0.0)
+    threshold = method.threshold if settings.threshold is None else settings.threshold
+    chosen = method.choose(scores, settings.share if method.threshold is None else threshold or 0.0)
     return {at: int(teachers[at]) for at in np.flatnonzero(chosen & (scores.teacher > 0)).tolist()}

@@ -18,8 +18,11 @@ def teachable(
     held_out: Sequence[Document],
     most: int,
 ) -> list[Document]:
-    """The first `most` that are usable, differ from one another and from the labelled texts, and are not even
-    near-copies of a text that is held out for evaluation. Texts are compared by their words, however spaced."""
+    """Pick the first `most` candidates that may be taught.
+
+    They are usable, differ from one another and from the labelled texts, and are not even near-copies of a text that is
+    held out for evaluation. Texts are compared by their words, however spaced.
+    """
     kind = trainer.kind
 
     def spelt(document: Document) -> str:

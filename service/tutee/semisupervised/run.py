@@ -31,8 +31,11 @@ class Run(Generic[A]):
     def __init__(
         self, cotraining: Cotraining[A], pool: Sequence[Document], dev: Sequence[Example[A]] = (), score_every: int = 1
     ) -> None:
-        """`pool` is in the order in which it is drawn."""
-        self._cotraining, self._pool, self._dev, self._score_every = cotraining, pool, dev, score_every
+        """Set a run up. `pool` is in the order in which it is drawn."""
+        self._cotraining = cotraining
+        self._pool = pool
+        self._dev = dev
+        self._score_every = score_every
         self._state: State[A] | None = None
         self._kept: Model[A] | None = None
         self.curve: list[Point] = []
@@ -45,16 +48,16 @@ class Run(Generic[A]):
 
     @property
     def model(self) -> Model[A]:
-        """The first learner's, from the best round."""
+        """The first learner's model from the best round."""
         assert self._kept, "no round has run"
         return self._kept
 
     def rounds(self, checkpoint: Path | None = None) -> Iterator[Point]:
-        """Those that remain. Round 0 is the training on people's labels alone."""
+        """Run the rounds that remain. Round 0 is the training on people's labels alone."""
         cotraining, save_after = self._cotraining, 0.0
-        while len(self.curve) <= cotraining.plan.rounds:
+        while len(self.curve) <= cotraining.settings.rounds:
             self._state = state = cotraining.run_round(self._state, self._pool) if self._state else cotraining.start()
-            scored = self._dev and (state.round % self._score_every == 0 or state.round == cotraining.plan.rounds)
+            scored = self._dev and (state.round % self._score_every == 0 or state.round == cotraining.settings.rounds)
             self.curve.append(
                 Point(state.round, len(state.taught[0]), self._score(state.models[0]) if scored else None)
             )
@@ -66,7 +69,7 @@ class Run(Generic[A]):
             yield self.curve[-1]
 
     def resume(self, checkpoint: Path) -> bool:
-        """False if the checkpoint is damaged, or is of a run with other files or settings."""
+        """Go on from a checkpoint. False if it is damaged, or is of a run with other files or settings."""
         try:
             with ZipFile(checkpoint) as archive:
                 saved = json.loads(archive.read("run.json"))
@@ -88,12 +91,16 @@ class Run(Generic[A]):
     @cached_property
     def _identity(self) -> str:
         cotraining = self._cotraining
-        settings = [asdict(cotraining.plan), self._score_every, [one.config.to_json() for one in cotraining.trainers]]
+        options = [
+            asdict(cotraining.settings),
+            self._score_every,
+            [one.config.to_json() for one in cotraining.trainers],
+        ]
         labels = [
             [(one.document, cotraining.kind.to_row(one.document, one.value)) for one in examples]
             for examples in (cotraining.labelled, self._dev)
         ]
-        return blake2b(json.dumps([settings, labels, self._pool]).encode()).hexdigest()
+        return blake2b(json.dumps([options, labels, self._pool]).encode()).hexdigest()
 
     def _score(self, model: Model[A]) -> float:
         kind, resources = self._cotraining.kind, self._cotraining.trainers[0].resources

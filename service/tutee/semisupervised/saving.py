@@ -16,7 +16,8 @@ _MANIFEST = "state.json"
 
 
 def dump_state(cotraining: Cotraining[A], pool: Sequence[Document], state: State[A]) -> bytes:
-    places, to_row = {document: at for at, document in enumerate(pool)}, cotraining.kind.to_row
+    places = {document: at for at, document in enumerate(pool)}
+    to_row = cotraining.kind.to_row
     taught = [[(places[text], to_row(text, value)) for text, value in own.items()] for own in state.taught]
     data = io.BytesIO()
     with ZipFile(data, "w") as archive:

@@ -131,19 +131,19 @@ def set_encoder(db: Transaction, project_id: int, encoder: str) -> None:
 
 
 def lose_models(db: Transaction, project_id: int, versions: Collection[int]) -> None:
-    """Delete the files of models, whatever their roles. The next round trains a new one."""
-    _drop_files(db, project_id, versions)
+    """Take models out of all their roles. The next round trains a new one."""
     db.get_one(Project, project_id).trained_revision = UNTRAINED
     change_roles(db, project_id, Lost(frozenset(versions)))
     enqueue(db, Job(project_id, JobName.ROUND))
 
 
-def lose_models_before(db: Transaction, project_id: int, moment: float) -> list[int]:
-    """Lose the models made before a moment, and refuse any that is in training now. Returns their versions."""
+def delete_models_before(db: Transaction, project_id: int, moment: float) -> list[int]:
+    """Delete the models made before a moment, and refuse any that is in training now. Returns their versions."""
     project = db.get_one(Project, project_id)
     project.revision += 1
     project.forgotten_revision = project.revision
     versions = [record.version for record in kept_models(db, project_id) if record.created_at < moment]
+    _drop_files(db, project_id, versions)
     lose_models(db, project_id, versions)
     return versions
 

@@ -31,7 +31,7 @@ FORMAT = 2
 _MANIFEST = "model.json"
 _INFO = "info.json"
 _PROBE = "probe.npy"
-_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError)
+_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
 
 
 def dump_model(trainer: Trainer[A], model: Model[A], for_export: bool = False) -> bytes:
@@ -53,8 +53,8 @@ def dump_model(trainer: Trainer[A], model: Model[A], for_export: bool = False) -
 def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[Any]]:
     """The inverse of `dump_model`. With `preload`, the encoder starts to load while the learner does."""
     with _reporting_damage():
-        with ZipFile(io.BytesIO(data)) as archive:
-            manifest = json.loads(archive.read(_MANIFEST))
+        with _open(io.BytesIO(data)) as archive:
+            manifest = json.loads(_read(archive, _MANIFEST))
             if manifest["format"] > FORMAT:
                 raise TuteeError(
                     f"The model is in format {manifest['format']}, and this tutee reads up to {FORMAT}. Upgrade tutee."
@@ -89,10 +89,10 @@ def read_model(path: Path) -> tuple[Trainer[Any], Model[Any]]:
 
 def read_info(path: Path) -> ModelInfo:
     """What a model file says about itself. Its learner need not be installed."""
-    with _reporting_damage(f"{path}: "), ZipFile(path) as archive:
+    with _reporting_damage(f"{path}: "), _open(path) as archive:
         if _INFO in archive.namelist():
-            return msgspec.json.decode(archive.read(_INFO), type=ModelInfo)
-        config = _config(json.loads(archive.read(_MANIFEST)))
+            return msgspec.json.decode(_read(archive, _INFO), type=ModelInfo)
+        config = _config(json.loads(_read(archive, _MANIFEST)))
         return ModelInfo(config.kind, config.learner, config.encoder, tuple(config.labels))
 
 
@@ -116,4 +116,24 @@ def _config(manifest: Json) -> TrainingConfig:
 
 
 def _array(archive: ZipFile, name: str) -> Any:
-    return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)  # Read whole, so that its checksum is checked.
+    return np.load(io.BytesIO(_read(archive, name)), allow_pickle=False)
+
+
+def _open(source: Path | io.BytesIO) -> ZipFile:
+    with _zip_errors():
+        return ZipFile(source)
+
+
+def _read(archive: ZipFile, name: str) -> bytes:
+    """Read a member whole, so that its checksum is checked."""
+    with _zip_errors():
+        return archive.read(name)
+
+
+@contextmanager
+def _zip_errors() -> Iterator[None]:
+    """`zipfile` meets a damaged header with a RuntimeError. Anywhere else, that says nothing about the file."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise BadZipFile(error) from error

@@ -37,9 +37,9 @@ from tutee.projects.runtime import JobContext
 from tutee.projects.training_data import TrainingData
 from tutee.selection.committee import disagreement
 from tutee.semisupervised.cotraining import Cotraining, Guesses, State, drawn, guess
-from tutee.semisupervised.plan import make_plan
 from tutee.semisupervised.pool import teachable
 from tutee.semisupervised.saving import dump_state, load_models, load_state
+from tutee.semisupervised.settings import make_settings
 from tutee.store.database import Transaction, get_project
 from tutee.store.heartbeats import alive
 from tutee.store.labels import check_ids, revise
@@ -106,10 +106,10 @@ def _start(job: JobContext) -> str | None:
         cause = "the gate has tripped" if project.fallback else "it needs both labels and unlabelled tasks"
         return f"no co-training, as {cause}; {retrain(job)}"
     trainers = _trainers(context, pool)
-    cotraining = Cotraining(trainers, seeds, make_plan(trainers, len(pool), known))
+    cotraining = Cotraining(trainers, seeds, make_settings(trainers, len(pool), known))
     with job.stage("cotrain"):
         state = dump_state(cotraining, pool, cotraining.start())
-    run = CotrainingRun(uuid.uuid4().hex, project.revision, context.config_hash, _partner(context), cotraining.plan)
+    run = CotrainingRun(uuid.uuid4().hex, project.revision, context.config_hash, _partner(context), cotraining.settings)
     with job.lease.session() as db:
         if get_project(db, project.id).forgotten_revision > project.revision:  # The pool may hold deleted texts.
             enqueue(db, job.lease.job)
@@ -140,7 +140,7 @@ def _split_pool(db: Transaction, context: ProjectContext) -> tuple[list[int], li
 
 def _begin_round(db: Transaction, project_id: int, run: CotrainingRun, state: bytes) -> None:
     """Store the run, and ask for the shards of its cache to be labelled."""
-    cache = run.config.cache
+    cache = run.settings.cache
     shards = min(cache, max(alive(db)[BACKGROUND], ceil(cache / _LARGEST_SHARD)))
     delete_state(db, project_id, ShardGuesses)
     write_state(db, project_id, replace(run, shards=shards), attachment=state)
@@ -171,7 +171,7 @@ def _label_shard(job: JobContext, context: ProjectContext, run: CotrainingRun, p
         pool, state = _load(db, project_id)
         if not (pool and state) or read_state(db, project_id, ShardGuesses, str(part)):
             return
-    places = drawn(len(pool), run.config.cache, run.round)[part - 1 :: run.shards]
+    places = drawn(len(pool), run.settings.cache, run.round)[part - 1 :: run.shards]
     by_place: dict[int, list[Guess]] = {at: [] for at in places}
     for model in load_models(state):
         for at, one in zip(places, guess(kind, model, [pool[at] for at in places]), strict=True):
@@ -195,9 +195,9 @@ def _teach_round(job: JobContext, context: ProjectContext, run: CotrainingRun) -
         pool, saved = _load(db, project_id)
     with job.runtime.store.session() as db:
         examples, seeds = _examples(db, context)
-    cotraining = Cotraining(_trainers(context, pool), seeds, run.config)
+    cotraining = Cotraining(_trainers(context, pool), seeds, run.settings)
     by_place = {at: guesses for shard in shards.values() if shard for at, guesses in shard.by_place.items()}
-    places = drawn(len(pool), run.config.cache, run.round)
+    places = drawn(len(pool), run.settings.cache, run.round)
 
     def prediction(at: int, learner: int) -> Prediction[Any]:
         row, certainty = by_place[at][learner]
@@ -208,7 +208,7 @@ def _teach_round(job: JobContext, context: ProjectContext, run: CotrainingRun) -
         state = cotraining.teach(load_state(kind, pool, saved), [pool[at] for at in places], guesses)
         disputes = sorted([*run.disputes, *_disputes(context, pool, places, guesses)], reverse=True)
         following = replace(run, round=state.round, disputes=disputes[: context.batch(len(examples))])
-        if state.round == run.config.rounds:
+        if state.round == run.settings.rounds:
             disputed = {pool[dispute.place]: dispute.disagreement for dispute in following.disputes}
             return _finish(job, context, run, cotraining, state, disputed)
         saved = dump_state(cotraining, pool, state)

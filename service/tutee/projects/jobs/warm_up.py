@@ -10,7 +10,7 @@ _EXAMPLES = 5
 
 
 def warm_up(job: JobContext) -> None:
-    """The compiled code is cached on disk, where this host's other processes find it."""
+    """Train on the kind's sample. The compiled code is cached on disk, where this host's other processes find it."""
     trainer = ProjectContext(job.project()).trainer
     sample = trainer.kind.sample
     examples = trainer.kind.read_labelled(sample.labelled or sample.pool, Reading()).examples[:_EXAMPLES]

@@ -22,7 +22,7 @@ def run_round(job: JobContext) -> str | None:
         if disconnected := follow_connection(job, remote):
             return disconnected
         settle_encoder(job)
-    drop_damaged_models(job)
+    dropped = drop_damaged_models(job)
     withdrawn = tend_machine_labels(job)
     trained = train_if_due(job)
 
@@ -46,5 +46,6 @@ def run_round(job: JobContext) -> str | None:
         if not planned and ranking.generation == 1 and not project.serving:
             enqueue(db, Job(project.id, JobName.WARM_UP))
         start_sweep_if_due(db, context, ranking)
-    done = [withdrawn, trained, None if planned else "ranked the pool", f"queued {written} tasks" if written else None]
+    ranked = None if planned else "ranked the pool"
+    done = [dropped, withdrawn, trained, ranked, f"queued {written} tasks" if written else None]
     return ", ".join(filter(None, done)) or None

@@ -14,7 +14,7 @@ from tutee.projects.jobs.slow_training import tend_slow_learner
 from tutee.projects.models import add_model, warm_start
 from tutee.projects.runtime import JobContext
 from tutee.projects.training_data import TrainingData
-from tutee.store.database import StoreError, storable
+from tutee.store.database import StoreError, get_project, storable
 from tutee.store.labels import count_labels
 from tutee.store.leases import LeaseLost
 from tutee.store.models import model_record, record_training, record_training_failure, set_encoder
@@ -56,8 +56,9 @@ def settle_encoder(job: JobContext) -> None:
         config = replace(ProjectContext(project).trainer.config, encoder=project.config["encoder"])
         encoder = make_trainer(config, sample).config.encoder
         with job.lease.session() as db:
-            set_encoder(db, project.id, encoder)
-            write_state(db, project.id, EncoderChoice(project.characters))
+            if get_project(db, project.id).config == project.config:  # Else the next round chooses, for the new one.
+                set_encoder(db, project.id, encoder)
+                write_state(db, project.id, EncoderChoice(project.characters))
 
 
 def train_if_due(job: JobContext) -> str | None:

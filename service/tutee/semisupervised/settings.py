@@ -15,7 +15,7 @@ _WORDS_FOR_A_TEXT = 35  # Of longer texts, proportionally fewer are drawn.
 
 
 @dataclass(frozen=True)
-class Plan:
+class CotrainingSettings:
     rounds: int
     cache: int  # Texts drawn in a round.
     select: str = "surer"
@@ -29,25 +29,28 @@ class Plan:
         return self.rounds * self.cache
 
 
-_EQUALS = Plan(rounds=10, cache=300)
+_EQUALS = CotrainingSettings(rounds=10, cache=300)
 # Whatever the best learner says is worth learning, and it has nothing to learn back.
-_FROM_THE_BEST = Plan(rounds=10, cache=2500, select="top", share=1.0, weight=0.5, one_way=True)
+_FROM_THE_BEST = CotrainingSettings(rounds=10, cache=2500, select="top", share=1.0, weight=0.5, one_way=True)
 # The best learner is mostly its own teacher, so it must be choosy.
-_BEST_ALONE = Plan(rounds=3, cache=1000, share=0.5)
+_BEST_ALONE = CotrainingSettings(rounds=3, cache=1000, share=0.5)
 # Its partner may be a rule learner, whose certainty is only an order and cannot be set against a probability.
 _FOR_THE_BEST = replace(_BEST_ALONE, select="agreement")
 
 
-def usual_plan(trainers: Sequence[Trainer[Any]]) -> Plan:
+def usual_settings(trainers: Sequence[Trainer[Any]]) -> CotrainingSettings:
+    """The defaults for these learners, given an ample pool."""
     first_is_strong, *others = (trainer.learner.capabilities.strong for trainer in trainers)
     if first_is_strong:
         return _FOR_THE_BEST if others else _BEST_ALONE
     return _FROM_THE_BEST if any(others) else _EQUALS
 
 
-def make_plan(trainers: Sequence[Trainer[Any]], pool: int, labelled: Sequence[Document], **given: Any) -> Plan:
-    """Defaults for what is not given. `pool` is the number of unlabelled texts."""
-    usual = usual_plan(trainers)
+def make_settings(
+    trainers: Sequence[Trainer[Any]], pool: int, labelled: Sequence[Document], **given: Any
+) -> CotrainingSettings:
+    """Fill in defaults for the settings that are not given. `pool` is the number of unlabelled texts."""
+    usual = usual_settings(trainers)
     length = max(mean(len(trainers[0].kind.words(document)) for document in labelled), _WORDS_FOR_A_TEXT)
     texts = max(1, min(pool, _TEXTS_FOR_A_LABEL * len(labelled), int(usual.texts * _WORDS_FOR_A_TEXT / length)))
     cache = given.get("cache") or max(ceil(texts / given.get("rounds", usual.rounds)), min(texts, _SMALLEST_CACHE))
