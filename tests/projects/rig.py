@@ -7,6 +7,7 @@ import time
 from random import Random
 from unittest.mock import patch
 
+import httpx
 import time_machine
 from click.testing import CliRunner
 from sqlalchemy import select
@@ -104,7 +105,10 @@ class Rig:
             "TUTEE_HOME": str(self.runtime.settings.home),
             "TUTEE_DATABASE_URL": self.runtime.settings.database_url,
         }
-        with patch("tutee.label_studio.client.Client", lambda settings: self.runtime.label_studio):
+        with (
+            patch("tutee.label_studio.client.Client", lambda settings: self.runtime.label_studio),
+            patch("httpx.get", return_value=httpx.Response(200)),  # `doctor` asks for the server, and none runs.
+        ):
             finished = CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False)
         assert finished.exit_code == code, finished.output
         return finished.output

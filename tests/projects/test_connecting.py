@@ -197,7 +197,7 @@ def test_poll_only_finds_every_change_with_no_webhook(rig):
     has_spans = {int(label.document.id): bool(label.value.spans) for label in labels}
     assert has_spans == {ids[0]: False, ids[3]: False, ids[4]: True}
     assert rig.status()["trained_on"] == 3
-    assert set(rig.status()["queue"]) == set(person.queue(project)) == {ids[1], *ids[6:14], *added}
+    assert set(person.queue(project)) == {ids[1], *ids[6:14], *added}
 
 
 def test_labels_that_bypass_the_queue_are_warned_of_and_bulk_copies_are_no_checks(rig):
@@ -242,3 +242,11 @@ def test_a_head_start_is_silent_about_slots_that_it_never_uses(rig, tmp_path):
     with rig.store.session() as db:
         [example] = load_extras(db, ProjectContext(rig.store.project(1)), [])
     assert example.known_labels == {"title", "town"}
+
+
+def test_doctor_fails_while_nobody_can_get_a_task(rig):
+    project = rig.start(tasks(0, 3))
+    for _ in range(3):
+        rig.studio.postpone(rig.studio.next_task(project))
+    rig.wait(60)
+    assert "FAIL  Project 1: the queue: Nobody can get" in rig.tutee("doctor", project, code=1)

@@ -1,5 +1,7 @@
 """Making a project from a file: `tutee new`, and the demo's."""
 
+import json
+
 import pytest
 
 from tests.projects.rig import TEXTS
@@ -74,6 +76,25 @@ def test_rows_with_no_text_are_named_and_left_out(rig, tmp_path):
     (pool := tmp_path / "pool.csv").write_text(f"id,text\na,{TEXTS[0]}\nb,\nc, \n")
     assert "no text are left out (2): b, c." in rig.tutee("new", "slots", pool, *OPTIONS)
     assert texts_of(rig, 1) == TEXTS[:1]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_columns_that_only_sound_like_labels_reach_the_tasks_and_the_export(rig, tmp_path, suffix):
+    row = {"text": TEXTS[0], "label": "travel", "Answer": "yes", "Form": "W-2", "template": "short", "certainty": "low"}
+    pool, out = tmp_path / f"pool.{suffix}", tmp_path / "out.jsonl"
+    pool.write_text(json.dumps(row) if suffix == "jsonl" else f"{','.join(row)}\n{','.join(row.values())}")
+    rig.tutee("new", "slots", pool, *OPTIONS)
+    rig.settle()
+    assert rig.studio.export(1)[0]["data"] == row
+    rig.tutee("export", 1, "pool", "--out", out)
+    assert json.loads(out.read_text())["data"] == row
+
+
+def test_real_labels_stay_out_of_the_tasks(rig, tmp_path):
+    labels = {"label": [[0, 3, "city"]], "template": {"city": ["Fly"]}, "certainty": 0.5}
+    (pool := tmp_path / "pool.jsonl").write_text(json.dumps({"text": "Fly home", "source": "mail"} | labels))
+    rig.tutee("new", "slots", pool, *OPTIONS)
+    assert rig.studio.export(1)[0]["data"] == {"text": "Fly home", "source": "mail"}
 
 
 def test_a_project_in_chinese_does_not_snap_to_words_even_after_a_label_is_added(rig, tmp_path):

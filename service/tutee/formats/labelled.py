@@ -1,7 +1,7 @@
 """Rows as a kind's examples and pool items, and back. An exported annotation is read by the kind's own editor."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Editor, Kind, PoolItem
 from tutee.core.label_config import LabelConfig, Targets
 from tutee.formats.annotations import Annotation, Answer, chosen_annotation, converted_weight, read_annotation
-from tutee.formats.columns import OWN_NAMES
+from tutee.formats.columns import plain
 from tutee.formats.records import write_json_lines
 from tutee.formats.rows import Row
+
+_BESIDE_LABELS = ("alternatives", "certainty", "known_labels")
 
 
 def corpus_of(
@@ -47,10 +49,22 @@ def corpus_of(
     return corpus
 
 
-def pool_of(rows: Sequence[Row], label_fields: Sequence[str] = ()) -> list[PoolItem]:
-    """The texts without their labels, which annotators must not find in a task."""
-    hidden = {*OWN_NAMES, "known_labels", *label_fields} - {"id", "tags"}
-    return [PoolItem(row.document, {k: v for k, v in row.fields.items() if k not in hidden}) for row in rows]
+def pool_of(rows: Sequence[Row], nested: Collection[str] = (), written: Collection[str] = ()) -> list[PoolItem]:
+    """The texts and their columns, without the labels, which annotators must not find in a task.
+
+    `written` names the fields that hold a label as a string. A field in `nested` holds one only as JSON, and is an
+    ordinary column otherwise. In a file that has labels, the fields that tutee writes beside them go too.
+    """
+
+    def is_label(name: str, value: object) -> bool:
+        return plain(name) in written or (plain(name) in nested and isinstance(value, list | dict))
+
+    hidden = {name for row in rows for name, value in row.fields.items() if is_label(name, value)}
+    hidden |= {"text", *_BESIDE_LABELS} if hidden else {"text"}
+    return [
+        PoolItem(row.document, {row.spellings.get(k, k): v for k, v in row.fields.items() if k not in hidden})
+        for row in rows
+    ]
 
 
 def check_text(kind: Kind[Any], document: Document) -> None:

@@ -1,7 +1,9 @@
 """Any file of texts, as rows. A fault in the file's structure stops the reading and names its line."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from tutee.core.data import Document, Json, Offsets
@@ -29,6 +31,7 @@ class Row(NamedTuple):
     document: Document  # Its text is empty if the row has none.
     fields: Json  # What the document does not hold. An id that is a number is here too, so that it can stay one.
     annotations: list[Json] | None = None  # Where the row is a task that Label Studio exported.
+    spellings: Mapping[str, str] = MappingProxyType({})  # The file's own, of fields that were renamed in reading.
 
 
 def read_rows(path: Path, reading: Reading) -> list[Row]:
@@ -46,7 +49,10 @@ def _rows(records: list[Record], path: Path, reading: Reading) -> list[Row]:
     if not tasks:
         return []
     column = text_column([record for record, _ in tasks], reading.column, path.name)
-    return [_row(record, annotations, column, number, reading) for number, (record, annotations) in enumerate(tasks, 1)]
+    rows = (_row(record, annotations, column, number, reading) for number, (record, annotations) in enumerate(tasks, 1))
+    names = {name for record in records for name in record.fields}
+    spellings = {plain(name): name for name in names if plain(name) not in {*names, "id"} and plain(name) in OWN_NAMES}
+    return [row._replace(spellings=spellings) for row in rows]
 
 
 def visible_files(folder: Path) -> dict[str, Path]:

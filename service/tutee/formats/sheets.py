@@ -177,8 +177,9 @@ def _column_names(header: _Line, column: str | None) -> list[str]:
             f"{header.where}: this looks like data, not a header. "
             "Add a header row that names a 'text' column, or name the column with --column."
         )
-    names = [plain(cell) if plain(cell) in OWN_NAMES else cell.strip() for cell in header.cells]
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+    names = [cell.strip() for cell in header.cells]
+    keys = Counter(plain(name) if plain(name) in OWN_NAMES else name for name in names)
+    if twice := [name for name, count in keys.items() if name and count > 1]:
         raise TuteeError(f"{header.where}: two columns are named {twice[0]!r}. Rename one.")
     return names
 

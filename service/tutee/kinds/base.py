@@ -68,7 +68,7 @@ class BaseKind(Kind[A]):
 
     def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
         """The texts of any file, labelled or not, in its order."""
-        return pool_of(read_rows(path, reading), list(self.to_row(Document("", ""), None)))
+        return pool_of(read_rows(path, reading), written=list(self.to_row(Document("", ""), None)))
 
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[A]:
         """The examples of a labelled file, and what is wrong with the rest of it."""

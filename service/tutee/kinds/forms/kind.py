@@ -87,7 +87,8 @@ class FormsKind(BaseKind[Term]):
         rows, problems = read_questions(path, reading)
         if problems:
             raise TuteeError("{}: {}".format(*problems[0]))
-        return pool_of(rows)
+        has_forms = any("form" in row.fields for row in rows)
+        return pool_of(rows, written=["form", "answer"] if has_forms else [])  # A form's answer would give it away.
 
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[Term]:
         rows, problems = read_questions(path, reading)

@@ -96,7 +96,9 @@ class TreesKind(BaseKind[Tree]):
         if contents.problems:
             raise TuteeError("{}: {}".format(*contents.problems[0]))
         documents = [document_of(str(number), tree.words) for number, (_, tree) in enumerate(contents.trees, 1)]
-        return [PoolItem(document, {}) for document in documents] + pool_of(contents.rows, [rows.WHOLE_LABELS])
+        return [PoolItem(document, {}) for document in documents] + pool_of(
+            contents.rows, [rows.WHOLE_LABELS], ["tree"]
+        )
 
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[Tree]:
         contents = files.read_contents(path, reading)

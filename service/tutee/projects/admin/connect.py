@@ -13,7 +13,7 @@ from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.protocol import Backend, BackendState, ProjectFields
 from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, is_wired, settings_to_make, unwire, wire
 from tutee.projects.admin.update import Draft, ProjectUpdate, draft_update
-from tutee.projects.context import ProjectContext, digest
+from tutee.projects.context import ProjectContext, config_hash, digest
 from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store import projects
@@ -165,8 +165,9 @@ def _old_settings(remote: Json, backend: Backend | None) -> Json:
 
 def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
     """Write only what the user chose, since a round may be changing the other columns."""
-    update, before = draft.update, ProjectContext(project)
-    old_hash, old_config = before.config_hash, project.config
+    update = draft.update
+    old_config = project.config
+    old_hashes = _config_hashes(ProjectContext(project))
     projects.set_choices(project, TrainingConfig(**draft.project.config), update.options, update.chooses_encoder)
     after = ProjectContext(project)
     if update.examples is not None:
@@ -174,7 +175,11 @@ def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
         known = frozenset(update.example_labels()) if after.kind.editor.default_labels is None else None
         given = (replace(example, known_labels=example.known_labels or known) for example in update.examples)
         replace_extras(db, after, Source.GIVEN, given)
-    if update.examples is not None or after.config_hash != old_hash:
+    if update.examples is not None or _config_hashes(after) != old_hashes:
         projects.train_at_once(project)
     if project.config != old_config or "prefill_checks" in update.options:
         invalidate_ranking(db, project.id)
+
+
+def _config_hashes(context: ProjectContext) -> list[str]:
+    return [config_hash(trainer) for trainer in (context.trainer, context.slow_trainer) if trainer]
