@@ -1,5 +1,6 @@
 import os
 import shutil
+from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -10,6 +11,13 @@ from benchmarks.corpora import CORPORA
 from tutee.core.matrix_threads import one_matrix_thread
 
 ROOT = Path(__file__).parent.parent
+DEBIAN_PACKAGES = {
+    "chromium": "chromium",
+    "openssl": "openssl",
+    "PostgreSQL": "postgresql",
+    "redis-server": "redis-server",
+    "swipl": "swi-prolog-nox",
+}
 pytest.register_assert_rewrite("tests.live", "tests.projects")
 pytest_plugins = ["tests.live.fixtures"]
 
@@ -73,6 +81,16 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr[2]}"
     return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    """End with why tests were skipped, and the command that installs what they need."""
+    reports = terminalreporter.stats.get("skipped", ())
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in reports)
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"Skipped {count}: {reason}.", yellow=True)
+    if packages := [package for name, package in DEBIAN_PACKAGES.items() if f"{name} is not installed" in reasons]:
+        terminalreporter.write_line(f"To run them on Debian: sudo apt-get install {' '.join(packages)}", yellow=True)
 
 
 @pytest.fixture(scope="session")

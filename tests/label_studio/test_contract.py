@@ -4,18 +4,12 @@ from operator import itemgetter
 
 import pytest
 
-from tests.projects.fake_studio import FakeStudio
 from tests.projects.rig import CONFIG, TEXTS, Rig, answer, tasks
 from tutee.label_studio.errors import LabelStudioError
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.protocol import timestamp
 
 RANKED = {"sampling": "Uncertainty sampling", "model_version": QUEUE}
-
-
-@pytest.fixture(params=["fake", pytest.param("real", marks=pytest.mark.xdist_group("live"))])
-def person(request):
-    return FakeStudio() if request.param == "fake" else request.getfixturevalue("studio")
 
 
 def ids(listed):
