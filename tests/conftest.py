@@ -69,10 +69,10 @@ def corpora():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The live tests stay in one process and the faults in one, since each folder's tests share servers."""
+    """The tests that need the real Label Studio stay in one process, so that it is started once."""
     for item in items:
         if "studio" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("faults" if item.path.parent.name == "faults" else "live"))
+            item.add_marker(pytest.mark.xdist_group("live"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,5 +1,7 @@
 """A real Label Studio and real tutee processes, on loopback."""
 
+import shutil
+
 import pytest
 
 from tests.live.harness import Stack, any_label_studio, free_port, redis_server
@@ -19,17 +21,21 @@ def stack(studio, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def redis_stack(studio, program, tmp_path_factory):
+def loop_stack(request, studio, tmp_path_factory):
+    """`tutee up` on Redis, or where that is not installed, on the embedded transport."""
+    if not (redis := shutil.which("redis-server")):
+        yield request.getfixturevalue("stack")
+        return
     folder, port = tmp_path_factory.mktemp("redis-stack"), free_port()
     stack = Stack(studio, folder, TUTEE_BROKER_URL=f"redis://127.0.0.1:{port}/0")
-    with redis_server(program("redis-server"), folder, port), stack.running():
+    with redis_server(redis, folder, port), stack.running():
         yield stack
 
 
 @pytest.fixture(autouse=True)
 def disconnected_afterwards(request):
     """So that the shared stacks do not go on polling the projects of finished tests."""
-    stacks = [request.getfixturevalue(name) for name in ("stack", "redis_stack") if name in request.fixturenames]
+    stacks = [request.getfixturevalue(name) for name in ("stack", "loop_stack") if name in request.fixturenames]
     yield
     for each in stacks:
         each.forget_projects()

@@ -6,20 +6,20 @@ from tutee.core.data import Document
 from tutee.projects.models import open_model
 
 
-def test_sixty_labels_through_redis_are_served_in_order_and_teach(redis_stack):
+def test_sixty_labels_are_served_in_order_and_teach(loop_stack):
     annotator = Annotator()
-    project, suggested = run_main_job(redis_stack, annotator, 60)
+    project, suggested = run_main_job(loop_stack, annotator, 60)
     # The tasks served are always the hardest, so the early suggestions are held against later ones for the same texts.
-    late, (_, first_model) = suggested[-25:], open_model(redis_stack.runtime.store, project, 1)
+    late, (_, first_model) = suggested[-25:], open_model(loop_stack.runtime.store, project, 1)
     early = first_model.predict([Document("", task["data"]["text"]) for task in late])
     assert annotator.suggestion_f1(late) > annotator.f1(late, [set(guess.value.spans) for guess in early]) + 5
 
-    printed = json.loads(redis_stack.tutee("status", project, "--json"))
+    printed = json.loads(loop_stack.tutee("status", project, "--json"))
     assert printed["trained_on"] == 60
-    assert "60 labelled" in redis_stack.tutee("status")
-    log = redis_stack.log.read_text()
+    assert "60 labelled" in loop_stack.tutee("status")
+    log = loop_stack.log.read_text()
     assert any(json.loads(line).keys() >= {"project", "run"} for line in log.splitlines() if line.startswith("{"))
-    for secret in (redis_stack.runtime.secret, redis_stack.runtime.token, redis_stack.studio.login.token):
+    for secret in (loop_stack.runtime.secret, loop_stack.runtime.token, loop_stack.studio.login.token):
         assert secret not in log
 
 
