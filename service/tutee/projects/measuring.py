@@ -48,10 +48,10 @@ def measure(
     kind = trainer.kind
     with store.session() as db:
         data = TrainingData.load(db, context)
-        learned = _training_set(find_model(db, context.project.id, version), trainer, data)
+        learned = _training_set(find_model(db, context.project.id, version), data)
         checks = [check for check in checks_among(db, context, data.labels) if check.document.id not in distrusted]
         predictions = read_state(db, context.project.id, CheckPredictions, str(version)) or CheckPredictions()
-    own = data.within(kind, learned)
+    own = data.within(learned)
     is_outdated = len(own.examples) < _STILL_THERE * len(learned.fingerprints)
 
     done = {check.document.id for check in checks if predictions.get(check.document)}
@@ -105,11 +105,11 @@ def kept_precision(store: Store, context: ProjectContext, least: float) -> str:
     )
 
 
-def _training_set(record: ModelRecord, trainer: Trainer[Any], data: TrainingData) -> TrainingSet:
+def _training_set(record: ModelRecord, data: TrainingData) -> TrainingSet:
     """A model of store format 1 is taken to have learned the oldest labels."""
     if record.training_set is not None:
         return TrainingSet.from_bytes(record.training_set)
-    return data.without(data.labels[record.trained_on :]).training_set(trainer.kind)
+    return data.without(data.labels[record.trained_on :]).training_set
 
 
 def _estimate(

@@ -41,7 +41,7 @@ def add_model(db: Transaction, project: Project, loaded: Loaded, cause: Cause, d
         revision=project.revision,
         trained_on=len(data.labels),
         data=dump_model(trainer, model),
-        training_set=data.training_set(trainer.kind).to_bytes(),
+        training_set=data.training_set.to_bytes(),
     )
     version = insert_model(db, record)
     for old in thin_models(db, project.id):
@@ -76,9 +76,9 @@ def warm_start(
     A warm start keeps a trace of what its model learned. So once a label is changed or deleted, training goes back to a
     model from before that label, or starts from cold.
     """
+    current, wanted_hash = data.training_set, config_hash(trainer)
     if not trainer.learner.capabilities.incremental:
         return None
-    current, wanted_hash = data.training_set(trainer.kind), config_hash(trainer)
     with store.session() as db:
         records = sorted(kept_models(db, project_id), key=lambda record: record.version != preferred)
         usable = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from tutee.core.data import Example
@@ -15,6 +16,7 @@ from tutee.training.training_set import TrainingSet, fingerprint
 
 @dataclass(frozen=True)
 class TrainingData:
+    kind: BaseKind[Any]
     given: list[Example[Any]]
     machine: list[Example[Any]]
     labels: list[Example[Any]]  # Of the tasks that are labelled in Label Studio, oldest first.
@@ -23,24 +25,25 @@ class TrainingData:
     def load(cls, db: Transaction, context: ProjectContext) -> "TrainingData":
         labels = load_labels(db, context)
         given, machine = (load_extras(db, context, labels, source) for source in (Source.GIVEN, Source.MACHINE))
-        return cls(given, machine, labels)
+        return cls(context.kind, given, machine, labels)
 
     @property
     def examples(self) -> list[Example[Any]]:
         return [*self.given, *self.machine, *self.labels]
 
-    def training_set(self, kind: BaseKind[Any]) -> TrainingSet:
-        return TrainingSet.of(kind, [*self.given, *self.labels], self.machine)
+    @cached_property
+    def training_set(self) -> TrainingSet:
+        return TrainingSet.of(self.kind, [*self.given, *self.labels], self.machine)
 
     def without(self, examples: Iterable[Example[Any]]) -> "TrainingData":
         gone = {example.document for example in examples}
         sources = (self.given, self.machine, self.labels)
-        return TrainingData(*([example for example in source if example.document not in gone] for source in sources))
+        return TrainingData(self.kind, *([one for one in source if one.document not in gone] for source in sources))
 
-    def within(self, kind: BaseKind[Any], learned: TrainingSet) -> "TrainingData":
+    def within(self, learned: TrainingSet) -> "TrainingData":
         """The examples that a model learned, as far as they are still here and unchanged."""
 
         def kept(examples: list[Example[Any]], by_machine: bool) -> list[Example[Any]]:
-            return [example for example in examples if fingerprint(kind, example, by_machine) in learned.fingerprints]
+            return [one for one in examples if fingerprint(self.kind, one, by_machine) in learned.fingerprints]
 
-        return TrainingData(kept(self.given, False), kept(self.machine, True), kept(self.labels, False))
+        return TrainingData(self.kind, kept(self.given, False), kept(self.machine, True), kept(self.labels, False))

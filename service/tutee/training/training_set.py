@@ -1,6 +1,7 @@
 """Fingerprints of the examples that a model learned, to tell later which of them have been changed or deleted."""
 
 import json
+import string
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,8 @@ import numpy as np
 from tutee.core.data import Document, Example
 from tutee.kinds.base import BaseKind
 
+_NOT_ALPHANUMERIC = (string.punctuation + string.whitespace).encode()
+
 
 class Fingerprint(NamedTuple):
     text: int  # Equal for copies of one text.
@@ -20,14 +23,15 @@ class Fingerprint(NamedTuple):
 
 
 def copy_key(document: Document) -> int:
-    """A key that is equal for texts that differ only in letter case, punctuation or spacing."""
-    return _hash("".join(filter(str.isalnum, document.text.casefold())) or document.text)
+    """A key that is equal for texts that differ only in letter case, or in ASCII punctuation or spacing."""
+    text = document.text.casefold().encode(errors="replace")
+    return _hash(text.translate(None, _NOT_ALPHANUMERIC) or text)
 
 
 def fingerprint(kind: BaseKind[Any], example: Example[Any], by_machine: bool = False) -> Fingerprint:
     document = example.document
     content = json.dumps([document.text, kind.to_row(document, example.value)], sort_keys=True)
-    return Fingerprint(copy_key(document), _hash(content), by_machine)
+    return Fingerprint(copy_key(document), _hash(content.encode()), by_machine)
 
 
 @dataclass(frozen=True)
@@ -69,5 +73,5 @@ class TrainingSet:
         return {each.text for each in self.fingerprints}
 
 
-def _hash(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=4).digest())
+def _hash(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=4).digest())
