@@ -36,7 +36,8 @@ class Trainer(Generic[A]):
 
     @one_matrix_thread
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:
-        return self.learner.fit(examples, previous, self.resources)
+        """Train on `examples`, building on `previous` if the learner can."""
+        return self.learner.fit(examples, previous if self.learner.capabilities.incremental else None, self.resources)
 
     @property
     def zero_shot(self) -> bool:
