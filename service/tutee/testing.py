@@ -111,7 +111,7 @@ class _Checks:
 
     def starts_empty(self) -> None:
         """`fit` must accept no examples, and its model must predict, save and load."""
-        empty = self._reloaded(self._trainer.fit([]))
+        empty = self._loaded(self._trainer.fit([]).save())
         _require(len(empty.predict(self._documents)) == len(self._documents), "some texts got no prediction")
 
     def repeats(self) -> None:
@@ -125,9 +125,10 @@ class _Checks:
 
     def round_trips(self) -> None:
         """A model must save as JSON and plain arrays, and load as one that predicts the same and can be built on."""
-        loaded = self._reloaded(self._model)
+        loaded = self._loaded(self._model.save())
         self._require_same(loaded.predict(self._documents))
         self._trainer.fit(self._few, loaded)
+        self._require_same(self._loaded(self._model.save().for_export()).predict(self._documents))
 
     def keeps_previous(self) -> None:
         """`fit` must not change the previous model, which goes on serving."""
@@ -147,8 +148,7 @@ class _Checks:
         if self._trainer.learner.capabilities.rules:
             _require(isinstance(self._model, RuleModel), "its model lacks one of them")
 
-    def _reloaded(self, model: Model[Any]) -> Model[Any]:
-        saved = model.save()
+    def _loaded(self, saved: Saved) -> Model[Any]:
         arrays = {name: np.array(array) for name, array in saved.arrays.items()}
         _require(not any(array.dtype.hasobject for array in arrays.values()), "an array holds Python objects")
         return self._trainer.learner.load(Saved(json.loads(json.dumps(saved.meta)), arrays), self._trainer.resources)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.library.conftest import python  # noqa: F401
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, Studio, answers, process, until
 from tests.live.loop import run_main_job
@@ -23,15 +24,27 @@ def uv(*arguments):
     subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], check=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_runs_the_main_job(source, studio, tmp_path):
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def programs(request, tmp_path_factory):
+    """The folder of programs in a new environment that has tutee and nothing else."""
+    source, tmp_path = request.param, tmp_path_factory.mktemp("install")
     package = f"tutee @ git+{ROOT.as_uri()}"
     if source == "wheel":
         uv("build", "--out-dir", tmp_path, ROOT)  # By way of the source archive.
         [package] = tmp_path.glob("*.whl")
     uv("venv", "--python", sys.executable, tmp_path / "venv")
     uv("pip", "install", "--compile-bytecode", "--python", tmp_path / "venv", package)
-    with Stack(studio, tmp_path, tmp_path / "venv" / "bin" / "tutee").running() as stack:
+    return tmp_path / "venv" / "bin"
+
+
+def test_an_install_runs_the_library_example_beside_a_users_own_modules(programs, python):  # noqa: F811
+    python("-c", (ROOT / "tests" / "library" / "example.py").read_text(), program=programs / "python")
+    typed = "import importlib.resources as r; assert (r.files('tutee') / 'py.typed').is_file()"
+    python("-c", typed, program=programs / "python")
+
+
+def test_an_install_runs_the_main_job(programs, studio, tmp_path):
+    with Stack(studio, tmp_path, programs / "tutee").running() as stack:
         run_main_job(stack, Annotator(), 10, pool_size=40)
 
 

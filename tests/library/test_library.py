@@ -12,11 +12,13 @@ from hypothesis import given
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import tutee
+from tests.projects.rig import tasks
 from tests.trees.helpers import trees
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document
 from tutee.kinds.slots.learners.crf import LEARNER
 from tutee.library.inputs import Reader
+from tutee.projects.reports.export import Contents, export
 from tutee.simulation.replay import Plan, replay
 from tutee.text.tokens import words_of
 from tutee.training.trainer import make_trainer
@@ -194,3 +196,14 @@ def test_long_texts_do_not_fill_the_cache_of_words():
         words_of(Document(str(number), "a " * 100_000))
     assert sum(map(len, words_of.cache.values())) <= 2_000_000
     words_of.cache_clear()
+
+
+def test_an_exported_model_names_its_project_and_has_its_score(rig, tmp_path):
+    project = rig.start(tasks(0, 100))
+    for _ in range(8):
+        rig.label(5)
+        rig.settle()
+    export(rig.runtime, project, Contents.MODEL, tmp_path / "model")
+    info, status = tutee.load(tmp_path / "model").info, rig.status()
+    assert (info.project, info.version, info.trained_on, info.labels) == (project, status["model"], 40, ("city",))
+    assert (info.score, info.low, info.checks) == tuple(status["estimate"][key] for key in ("score", "low", "checks"))

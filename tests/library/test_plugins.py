@@ -8,12 +8,14 @@ import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import pytest
 
 from tests.live.annotator import Annotator
 from tests.live.harness import TUTEE, Stack
+from tests.projects.rig import tasks
 from tutee.core.learner import Capabilities, Saved
 from tutee.kinds import LEARNERS
 from tutee.testing import check_learner
@@ -58,7 +60,8 @@ def test_the_example_is_short_and_its_page_runs(python, installed):
 
 def test_the_example_serves_a_project_with_its_options(python, installed):
     script = """if True:
-        from pathlib import Path
+        from importlib.metadata import EntryPoint
+from pathlib import Path
         from tests.projects.rig import Rig, answer, tasks
         with Rig(Path.cwd()) as rig:
             rig.start(tasks(0, 60, labelled=True) + tasks(60, 90), config={"learner": "phrases"})
@@ -209,3 +212,21 @@ class Boastful(PHRASES["PhraseLearner"]):
 def test_the_check_says_what_is_wrong(learner, fault):
     with pytest.raises(AssertionError, match=fault):
         check_learner("slots", learner)
+
+
+def test_a_project_whose_plugin_is_gone_says_so_and_can_change_its_learner(rig, monkeypatch):
+    pool = tasks(0, 10, labelled=True) + tasks(10, 40)
+    with monkeypatch.context() as patch:
+        entry = EntryPoint("slots.gone", "tutee.kinds.slots.learners.crf:LEARNER", LEARNERS.group)
+        patch.setitem(LEARNERS.entries, entry.name, entry)
+        other, stranded = rig.start(pool), rig.start(pool, config={"learner": "gone"})
+    for project in (other, stranded):
+        rig.project = project
+        assert len(rig.label(5)) == 5
+    rig.settle(failing=True)
+    assert rig.status(other)["trained_on"] == 15
+    assert "no learner 'gone' for slots" in rig.status(stranded)["errors"][0]
+
+    rig.connect(stranded, config={"learner": "rapier"})
+    rig.settle()
+    assert rig.status(stranded).items() >= {"trained_on": 15, "learner": "rapier", "errors": []}.items()

@@ -9,6 +9,7 @@ import click
 
 from tutee.core.kind import Reading
 from tutee.kinds import KINDS
+from tutee.training.configuring import split_labels
 
 Command = Callable[..., Any]
 
@@ -27,15 +28,12 @@ labelled_option = click.option("--labelled", type=INPUT, metavar="FILE", help="L
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _names(listed: str) -> list[str]:
-    return list(dict.fromkeys(name.strip() for name in listed.split(",") if name.strip()))
-
-
 _CONFIG_OPTIONS = {
     "learner": click.option(
         "--learner",
         metavar="NAME",
-        help="Slots: crf, rapier. Trees: span, collins, ltag, pcfg. Forms: beam, chill. The first is the default.",
+        help="Slots: crf, rapier. Trees: span, collins, ltag, pcfg. Forms: beam, chill. The first is the default. "
+        "`tutee plugins` lists any others.",
     ),
     "strategy": click.option(
         "--strategy", metavar="NAME", help="How texts are chosen: auto (default), certainty, committee, whisk, random."
@@ -46,7 +44,9 @@ _CONFIG_OPTIONS = {
     "encoder": click.option(
         "--encoder", metavar="NAME", help="Word vectors: auto (default), english, multilingual, none."
     ),
-    "labels": click.option("--labels", type=_names, metavar="A,B", help="The labels that annotators choose from."),
+    "labels": click.option(
+        "--labels", type=split_labels, metavar="A,B", help="The labels that annotators choose from."
+    ),
     "facts": click.option("--facts", type=FILE, metavar="FILE.pl", help="Prolog facts and rules that forms run on."),
     "word_lists": click.option(
         "--word-lists",
@@ -64,7 +64,7 @@ _CONFIG_OPTIONS = {
 
 
 def config_options_except(*left_out: str) -> Callable[[Command], Command]:
-    """Hands a command `changes`: the settings and options that the user gave, as `configure` takes them."""
+    """Add the options of training. The command gets those that the user gave as `changes`, for `configure`."""
     options = {field: option for field, option in _CONFIG_OPTIONS.items() if field not in left_out}
 
     def decorate(command: Command) -> Command:
@@ -93,7 +93,7 @@ def _assignment(text: str) -> tuple[str, str]:
 
 
 def reading_options(command: Command) -> Command:
-    """Hands a command `reading`."""
+    """Add the options for reading a file. The command gets them as `reading`."""
 
     @click.option("--column", metavar="NAME", help="The column or key that holds the text, if it is not `text`.")
     @click.option("--tokens", type=click.Choice(["whitespace"]), help="The text is already split into tokens.")

@@ -14,6 +14,7 @@ def setting(name: str) -> str | None:
 
 
 def number_setting(name: str, default: float) -> float:
+    """A setting that must be a number above zero."""
     value = setting(name)
     try:
         number = default if value is None else float(value)

@@ -71,7 +71,7 @@ class Saved(NamedTuple):
 
 
 class Model(Protocol[A]):
-    """Never changed once made, and safe to call from several threads."""
+    """What a learner makes. It is never changed once made, and is safe to call from several threads."""
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[A]]: ...
 

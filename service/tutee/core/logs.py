@@ -19,7 +19,8 @@ class _Formatter(logging.Formatter):
         self._secrets = [secret for secret in secrets if secret]
 
     def format(self, record: logging.LogRecord) -> str:
-        message, ids = super().format(record), context.get() or {}
+        message = super().format(record)
+        ids = context.get() or {}
         for secret in self._secrets:
             message = message.replace(secret, "[secret]")
         moment = datetime.fromtimestamp(record.created, UTC)
@@ -31,6 +32,7 @@ class _Formatter(logging.Formatter):
 
 
 def set_up_logs(secrets: Iterable[str | None]) -> None:
+    """Send this process's logs to standard error, with the secrets blanked out."""
     style = setting("TUTEE_LOG_FORMAT") or ("text" if sys.stderr.isatty() else "json")
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(style == "json", secrets))

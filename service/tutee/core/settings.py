@@ -25,7 +25,7 @@ class Settings:
 
     @classmethod
     def load(cls) -> "Settings":
-        """From the environment. Where that names no Label Studio, the one that tutee runs itself, if any."""
+        """Read the environment. Where that names no Label Studio, the one that tutee runs itself, if any."""
         home = home_folder()
         url, key = _address("LABEL_STUDIO_URL"), setting("LABEL_STUDIO_API_KEY")
         if not url and (login := local_login_file(home)).exists():
@@ -43,7 +43,7 @@ class Settings:
         )
 
     def project_link(self, project_id: int) -> str:
-        """Not straight into the label stream: a browser that has never pressed Label All Tasks would skip the queue."""
+        """The project's list of tasks. In its label stream, a browser that is new to it would skip the queue."""
         return f"{self.label_studio_public_url}/projects/{project_id}/data"
 
     def task_link(self, project_id: int, task_id: int) -> str:

@@ -25,13 +25,18 @@ _WORDS_AT_ONCE = 8000
 class CachedEncoder:
     def __init__(self, name: str, edition: str, width: int, disk: VectorCache, load: Callable[[], Network]) -> None:
         """`edition` sets this encoder's vectors apart from others' on the disk."""
-        self.name, self.width = name, width
-        self._edition, self._disk, self._load = edition, disk, cache(load)
+        self.name = name
+        self.width = width
+        self._edition = edition
+        self._disk = disk
+        self._load = cache(load)
         # Entries expire, so that they are read again and the disk sees their use.
         self._memory: TTLCache[Words, Vectors] = TTLCache(_MEMORY_BYTES, TOUCH_SECONDS, getsizeof=attrgetter("nbytes"))
-        self._lock, self._loading = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
+        self._loading = threading.Lock()
 
     def network(self) -> Network:
+        """The network, which is loaded on the first call."""
         with self._loading:
             return self._load()
 
@@ -71,7 +76,7 @@ class CachedEncoder:
         }
 
     def _compute(self, sentences: list[Words]) -> dict[Words, Vectors]:
-        """In order of length, so that the network gets full batches."""
+        """Run the network and store its vectors. Sentences go in order of length, so that batches are full."""
         ordered = sorted(sentences, key=lambda words: sum(map(len, words)))
         computed: dict[Words, Vectors] = {}
         for batch in batches(map(len, ordered), _WORDS_AT_ONCE):

@@ -84,7 +84,7 @@ class _Builder:
 
 
 def build_graph(weight: Callable[[str], Floats], means: Floats | None, architecture: Architecture) -> ModelProto:
-    """Without `means`, a draft that gives every normalised state side by side, on which to measure them."""
+    """Build the graph. Without `means`, it is a draft that gives every normalised state, on which to measure them."""
     builder = _Builder(weight, means, architecture.epsilon)
     layers = [builder.norm("embeddings", "embeddings")]
     for index in range(max(architecture.kept_layers)):

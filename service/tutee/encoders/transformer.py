@@ -26,7 +26,7 @@ _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{
 
 
 class _Window(NamedTuple):
-    """Places among the pieces of all the sentences, end to end."""
+    """A stretch that is run at once, and its part whose states are kept, as places among all the pieces."""
 
     start: int
     end: int
@@ -62,7 +62,9 @@ class Transformer:
         pieces = np.array([piece for sentence in sentences for word in sentence for piece in pieces_of[word]])
         word_ends, sentence_ends = np.cumsum(counts), np.cumsum([len(sentence) for sentence in sentences])
         windows = list(_windows([0, *word_ends[sentence_ends - 1].tolist()]))
-        blocks, words_done, waiting = [], 0, np.empty((0, self._width), np.float32)
+        blocks = []
+        words_done = 0
+        waiting = np.empty((0, self._width), np.float32)
         for stretch in batches((window.end - window.start for window in windows), _PIECES_AT_ONCE):
             states = np.concatenate([waiting, *self._run(pieces, windows[stretch])])
             whole = int(word_ends.searchsorted(windows[stretch][-1].kept_end, "right"))
@@ -128,7 +130,7 @@ def _word_means(states: Floats, counts: NDArray[np.int64]) -> Floats:
 
 
 def _windows(bounds: Sequence[int]) -> Iterator[_Window]:
-    """In order, for the sentences that lie between `bounds`. Each piece is kept by one."""
+    """The windows, in order, of the sentences that lie between `bounds`. Each piece is kept by one window."""
     margin = _OVERLAP // 2
     for start, end in pairwise(bounds):
         spanned = end - start - _OVERLAP
@@ -139,7 +141,7 @@ def _windows(bounds: Sequence[int]) -> Iterator[_Window]:
 
 
 def _by_length(windows: Sequence[_Window]) -> Iterator[list[_Window]]:
-    """Windows of one length run together, so nothing is padded."""
+    """Batches of windows that have one length, so that nothing is padded."""
     of_length = defaultdict(list)
     for window in windows:
         of_length[window.end - window.start].append(window)

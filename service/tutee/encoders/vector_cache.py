@@ -33,7 +33,7 @@ sweeping: ContextVar[bool] = ContextVar("sweeping", default=False)
 
 @contextmanager
 def passing_through() -> Iterator[None]:
-    """Marks the texts read inside as not worth keeping at the cost of others."""
+    """Mark the texts read inside as not worth keeping at the cost of others."""
     token = sweeping.set(True)
     try:
         yield
@@ -42,6 +42,8 @@ def passing_through() -> Iterator[None]:
 
 
 class VectorCache:
+    """Bytes by key, in an SQLite file of bounded size."""
+
     def __init__(self, path: Path, cap_bytes: int) -> None:
         self._path = path
         self._cap = cap_bytes
@@ -53,7 +55,10 @@ class VectorCache:
         return found
 
     def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        found, stale, now = {}, [], _now()
+        """The entries that the cache has. Their use is recorded."""
+        found = {}
+        stale = []
+        now = _now()
         with self._open() as db:
             for key, used, data in _select(db, "key, used, data FROM entries JOIN vectors USING (id)", keys):
                 found[key] = data
@@ -82,8 +87,10 @@ class VectorCache:
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
 
     def _make_room(self, db: sqlite3.Connection, older_than: float) -> bool:
+        """Evict entries last used before `older_than`. Returns whether the cache is then within its cap."""
         pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in _SIZES)
-        excess, evicted = (pages - free) * size - self._cap, []
+        excess = (pages - free) * size - self._cap
+        evicted = []
         for row, length in db.execute("SELECT id, size FROM entries WHERE used < ? ORDER BY used", (older_than,)):
             if excess <= 0:
                 break
@@ -119,7 +126,8 @@ class VectorCache:
 
 
 def _now() -> float:
-    return time.time() - _WEEK * sweeping.get()
+    """The time to record as that of a use, which for a sweep is a week ago."""
+    return time.time() - _WEEK if sweeping.get() else time.time()
 
 
 def _select(db: sqlite3.Connection, what: str, keys: Sequence[bytes]) -> Iterator[sqlite3.Row]:

@@ -29,7 +29,7 @@ class Saving(NamedTuple):
 
 
 class Curve:
-    """Each field of `Point` as an array of trials by rounds."""
+    """One strategy's learning curve: each field of `Point`, as an array of trials by rounds."""
 
     def __init__(self, trials: Sequence[Sequence[Point]]) -> None:
         self.fields: dict[str, Numbers] = dict(
@@ -49,6 +49,7 @@ class Curve:
         return np.asarray(np.trapezoid(self.scores, examples, axis=1) / (examples[-1] - examples[0]))
 
     def rows(self, strategy: str) -> list[Json]:
+        """A row for each round, with the means over the trials and the score's 95% interval."""
         means = {field: self.mean(field).tolist() for field in self.fields}
         return [
             {
@@ -73,7 +74,7 @@ def margin(values: Numbers) -> float | None:
 
 
 def paired_p_value(values: Numbers, baseline: Numbers) -> float | None:
-    """Two-tailed. None where the test is undefined: with one trial, or the same difference in all."""
+    """A two-tailed paired t-test. None where it is undefined: with one trial, or the same difference in all."""
     differences = values - baseline
     if np.ptp(differences) < 1e-9:
         return None
@@ -91,7 +92,7 @@ def cost_to_reach(costs: Numbers, scores: Numbers, target: float) -> float | Non
 
 
 def saving(curve: Curve, baseline: Curve, cost: str, level: float = 1.0) -> Saving | None:
-    """To reach `level` times the baseline's final score, on the mean curves. None if the strategy never does.
+    """What a strategy saves in reaching `level` times the baseline's final score. None if its mean curve never does.
 
     The baseline is charged only up to where it first gets there. The interval is a bootstrap over paired trials.
     """

@@ -1,6 +1,7 @@
 """A simulation's results for people: tables and a plot."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import TYPE_CHECKING
 
 from rich.table import Column, Table
@@ -54,11 +55,10 @@ def savings_table(curves: Mapping[str, Curve]) -> Table:
     baseline = curves[BASELINE]
     title = f"Cost to reach {BASELINE}'s final score, and {_NEARLY:.0%} of it"
     table = _table(title, "strategy", "score", "cost in", "needs", BASELINE, "saved", "95% interval")
-    for name, curve in curves.items():
-        for level in (1.0, _NEARLY) if name != BASELINE else ():
-            for cost in COSTS:
-                target = f"{level * baseline.mean('score')[-1]:.1f}"
-                table.add_row(name, target, cost, *_saving_cells(saving(curve, baseline, cost, level)))
+    strategies = [name for name in curves if name != BASELINE]
+    for name, level, cost in product(strategies, (1.0, _NEARLY), COSTS):
+        target = f"{level * baseline.mean('score')[-1]:.1f}"
+        table.add_row(name, target, cost, *_saving_cells(saving(curves[name], baseline, cost, level)))
     return table
 
 
@@ -70,6 +70,7 @@ def _saving_cells(saved: Saving | None) -> list[str]:
 
 
 def tables(curves: Mapping[str, Curve], metric: str) -> list[Table]:
+    """The scores by round, their summary and, where there is a baseline to compare with, the savings."""
     compared = BASELINE in curves and len(curves) > 1
     return [curve_table(curves, metric), summary_table(curves), *([savings_table(curves)] if compared else [])]
 

@@ -23,7 +23,7 @@ def configure(config: TrainingConfig, changes: Mapping[str, Any], partners: Iter
     """
     general = {name: value for name, value in changes.items() if name in _GENERAL}
     if isinstance(general.get("labels"), str):
-        general["labels"] = list(dict.fromkeys(filter(None, map(str.strip, general["labels"].split(",")))))
+        general["labels"] = split_labels(general["labels"])
     try:
         config = msgspec.convert(config.to_json() | general, TrainingConfig, strict=False)
     except msgspec.ValidationError as error:
@@ -45,6 +45,11 @@ def parse_options(declared: Mapping[str, Option], given: Mapping[str, Any], lear
                 "`tutee plugins` lists those of each learner."
             )
     return {name: declared[name].parse(value) for name, value in given.items()}
+
+
+def split_labels(listed: str) -> list[str]:
+    """The distinct names in a text such as `title, company`."""
+    return list(dict.fromkeys(name.strip() for name in listed.split(",") if name.strip()))
 
 
 def committee_members(strategy: str) -> list[str]:

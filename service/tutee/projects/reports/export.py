@@ -84,6 +84,8 @@ def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
         title=project.title,
         version=version,
     )
+    if estimate := record.estimate:
+        info = replace(info, score=estimate.score, low=estimate.low, high=estimate.high, checks=estimate.checks)
     write_model(path, trainer, model, info)
     return [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
 
