@@ -220,12 +220,13 @@ def test_a_project_whose_plugin_is_gone_says_so_and_can_change_its_learner(rig, 
         entry = EntryPoint("slots.gone", "tutee.kinds.slots.learners.crf:LEARNER", LEARNERS.group)
         patch.setitem(LEARNERS.entries, entry.name, entry)
         other, stranded = rig.start(pool), rig.start(pool, config={"learner": "gone"})
+    monkeypatch.setattr("tutee.projects.models._memory", {})  # As after a restart.
     for project in (other, stranded):
         rig.project = project
         assert len(rig.label(5)) == 5
     rig.settle(failing=True)
     assert rig.status(other)["trained_on"] == 15
-    assert "no learner 'gone' for slots" in rig.status(stranded)["errors"][0]
+    assert "no learner 'gone' for slots" in rig.status(stranded)["errors"][0] and rig.status(stranded)["model"]
 
     rig.connect(stranded, config={"learner": "rapier"})
     rig.settle()

@@ -9,5 +9,9 @@ class BadModel(TuteeError):
     """A model that no second try will load: it is damaged, or was made with other word vectors."""
 
 
+class BadPlugin(TuteeError):
+    """A plug-in is not installed, or cannot be imported."""
+
+
 class Unusable(TuteeError):
     """One text or label cannot be used. It is reported, and work goes on without it."""

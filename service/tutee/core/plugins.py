@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from operator import attrgetter
 from typing import Generic, TypeVar, cast
 
-from tutee.core.errors import TuteeError
+from tutee.core.errors import BadPlugin
 
 T = TypeVar("T")
 
@@ -35,10 +35,10 @@ class Registry(Generic[T]):
         return [name.removeprefix(prefix) for name in self.entries if name.startswith(prefix)]
 
     def load(self, name: str, prefix: str = "") -> T:
-        """Import a plug-in. If it is missing or broken, raise TuteeError with a message of one line."""
+        """Import a plug-in. If it is missing or broken, raise BadPlugin with a message of one line."""
         entry = self.entries.get(prefix + name)
         if entry is None:
-            raise TuteeError(
+            raise BadPlugin(
                 f"There is no {self.noun} {name!r}{prefix and f' for {prefix[:-1]}'}. "
                 f"Choose from {', '.join([*self.names(prefix), *self._keywords])}, or install the package that has it."
             )
@@ -47,7 +47,7 @@ class Registry(Generic[T]):
             attrgetter(*self._required)(plugin)
         except (Exception, SystemExit) as error:  # Another package's import can end in any way.
             cause = " ".join(f"{type(error).__name__}: {error}".split())
-            raise TuteeError(
+            raise BadPlugin(
                 f"The {self.noun} {name!r} cannot be loaded from {entry.value} ({cause}). "
                 f"Reinstall or upgrade the package {package_of(entry)}."
             ) from error
@@ -57,7 +57,7 @@ class Registry(Generic[T]):
         """Every plug-in that loads, by name."""
         plugins = {}
         for name in self.entries:
-            with suppress(TuteeError):
+            with suppress(BadPlugin):
                 plugins[name] = self.load(name)
         return plugins
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from tutee.core.errors import BadModel
+from tutee.core.errors import BadModel, BadPlugin
 from tutee.core.learner import Model
-from tutee.projects.context import config_hash
+from tutee.projects.context import ProjectContext, config_hash
 from tutee.projects.machine_labels import abandon_run
 from tutee.projects.quality_state import CheckPredictions, delete_quality_state
 from tutee.projects.runtime import JobContext
@@ -101,7 +101,9 @@ def drop_damaged_models(job: JobContext) -> str | None:
     for version in sorted(filter(None, {project.serving, project.ranker, project.latest, project.candidate})):
         try:
             open_model(job.runtime.store, project.id, version)
-        except BadModel as error:
+        except (BadModel, BadPlugin) as error:
+            if isinstance(error, BadPlugin):  # If the project itself still needs it, this raises, and the models stay.
+                config_hash(ProjectContext(project).trainer)
             log.warning("Model %d cannot be used, and a new one is being trained. %s", version, error)
             damaged.append(version)
     if not damaged:
