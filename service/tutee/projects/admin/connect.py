@@ -7,6 +7,7 @@ from typing import cast
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Json
+from tutee.core.errors import BadPlugin
 from tutee.label_studio.claim import claimant, with_claim
 from tutee.label_studio.errors import BackendRefuses, BackendUnreachable, LabelStudioError
 from tutee.label_studio.names import QUEUE, RESERVE
@@ -182,4 +183,7 @@ def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
 
 
 def _config_hashes(context: ProjectContext) -> list[str]:
-    return [config_hash(trainer) for trainer in (context.trainer, context.slow_trainer) if trainer]
+    try:
+        return [config_hash(trainer) for trainer in (context.trainer, context.slow_trainer) if trainer]
+    except BadPlugin:  # The user may be leaving a learner that is no longer installed.
+        return []
