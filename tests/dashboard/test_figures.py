@@ -84,7 +84,7 @@ def test_after_the_gate_has_tripped(site, rig, page):
     screenshot(page, "dashboard-tripped")
     assert_pages_show(site, 1, "crf", other=gate["model"])
 
-    site.press("text=See the labels that came in between")
+    site.press("text=See the list")
     task, text, label, person, reason = page.locator("#suspects tbody tr >> nth=0").locator("td").all_inner_texts()
     assert int(task.removeprefix("#")) in wrong
     assert text.split()[0] in label

@@ -78,6 +78,9 @@ def _print_by_label(estimate: EstimateReport) -> None:
     figures = ("precision", "recall", "support")
     rows = [(name, *map(row.get, figures)) for name, row in estimate["labels"].items()]
     roughly = ", roughly" if estimate["rough"] else ""
+    if estimate["targets"]:
+        scores = [(name, row["metric"], row["score"], row["support"]) for name, row in estimate["targets"].items()]
+        print_table(["target", "metric", "score", "support"], scores, f"\nModel {estimate['model']} by target{roughly}")
     print_table(["label", *figures], rows, title=f"\nModel {estimate['model']} by label{roughly}")
 
 

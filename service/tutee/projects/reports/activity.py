@@ -85,6 +85,10 @@ def state_of(project: Project, jobs: Sequence[Work], open_tasks: int, all_tasks:
         return State.IDLE, "Nothing is left to label."
     if not project.serving:
         return State.IDLE, "Waiting for the first labels; the queue is random until then."
+    if project.pinned:
+        return State.IDLE, f"Up to date. Model {project.pinned} is pinned."
+    if project.fallback:
+        return State.IDLE, f"Up to date, but the gate keeps model {project.fallback} in service."
     return State.IDLE, "Up to date."
 
 
