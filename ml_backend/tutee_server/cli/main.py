@@ -36,7 +36,7 @@ COMMANDS = {
         "status": ("status:status", "Say what is happening."),
         "retrain": ("actions:retrain", "Sync everything and retrain from cold."),
         "pause": ("actions:pause", "Stop retraining a project."),
-        "resume": ("actions:resume", "Take a paused project up again."),
+        "resume": ("actions:resume", "Take a paused or failing project up again."),
         "models": ("status:models", "List a project's models."),
         "rollback": ("actions:rollback", "Pin an earlier model, or release it."),
         "audit": ("actions:audit", "Queue more check tasks."),
@@ -58,6 +58,8 @@ _PLACES = {name: place for section in COMMANDS.values() for name, (place, _) in 
 
 
 class Commands(click.Group):
+    """The commands of the table above, with expected errors printed as one line."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_PLACES)
 

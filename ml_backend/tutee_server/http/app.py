@@ -21,6 +21,7 @@ _HEADERS = {
 
 
 def create_app(runtime: Runtime) -> Flask:
+    """Make the app that serves Label Studio's protocol, the probes, the dashboard and the API."""
     app = Flask(__name__)
     app.config.update(
         MAX_CONTENT_LENGTH=LARGEST_REQUEST,

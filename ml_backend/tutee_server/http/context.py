@@ -21,6 +21,8 @@ _BROKER_TIMEOUT = 0.25  # A request gives up on a stalled broker at once, and le
 
 
 class Context:
+    """One app's runtime, and its way to the workers."""
+
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.jobs = Jobs(runtime, _BROKER_TIMEOUT)
@@ -28,7 +30,7 @@ class Context:
         threading.Thread(target=self._pass_hints_on, daemon=True).start()
 
     def hint(self, job: Job) -> None:
-        """Returns at once. An annotator's Submit waits for the webhook, and the store or the broker could stall."""
+        """Have a job enqueued, without waiting: a Submit waits for its webhook, and the store or broker could stall."""
         self._hints.put(job)
 
     def _pass_hints_on(self) -> None:

@@ -24,6 +24,7 @@ from tutee.store.work import Job, backoff, enqueue, failures_of, is_due
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 20.0
+_HOLDING_LIMIT = 1800.0  # So that a command or an export that hangs does not stop a project's rounds for good.
 _DIED = "Its worker died while running it. If this repeats, check the worker's log and its memory."
 
 
@@ -97,13 +98,12 @@ class Lease:
 
     def _end_as_hung(self) -> None:
         cause = f"It hung: it showed no progress for {self._time_limit / 60:.0f} minutes. The worker's log shows where."
-        log.error("The %s of project %d failed. %s", self.job.name, self.job.project_id, cause)
         self._until = 0.0
         with (
             suppress(StoreError),
             self._store.session() as db,
         ):  # If the job holds the store's lock, the lease runs out.
-            _record_crash(db, self._mine, cause)
+            _record_crash(db, self.job, self._mine, cause)
         if self._on_hang:
             self._on_hang()
 
@@ -128,7 +128,7 @@ def holding(store: Store, job: Job) -> Iterator[Lease]:
         if owner:
             break
         time.sleep(0.1)
-    lease = Lease(store, job, owner, math.inf, None)
+    lease = Lease(store, job, owner, _HOLDING_LIMIT, None)
     try:
         yield lease
     finally:
@@ -139,7 +139,7 @@ def holding(store: Store, job: Job) -> Iterator[Lease]:
 
 def end_if_expired(db: Transaction, job: Job) -> None:
     """Make a job due again if its worker has stopped renewing its lease."""
-    _record_crash(db, job.row & Work.owner.is_not(None) & (Work.busy_until <= time.time()), _DIED)
+    _record_crash(db, job, Work.owner.is_not(None) & (Work.busy_until <= time.time()), _DIED)
 
 
 def _take(db: Transaction, job: Job, free: Callable[[float], ColumnElement[bool]]) -> str | None:
@@ -151,6 +151,7 @@ def _take(db: Transaction, job: Job, free: Callable[[float], ColumnElement[bool]
     return owner if changed_rows(db, taken.where(job.row, free(now))) else None
 
 
-def _record_crash(db: Transaction, which: ColumnElement[bool], cause: str) -> None:
+def _record_crash(db: Transaction, job: Job, condition: ColumnElement[bool], cause: str) -> None:
     counted = update(Work).values(failures=Work.failures + 1, crashes=Work.crashes + 1, error=cause)
-    changed_rows(db, counted.where(which).values(owner=None, due_at=time.time(), busy_until=0.0))
+    if changed_rows(db, counted.where(job.row, condition).values(owner=None, due_at=time.time(), busy_until=0.0)):
+        log.error("The %s of project %d failed. %s", job.name, job.project_id, cause)
