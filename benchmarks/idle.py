@@ -21,6 +21,7 @@ import httpx
 from tests.live.annotator import Annotator
 from tests.live.harness import SECRET, TUTEE, Stack, answers, any_label_studio, until
 
+SETTLING_SECONDS = 30  # Some jobs follow a new model only after a rest.
 IDLE_SECONDS = 60
 WEBHOOKS = 20
 
@@ -58,6 +59,7 @@ def main(command: str = TUTEE) -> None:
             until(lambda: answers(f"{stack.url}/ready"))
             stack.tutee("connect", project, "--encoder", "none")
             until(is_idle)
+            time.sleep(SETTLING_SECONDS)
             before = cpu_seconds(up.pid)
             time.sleep(IDLE_SECONDS)
             share = (cpu_seconds(up.pid) - before) / IDLE_SECONDS

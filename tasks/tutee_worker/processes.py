@@ -68,6 +68,10 @@ class _LocalScheduler(beat.Scheduler):  # type: ignore[misc]
 
     producer = None
 
+    def adjust(self, n: float, drift: float = 0.0) -> float:
+        """How long to sleep. Beat's own rule wakes it 10 ms early, and it then spins until the task is due."""
+        return n
+
     def apply_entry(self, entry: beat.ScheduleEntry, producer: None = None) -> None:
         try:
             self.app.tasks[entry.task]()
