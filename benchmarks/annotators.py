@@ -1,10 +1,10 @@
 """Whether annotators are ever held up, on a real Label Studio on SQLite that the benchmark starts.
 
     python -m benchmarks.annotators submits [--stock] [--without-tutee] [--count N] [--people N] [--pause S]
-    python -m benchmarks.annotators crowd [--stock] [--people N]
+    python -m benchmarks.annotators crowd [--stock] [--without-tutee] [--people N]
 
 `submits` counts the Submits that fail, each after a saved draft, while rounds publish and the cores are busy.
-`crowd` times the wait for a task after 40 have been postponed, and when many people start at once.
+`crowd` times the wait for a task when many people start at once, and after 40 tasks have been postponed.
 Prints one JSON line.
 """
 
@@ -68,11 +68,9 @@ class Site:
             self.stack.tutee("connect", self.project, "--encoder", "none", "--batch", 5)
             self.stack.settled(self.project, trained_on=_TAUGHT)
 
-    def wait_for_task(self, person: Any) -> tuple[Json, float]:
-        """A task, and the seconds from the first request until it came. Someone who gets none asks again."""
-        started = time.monotonic()
-        task = until(lambda: person.next_task(self.project), what=lambda: self.stack.status(self.project))
-        return task, time.monotonic() - started
+    def wait_for_task(self, person: Any) -> Any:
+        """Someone who gets no task asks again."""
+        return until(lambda: person.next_task(self.project), what=lambda: self.stack.status(self.project))
 
     def rounds(self) -> int:
         with self.stack.runtime.store.session() as db:
@@ -87,7 +85,7 @@ def submits(site: Site, count: int, people: int, pause: float) -> Json:
     def work(number: int) -> None:
         person, rng = team[number], random.Random(number)
         for _ in range(number, count, people):
-            task, _ = site.wait_for_task(person)
+            task = site.wait_for_task(person)
             result = site.annotator.result(task["data"]["posting"])
             time.sleep(rng.uniform(0, pause))
             draft = person.save_draft(task, result)
@@ -110,36 +108,36 @@ def submits(site: Site, count: int, people: int, pause: float) -> Json:
 
 
 def crowd(site: Site, team: list[Any]) -> Json:
-    """One person postpones 40 tasks. At once everyone else asks for a task, and goes on to label five."""
-    waits = []
-    for _ in range(_POSTPONED):
-        task, seconds = site.wait_for_task(site.studio)
-        site.studio.postpone(task)
-        waits.append(seconds)
-    _, after_postponing = site.wait_for_task(site.studio)
+    """Everyone asks for a task at the same moment, and goes on to label five. Then one person postpones 40 tasks."""
 
-    def ask(person: Any) -> tuple[Json | None, float]:
+    def ask(person: Any) -> tuple[bool, float]:
+        """Whether one request brought a task from the queue, and how long it took."""
         started = time.monotonic()
-        return person.next_task(site.project), time.monotonic() - started
+        task = person.next_task(site.project)
+        return bool(task and task["predictions"]), time.monotonic() - started
 
     def label_first_tasks(person: Any) -> int:
         prefilled = 0
         for _ in range(_FIRST_TASKS):
-            task, _ = site.wait_for_task(person)
+            task = site.wait_for_task(person)
             prefilled += any(prediction["result"] for prediction in task["predictions"])
             # Two who ask at the same instant can get the same task, and Label Studio may refuse the second answer.
             person.http.post(f"tasks/{task['id']}/annotations/", json=_answer(site, task))
         return prefilled
 
     with ThreadPoolExecutor(len(team)) as pool:
-        first = list(pool.map(ask, team))
+        at_once = list(pool.map(ask, team))
         prefilled = list(pool.map(label_first_tasks, team))
+    for _ in range(_POSTPONED):
+        site.studio.postpone(site.wait_for_task(site.studio))
+    afterwards = [ask(person) for person in team]
     return {
-        "longest_wait_while_postponing_s": round(max(*waits, after_postponing), 2),
         "people": len(team),
-        "got_a_queued_task_at_the_first_request": sum(bool(task and task["predictions"]) for task, _ in first),
-        "longest_first_request_s": round(max(seconds for _, seconds in first), 2),
+        "served_at_once": sum(served for served, _ in at_once),
+        "longest_wait_at_once_s": round(max(seconds for _, seconds in at_once), 2),
         "people_by_prefilled_of_first_five": dict(sorted(Counter(prefilled).items())),
+        "served_after_postponing": sum(served for served, _ in afterwards),
+        "longest_wait_after_postponing_s": round(max(seconds for _, seconds in afterwards), 2),
     }
 
 

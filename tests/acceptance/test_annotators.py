@@ -19,6 +19,6 @@ def test_none_of_two_thousand_submits_fails_in_the_label_studio_that_tutee_start
     assert figures["rounds"] > 100
 
 
-def test_forty_people_get_a_task_at_their_first_request_after_forty_were_postponed(tmp_path):
+def test_forty_people_get_a_task_at_their_first_request_at_once_and_after_forty_were_postponed(tmp_path):
     figures = figures_of("crowd", tmp_path)
-    assert figures["got_a_queued_task_at_the_first_request"] == 40
+    assert figures["served_at_once"] == figures["served_after_postponing"] == 40
