@@ -153,9 +153,9 @@ def test_once_a_model_exists_four_of_anyones_first_five_tasks_are_prefilled(rig,
 
 def test_a_label_costs_few_writes_and_a_poll_none(rig):
     rig.start(TAUGHT + POOL)
-    assert writes(rig) <= 3  # The settings, the whole queue, and its version.
+    assert (rig.fake.requests["import_predictions"], rig.fake.requests["create_prediction"]) == (1, 0)
     label_in_step(rig, 30)
-    assert writes(rig) <= 2.5 * 30
+    assert writes(rig) <= 40
     assert rig.status()["queue"] == rig.studio.queue(rig.project)
     rig.wait(120)
     before = writes(rig)

@@ -28,7 +28,7 @@ from tutee.store.work import Job, JobName, enqueue
 
 _TURN_SECONDS = 3.0  # Then writes behind the window make way for the next round.
 _RECOUNTED_PER_WRITE = 100  # Tasks that an import recounts in the time of one single write.
-_MOST_RECOUNTED = 1500  # More would lock the database for too long.
+_MOST_RECOUNTED = 5000  # More would lock the database for too long.
 _RESET_PER_RECOUNT = 20  # Tasks with nothing to count that it resets in the time of recounting one.
 
 
