@@ -12,7 +12,7 @@ from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
 from tutee.formats.records import write_json_lines
-from tutee.formats.tables import TABLE_SUFFIXES, write_table
+from tutee.formats.tables import TABLE_SUFFIXES, with_record_columns, write_table
 from tutee.training.model_file import read_info
 from tutee_server.cli import options
 from tutee_server.cli.output import TERMINAL, note, print_json, print_table, printable
@@ -75,11 +75,15 @@ def evaluate(model_path: Path, file: Path, as_json: bool, reading: Reading) -> N
     if as_json:
         print_json(report)
         return
-    labels = report.pop("labels")
+    labels, targets = report.pop("labels"), report.pop("targets", {})
     click.echo(f"{report.pop('metric')} {report.pop('score'):.1f} on {report.pop('examples'):,} examples\n")
     print_table(["measure", "value"], _measures(report))
     click.echo()
     figures = ("precision", "recall", "score", "support")
+    if len(targets) > 1:
+        columns = ("metric", *figures)
+        print_table(["target", *columns], [(name, *(row[key] for key in columns)) for name, row in targets.items()])
+        click.echo()
     print_table(["label", *figures], [(label, *(row[name] for name in figures)) for label, row in labels.items()])
 
 
@@ -123,7 +127,7 @@ def _write(rows: Iterable[Json], out: Path | None) -> None:
         for row in list(rows) if sys.stdout.isatty() else rows:  # On one screen, the progress bar must end first.
             print_json(row)
     elif out.suffix.lower() in TABLE_SUFFIXES:
-        write_table(out, list(rows))
+        write_table(out, with_record_columns(list(rows)))
     else:
         write_json_lines(out, rows)
 

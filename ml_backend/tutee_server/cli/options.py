@@ -47,6 +47,18 @@ _CONFIG_OPTIONS = {
     "labels": click.option(
         "--labels", type=split_labels, metavar="A,B", help="The labels that annotators choose from."
     ),
+    "choices": click.option(
+        "--choices", multiple=True, metavar="QUESTION=A,B", help="A question and its answers. May be repeated."
+    ),
+    "relations": click.option(
+        "--relations", type=split_labels, metavar="A,B", help="The types of relation between spans."
+    ),
+    "only": click.option(
+        "--only",
+        type=split_labels,
+        metavar="A,B",
+        help="Learn just these: spans, relations, or a control's or question's name.",
+    ),
     "facts": click.option("--facts", type=FILE, metavar="FILE.pl", help="Prolog facts and rules that forms run on."),
     "word_lists": click.option(
         "--word-lists",
@@ -71,6 +83,8 @@ def config_options_except(*left_out: str) -> Callable[[Command], Command]:
         @wraps(command)
         def run(*arguments: Any, **values: Any) -> Any:
             given = {field: value for field in options if (value := values.pop(field)) not in (None, ())}
+            if "choices" in given:
+                given["choices"] = dict(map(_question, given["choices"]))
             if "set" in given:
                 given["set"] = dict(map(_assignment, given["set"]))
             return command(*arguments, changes=given, **values)
@@ -83,6 +97,13 @@ def config_options_except(*left_out: str) -> Callable[[Command], Command]:
 
 
 config_options = config_options_except()
+
+
+def _question(text: str) -> tuple[str, list[str]]:
+    name, _, answers = text.partition("=")
+    if not name.strip() or not split_labels(answers):
+        raise click.BadParameter(f"{text!r} lists no answers. Write it as QUESTION=A,B.", param_hint="--choices")
+    return name.strip(), split_labels(answers)
 
 
 def _assignment(text: str) -> tuple[str, str]:

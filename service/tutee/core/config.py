@@ -19,6 +19,7 @@ class TrainingConfig:
     labels: list[str] = field(default_factory=list)
     # The options of the kind and its learners. A file's contents are here, not its path: other hosts need them too.
     options: Json = field(default_factory=dict)
+    schema: Json = field(default_factory=dict)  # A Schema, from the labelling config or from the examples.
 
     def to_json(self) -> Json:
         return asdict(self)

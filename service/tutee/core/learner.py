@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.core.data import A, Document, Example, Json, Prediction
+from tutee.core.schema import Schema
 
 Options = TypeVar("Options")
 Floats = NDArray[np.float32]
@@ -30,6 +31,16 @@ class Encoder(Protocol):
         """Which sentences `encode` would only have to look up."""
 
 
+class SentenceEncoder(Protocol):
+    """Frozen vectors of whole texts, cached on disk."""
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """A row of length 1 for each text."""
+
+    def cached(self, texts: Sequence[str]) -> list[bool]:
+        """Which texts `encode` would only have to look up."""
+
+
 @dataclass(frozen=True)
 class Resources:
     """What a learner may draw on, beside its examples."""
@@ -38,6 +49,8 @@ class Resources:
     labels: tuple[str, ...] = ()  # The project's label set; empty means whatever the examples have.
     seed: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)  # Those that are not at their defaults, as plain JSON.
+    schema: Schema = field(default_factory=Schema)
+    sentences: SentenceEncoder | None = None  # For answering questions about a whole text.
 
     def typed(self, options: type[Options]) -> Options:
         """The options as an instance of the dataclass that declares them."""

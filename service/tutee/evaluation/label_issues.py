@@ -129,8 +129,7 @@ def words_in(text: str) -> list[str]:
 
 def known_parts(kind: BaseKind[Any], document: Document, value: Any, *labels: Example[Any]) -> Counter[Part]:
     """The parts of a value that the annotators of all these labels could have chosen."""
-    choices = [label.known_labels for label in labels if label.known_labels is not None]
-    return Counter(part for part in kind.parts(document, value) if all(part.label in known for known in choices))
+    return Counter(part for part in kind.parts(document, value) if all(kind.knows(label, part) for label in labels))
 
 
 def _worst_first_key(issue: LabelIssue) -> float:

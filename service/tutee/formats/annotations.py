@@ -4,7 +4,6 @@ It chooses the annotation that counts, mends its regions, and has the kind's edi
 """
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,10 +12,10 @@ from typing import Any, Generic
 from tutee.core.data import A, Document, Json
 from tutee.core.errors import Unusable
 from tutee.core.kind import Editor
-from tutee.core.label_config import Targets
+from tutee.core.label_config import Control, Targets
+from tutee.core.schema import RELATIONS
+from tutee.core.task_texts import ADDRESS_PROBLEM, is_address
 from tutee.formats.quotes import Quoted, align
-
-_ADDRESS = re.compile(r"([a-z][a-z0-9+-]*://|/data/)\S+")
 
 
 @dataclass(frozen=True)
@@ -78,35 +77,48 @@ def read_annotation(
         raise Unusable("A reviewer rejected its annotation. Mend it, or label the task again.")
     if annotation.converted and not annotation.result:
         raise Unusable("Its annotation was made in bulk from an empty prediction. Label it, or delete the annotation.")
-    if _ADDRESS.fullmatch(document.text):
-        raise Unusable("The task holds the address of a text, not the text. Put the text itself in its data.")
+    if is_address(document.text):
+        raise Unusable(ADDRESS_PROBLEM)
+    texts = {name: document.text[stretch] for name, stretch in targets.stretches(document.text).items()}
     controls = {control.name: control for control in targets.controls}
-    regions = [item for item in annotation.result if str(item.get("from_name")) in controls and is_span(item)]
-    values = [region["value"] for region in regions]
-    offsets = align(document.text, [Quoted(value["start"], value["end"], quote_of(value)) for value in values])
-    aligned = dict(zip(map(id, regions), offsets, strict=True))
+    owned = [(item, controls.get(control_name(item))) for item in annotation.result]
+    aligned: dict[int, tuple[int, int]] = {}
+    for name, text in texts.items():
+        regions = [item for item, control in owned if control and control.to_name == name and is_span(item)]
+        quoted = [Quoted(item["value"]["start"], item["value"]["end"], quote_of(item["value"])) for item in regions]
+        aligned |= dict(zip(map(id, regions), align(text, quoted), strict=True))
 
     result, notices = [], []
-    for item in annotation.result:
-        if id(item) not in aligned:
+    for item, control in owned:
+        value = item if item.get("type") == "relation" else item.get("value")
+        if control is None or not isinstance(value, dict):
             result.append(item)
             continue
-        start, end = aligned[id(item)]
-        value = item["value"] | {"start": start, "end": end}
-        covered = document.text[start:end]
-        if covered.isspace():
-            notices.append(f"The span at {start}-{end} covers only spaces, and is left out.")
-            continue
-        if isinstance(labels := value.get("labels"), list) and labels:
-            value["labels"], lacking = _present_labels(labels, controls[item["from_name"]].stored_as, renames)
+        subject = "A relation" if control.type == "relation" else f"An answer to {control.name!r}"
+        if id(item) in aligned:
+            start, end = aligned[id(item)]
+            value = value | {"start": start, "end": end}
+            covered = texts[control.to_name][start:end]
+            if covered.isspace():
+                notices.append(f"The span at {start}-{end} covers only spaces, and is left out.")
+                continue
+            subject = subject if control.asks else f"The span {covered[:60]!r}"
+        if options := control.chosen_in(value):
+            present, lacking = _present_options(options, control, renames)
             notices += [
-                f"The span {covered[:60]!r} is left out, as its label {label!r:.60} is not in the labelling config."
+                f"{subject} is left out, as its label {label!r:.60} is not in the labelling config."
                 for label in lacking
             ]
-            if not value["labels"]:
+            if not present:
                 continue
-        result.append(item | {"value": value})
+            value = value | control.value_with(present)
+        result.append(value if item.get("type") == "relation" else item | {"value": value})
     return Answer(editor.from_result(targets, document, result), notices)
+
+
+def control_name(item: Json) -> str:
+    """The name of the control that an item of a result answers."""
+    return RELATIONS if item.get("type") == "relation" else str(item.get("from_name"))
 
 
 def is_span(item: Json) -> bool:
@@ -132,17 +144,19 @@ def converted_weight(people: int, converted: int) -> float:
     return float(2.0 ** math.floor(math.log2(min(0.5, max(people / 3, 5) / converted))))
 
 
-def _present_labels(
-    labels: Sequence[Any], stored_as: Mapping[str, str], renames: Mapping[str, str]
+def _present_options(
+    options: Sequence[Any], control: Control, renames: Mapping[str, str]
 ) -> tuple[list[str], list[Any]]:
-    """A region's labels as the config now stores them, and those that it lacks."""
+    """An item's labels or answers as the config now stores them, and those that it lacks."""
+    stored_as = {control.label_of(name): stored for name, stored in control.stored_as.items()}
     present, lacking = [], []
-    for label in labels:
-        name = label if not isinstance(label, str) or label in stored_as else renames.get(label, label)
-        if isinstance(name, str) and name in stored_as:
-            present.append(stored_as[name])
+    for option in options:
+        label = control.label_of(option) if isinstance(option, str) else ""
+        stored = stored_as.get(label) or stored_as.get(renames.get(label, ""))
+        if stored:
+            present.append(stored)
         else:
-            lacking.append(label)
+            lacking.append(option)
     return present, lacking
 
 

@@ -1,17 +1,16 @@
 """Rows as a kind's examples and pool items, and back. An exported annotation is read by the kind's own editor."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tutee.core.data import A, Corpus, Document, Example, Json, Problem
-from tutee.core.errors import TuteeError, Unusable
-from tutee.core.kind import Editor, Kind, PoolItem
-from tutee.core.label_config import LabelConfig, Targets
+from tutee.core.errors import Unusable
+from tutee.core.kind import Kind, PoolItem
+from tutee.core.label_config import Targets
 from tutee.formats.annotations import Annotation, Answer, chosen_annotation, converted_weight, read_annotation
 from tutee.formats.columns import plain
+from tutee.formats.export_config import exported_targets
 from tutee.formats.records import write_json_lines
 from tutee.formats.rows import Row
 
@@ -24,7 +23,9 @@ def corpus_of(
     """Every labelled row becomes an example or a problem. `remarks` lists what needs a look in a usable one."""
     chosen = [chosen_annotation([*map(Annotation.from_json, row.annotations or [])]) for row in rows]
     annotations = [annotation for annotation in chosen if annotation]
-    targets = _targets(kind.editor, [item for one in annotations for item in one.result]) if annotations else None
+    targets = (
+        exported_targets(kind.editor, [item for one in annotations for item in one.result]) if annotations else None
+    )
     converted = sum(annotation.converted for annotation in annotations)
     weight_of_converted = converted_weight(len(annotations) - converted, converted)
     corpus: Corpus[A] = Corpus([], _unread_controls(targets, rows, chosen) if targets else [])
@@ -91,28 +92,8 @@ def _example_row(kind: Kind[A], example: Example[A]) -> Json:
     return row | kind.to_row(document, example.value)
 
 
-def _targets(editor: Editor[Any], items: Sequence[Json]) -> Targets:
-    """An export has no config, so its controls and their labels are taken from its annotations' items."""
-    own = editor.targets(LabelConfig.parse(editor.config(editor.default_labels or ("label",))))
-    helpers = {control.name for control in own.helpers}
-    items = [item for item in items if item.get("type") == own.main.tag.lower()]
-    used = Counter(name for item in items if (name := str(item.get("from_name"))) not in helpers)
-    if not used:
-        raise TuteeError(
-            f"No annotation in this export was made with a <{own.main.tag}> control. Is it of another kind?"
-        )
-    controls = []
-    for name, _ in used.most_common():
-        its_own = [item for item in items if str(item.get("from_name")) == name]
-        values = [item["value"] for item in its_own if isinstance(item.get("value"), dict)]
-        labels = [label for value in values if isinstance(value.get("labels"), list) for label in value["labels"]]
-        names = {label: label for label in labels if isinstance(label, str)}
-        controls.append(replace(own.main, name=name, to_name=str(its_own[0].get("to_name")), labels=names))
-    return editor.targets(LabelConfig((*controls, *own.helpers), frozenset(), False))
-
-
 def _unread_controls(targets: Targets, rows: Sequence[Row], chosen: Sequence[Annotation | None]) -> list[Problem]:
-    """A notice for each other control that marks spans, at the last task that has one."""
+    """A notice for each other control that marks spans on another text, at the last task that has one."""
     read = {control.name for control in (*targets.controls, *targets.helpers)}
     places = {
         name: row.where

@@ -5,9 +5,10 @@ import csv
 import io
 import json
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, time
 from itertools import zip_longest
 from pathlib import Path
@@ -23,6 +24,7 @@ from tutee.formats.tables import unguarded
 _HEADER_WITHIN = 20  # Rows that are not empty.
 _PROSE = re.compile(r"(\S+\s+){3}\S|[。，！]|.{40}")
 _NUMBER_OR_DATE = re.compile(r"(?!0$)\d[\d.,:/ -]*")  # pandas calls a column without a name 0.
+_LIMIT_LOCK = threading.Lock()
 _SEPARATORS = "\t,;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])')  # Excel's way to name the separator.
 
@@ -30,6 +32,17 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])')  # Excel's way to n
 class _Line(NamedTuple):
     where: str
     cells: list[str]  # Without the empty ones at the end.
+
+
+@contextmanager
+def _fields_of_any_size() -> Iterator[None]:
+    """Lift the csv module's limit on a cell, which is global, and put it back."""
+    with _LIMIT_LOCK:
+        earlier = csv.field_size_limit(2**31 - 1)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(earlier)
 
 
 def has_header(text: str) -> bool:
@@ -46,9 +59,9 @@ def has_header(text: str) -> bool:
     return False
 
 
+@_fields_of_any_size()
 def csv_records(text: str, name: str, column: str | None) -> list[Record]:
     """The separator is the one under which the header is widest. Of equals, the first that fits the rows is taken."""
-    csv.field_size_limit(2**31 - 1)
     separators = ",;\t|" if name.lower().endswith(".csv") else _SEPARATORS
     opening = first_line(text)
     text = text.replace(f"\n\ufeff{opening}", f"\n{opening}")  # Joined files have a byte order mark at each seam.

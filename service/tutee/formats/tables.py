@@ -16,10 +16,11 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")  # With any apostrophes before it, so that the guard can be undone.
 _XLSX_CELL_LIMIT = 32_767
+_SEPARATOR = " | "  # Between the values in one cell.
 
 
 def write_table(path: Path, rows: Sequence[Json]) -> None:
-    """In the format that the suffix names. The columns are the rows' keys, in the order first seen."""
+    """Write a table in the format that the suffix names. The columns are the rows' keys, in the order first seen."""
     suffix = path.suffix.lower()
     if suffix not in TABLE_SUFFIXES:
         raise TuteeError(f"Cannot write a table as {path.name}. End the name in {', '.join(TABLE_SUFFIXES)}.")
@@ -28,8 +29,58 @@ def write_table(path: Path, rows: Sequence[Json]) -> None:
         stream.write(data)
 
 
+def with_record_columns(rows: Sequence[Json]) -> list[Json]:
+    """The rows with a column for each key of their `record`, and a second where it has normal forms."""
+    names = dict.fromkeys(name for row in rows for name in row.get("record", {}))
+    taken = {key for row in rows for key in row}
+    typed = normalised_names(rows)
+
+    def columns(record: Json) -> Json:
+        cells = {}
+        for name in names:
+            heading = f"record.{name}" if name in taken else name
+            cells[heading] = joined([entry_text(entry) for entry in record_entries(record, name)])
+            if name in typed:
+                cells[f"{heading} value"] = joined([entry["value"] for entry in record_entries(record, name)])
+        return cells
+
+    return [
+        {key: cell for key, cell in row.items() if key != "record"} | columns(row.get("record", {})) for row in rows
+    ]
+
+
+def record_entries(record: Json, name: str) -> list[Json]:
+    """What a record holds under a key, as a list even if it takes one value."""
+    held = record.get(name) or []
+    return held if isinstance(held, list) else [held]
+
+
+def entry_text(entry: Json) -> str:
+    """A filler, an answer or a relation as people read it."""
+    return f"{entry['from']} → {entry['to']}" if "from" in entry else str(entry.get("text", entry["value"]))
+
+
+def normalised_names(rows: Sequence[Json]) -> set[str]:
+    """The keys of the rows' records under which some text has a normal form other than itself."""
+    return {
+        name
+        for record in (row.get("record", {}) for row in rows)
+        for name in record
+        if any(
+            "text" in entry and entry["value"] not in (entry["text"], None) for entry in record_entries(record, name)
+        )
+    }
+
+
+def joined(entries: Sequence[Any]) -> Any:
+    """One cell. Entries that are not plain stay a list, which the table holds as JSON."""
+    if any(isinstance(entry, dict | list) for entry in entries):
+        return entries
+    return entries[0] if len(entries) == 1 else _SEPARATOR.join("" if each is None else str(each) for each in entries)
+
+
 def to_csv(rows: Sequence[Json], separator: str = ",") -> bytes:
-    """Every text is quoted, so that it stays one cell whichever separator a spreadsheet expects."""
+    """A table as CSV. Every text is quoted, so that it stays one cell whichever separator a spreadsheet expects."""
     text = io.StringIO(newline="")
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([_guarded(cell) for cell in line] for line in _grid(rows))

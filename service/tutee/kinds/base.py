@@ -1,6 +1,6 @@
 """The base class of kinds: scores, files and drawings, worked out from the few things that a `Kind` must define."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -8,13 +8,16 @@ from typing import Any
 from tutee.core.data import A, Corpus, Document, Evidence, Example, Json, Part, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Kind, PoolItem, Reading, Sample
-from tutee.core.learner import Resources
+from tutee.core.learner import Learner, Model, Resources, Saved
 from tutee.core.options import NoOptions
+from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.rows import read_rows
 from tutee.kinds import LEARNERS
 from tutee.text.tokens import letters_key
+
+Recorder = Callable[[Document, Prediction[Any]], Json]  # The fields that a row has beside those of `Kind.to_row`.
 
 
 class BaseKind(Kind[A]):
@@ -30,6 +33,40 @@ class BaseKind(Kind[A]):
     def learners(self) -> list[str]:
         """The names of the learners that are installed, the default first."""
         return sorted(LEARNERS.names(f"{self.name}."), key=lambda name: name != self.default_learner)
+
+    def schema(self, resources: Resources, examples: Sequence[Example[A]]) -> Schema:
+        """What is to be learned: that of the resources, with whatever the options and the examples add to it."""
+        return resources.schema
+
+    def new_config(self, labels: Sequence[str], unspaced: bool, schema: Schema) -> str:
+        """The labelling config of a new project."""
+        return self.editor.config(labels, unspaced)
+
+    def fit(
+        self, learner: Learner[A], examples: Sequence[Example[A]], previous: Model[A] | None, resources: Resources
+    ) -> Model[A]:
+        """Train a model. A kind may learn part of its value by itself, whichever learner does the rest."""
+        return learner.fit(examples, previous, resources)
+
+    def load(self, learner: Learner[A], saved: Saved, resources: Resources) -> Model[A]:
+        """Load a model that `fit` made."""
+        return learner.load(saved, resources)
+
+    def passed_over(self, example: Example[A]) -> list[str]:
+        """A remark for each part that `fit` does not learn, whatever the learner is."""
+        return []
+
+    def knows(self, example: Example[A], part: Part) -> bool:
+        """Whether the example says if `part` is right or wrong."""
+        return example.known_labels is None or part.label in example.known_labels
+
+    def without_unknown(self, example: Example[A]) -> Example[A]:
+        """The example, with nothing shown as absent that its `known_labels` leave unknown."""
+        return example
+
+    def recorder(self, resources: Resources, model: Model[A] | None) -> Recorder:
+        """What adds a `record` to predicted and exported rows, for a kind that has one."""
+        return lambda document, prediction: {}
 
     def tally(self, example: Example[A], guess: A | None, resources: Resources) -> Tally:
         """The kind's metric on one text."""

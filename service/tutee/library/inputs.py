@@ -68,8 +68,8 @@ def prepare_trainer(
 ) -> Trainer[Any]:
     """Make a trainer, report the labels that it will pass over, and encode the examples' texts and the others."""
     documents = [*(example.document for example in examples), *others]
-    trainer = make_trainer(config, documents)
-    if config.encoder == "auto" and trainer.resources.encoder:
+    trainer = make_trainer(config, documents, examples)
+    if config.encoder == "auto" and trainer.config.encoder != "none":
         monitor.inform(f"Chose the {trainer.config.encoder} encoder for these texts; --encoder names another.")
     report_passed_over(trainer, examples, monitor)
     with monitor.progress("Encoding") as progress:

@@ -8,6 +8,7 @@ from tutee.core import learner
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import PoolItem
+from tutee.core.scoring import metric_name
 from tutee.library.inputs import Data, Reader, StrPath, name_of, prepare_trainer, split_options
 from tutee.library.monitor import LOGGING, Monitor
 from tutee.library.prediction import Prediction
@@ -39,9 +40,10 @@ class Model:
     def predict_items(self, pool: Sequence[PoolItem], monitor: Monitor = LOGGING) -> Iterator[Prediction]:
         """As `stream`, for texts that have been read already."""
         outcomes = predict_each(self.trainer.kind, self.fitted, [item.document for item in pool])
+        recorder = self.trainer.kind.recorder(self.trainer.resources, self.fitted)
         with monitor.progress("Predicting") as progress:
             for done, (item, outcome) in enumerate(zip(pool, outcomes, strict=True), 1):
-                prediction = Prediction(self.trainer.kind, item, outcome)
+                prediction = Prediction(self.trainer.kind, item, outcome, recorder)
                 if prediction.error:
                     monitor.warn(f"Text {prediction.id}: {prediction.error}")
                 progress(done, len(pool))
@@ -98,7 +100,7 @@ def evaluate(model: Model | StrPath, data: Data, *, monitor: Monitor = LOGGING, 
     examples = Reader(kind, reading, monitor).examples(data)
     predictions = model.predict_items([PoolItem(example.document, {}) for example in examples], monitor)
     report = kind.report(examples, [prediction.value for prediction in predictions], model.trainer.resources)
-    return {"metric": kind.metric, "examples": len(examples)} | report
+    return {"metric": metric_name(report, kind.metric), "examples": len(examples)} | report
 
 
 def as_model(model: Model | StrPath) -> Model:

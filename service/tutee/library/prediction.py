@@ -9,7 +9,7 @@ from tutee.core import data
 from tutee.core.data import Json
 from tutee.core.errors import Unusable
 from tutee.core.kind import PoolItem
-from tutee.kinds.base import BaseKind
+from tutee.kinds.base import BaseKind, Recorder
 from tutee.training.predicting import explained_parts, predicted_row
 
 
@@ -20,6 +20,7 @@ class Prediction:
     _kind: BaseKind[Any]
     _item: PoolItem
     _outcome: data.Prediction[Any] | Unusable
+    _recorder: Recorder = field(default=lambda document, prediction: {}, compare=False)
     reason: str = field(default="", kw_only=True)  # Why an ActiveLearner asks for this text.
 
     @property
@@ -49,7 +50,7 @@ class Prediction:
     def to_dict(self, explain: bool = False) -> Json:
         """The row that `tutee predict` prints, with the input's other keys. `explain` adds `parts`."""
         document, columns = self._item
-        row = predicted_row(self._kind, document, self._outcome) | {"id": self.id}
+        row = predicted_row(self._kind, document, self._outcome, self._recorder) | {"id": self.id}
         if explain and not isinstance(self._outcome, Unusable):
             row["parts"] = explained_parts(self._kind, document, self._outcome)
         return row | {key: value for key, value in columns.items() if key not in row}

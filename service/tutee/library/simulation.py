@@ -105,4 +105,5 @@ def simulate(
     )
     with monitor.progress("Simulating") as progress:
         results = compare(names, runs, jobs, progress)
-    return Simulation(trainer.kind.metric, {name: Curve(points) for name, points in results.items()})
+    metric = trainer.resources.schema.metric or trainer.kind.metric
+    return Simulation(metric, {name: Curve(points) for name, points in results.items()})

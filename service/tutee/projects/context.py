@@ -22,8 +22,15 @@ class ProjectContext:
         self.kind = find_kind(chosen.kind)
         self.label_config = LabelConfig.parse(project.label_config)
         self.history = project.history or TargetHistory()  # A project that is not stored yet has none.
-        self.targets = self.kind.editor.targets(self.label_config, self.history.learned)
-        self.config = replace(chosen, encoder=project.encoder or chosen.encoder, labels=list(self.targets.label_names))
+        self.targets = self.kind.editor.targets(
+            self.label_config.narrowed(chosen.options.get("only", [])), self.history.learned
+        )
+        self.config = replace(
+            chosen,
+            encoder=project.encoder or chosen.encoder,
+            labels=list(self.targets.span_labels),
+            schema=self.targets.schema.to_json(),
+        )
 
     @cached_property
     def trainer(self) -> Trainer[Any]:

@@ -20,7 +20,7 @@ def load_labels(db: Transaction, context: ProjectContext) -> list[Example[Any]]:
     converted = sum(label.source == Source.CONVERTED for label in labels)
     weights = {Source.CONVERTED.value: converted_weight(len(labels) - converted, converted)}
     return [
-        Example(label.document, value, weights.get(label.source, 1.0), known)
+        context.kind.without_unknown(Example(label.document, value, weights.get(label.source, 1.0), known))
         for label, value, known in zip(labels, values, _known_labels(context, labels, values), strict=True)
     ]
 

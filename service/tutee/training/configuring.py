@@ -12,7 +12,7 @@ from tutee.core.errors import TuteeError
 from tutee.core.options import Option, options_of
 from tutee.kinds import find_kind, find_learner
 
-_GENERAL = {field.name for field in fields(TrainingConfig)} - {"kind", "options"}
+_GENERAL = {field.name for field in fields(TrainingConfig)} - {"kind", "options", "schema"}
 
 
 def configure(config: TrainingConfig, changes: Mapping[str, Any], partners: Iterable[str] = ()) -> TrainingConfig:

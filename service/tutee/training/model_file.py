@@ -60,12 +60,12 @@ def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[
                     f"The model is in format {manifest['format']}, and this tutee reads up to {FORMAT}. Upgrade tutee."
                 )
             config = _config(manifest)
-            if preload:
+            if preload and config.schema.get("spans", True):
                 preload_encoder(config.encoder)
             trainer = make_trainer(config)
             arrays = {name: _array(archive, f"arrays/{number}.npy") for number, name in enumerate(manifest["arrays"])}
             recorded = _array(archive, _PROBE) if trainer.resources.encoder else None
-        model = trainer.learner.load(Saved(manifest["model"], arrays), trainer.resources)
+        model = trainer.kind.load(trainer.learner, Saved(manifest["model"], arrays), trainer.resources)
     if trainer.resources.encoder and recorded is not None:
         check_probe(trainer.resources.encoder, recorded)
     return trainer, model

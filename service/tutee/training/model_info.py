@@ -35,4 +35,12 @@ class ModelInfo:
         seen = {part.label for example in examples for part in kind.parts(example.document, example.value)}
         labels = tuple(config.labels or sorted(seen))
         date = time.strftime("%Y-%m-%d", time.gmtime(at))
-        return cls(config.kind, config.learner, config.encoder, labels, len(examples), date, metric=kind.metric)
+        return cls(
+            config.kind,
+            config.learner,
+            config.encoder,
+            labels,
+            len(examples),
+            date,
+            metric=trainer.resources.schema.metric or kind.metric,
+        )

@@ -8,7 +8,7 @@ from tutee.core.kind import Kind
 from tutee.core.learner import Model
 from tutee.core.matrix_threads import one_matrix_thread
 from tutee.formats.labelled import check_text
-from tutee.kinds.base import BaseKind
+from tutee.kinds.base import BaseKind, Recorder
 from tutee.text.batches import batches
 
 _CHARACTERS_AT_ONCE = 100_000  # Bounds the word vectors in memory.
@@ -35,12 +35,17 @@ def fault_of(kind: Kind[A], document: Document) -> Unusable | None:
     return None
 
 
-def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Unusable) -> Json:
+def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Unusable, recorder: Recorder) -> Json:
     """A text's outcome as a row of JSON Lines."""
     row = {"id": document.id, "text": document.text}
     if isinstance(outcome, Unusable):
         return row | {"certainty": 0.0} | kind.to_row(document, None) | {"error": str(outcome)}
-    return row | {"certainty": float(outcome.certainty)} | kind.to_row(document, outcome.value)
+    return (
+        row
+        | {"certainty": float(outcome.certainty)}
+        | kind.to_row(document, outcome.value)
+        | recorder(document, outcome)
+    )
 
 
 def explained_parts(kind: BaseKind[A], document: Document, prediction: Prediction[A]) -> list[Json]:

@@ -6,10 +6,12 @@ from typing import Any, Generic, Protocol, runtime_checkable
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import A, Document, Example, Problem
-from tutee.core.learner import Learner, Model, Progress, Resources
+from tutee.core.learner import Learner, Model, Progress, Resources, SentenceEncoder
 from tutee.core.matrix_threads import one_matrix_thread
 from tutee.core.options import options_of
+from tutee.core.schema import Schema
 from tutee.encoders.pretrained import choose_encoder, open_encoder
+from tutee.encoders.sentences import open_sentence_encoder
 from tutee.kinds import find_kind, find_learner
 from tutee.kinds.base import BaseKind
 from tutee.text.batches import batches
@@ -37,51 +39,79 @@ class Trainer(Generic[A]):
     @one_matrix_thread
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:
         """Train on `examples`, building on `previous` if the learner can."""
-        return self.learner.fit(examples, previous if self.learner.capabilities.incremental else None, self.resources)
+        earlier = previous if self.learner.capabilities.incremental else None
+        return self.kind.fit(self.learner, examples, earlier, self.resources)
 
     @property
     def zero_shot(self) -> bool:
         """Whether a model that is fitted on no examples has something to suggest."""
-        return self.learner.capabilities.zero_shot(self.resources)
+        return self._sentences is not None or self.learner.capabilities.zero_shot(self.resources)
+
+    @property
+    def _sentences(self) -> SentenceEncoder | None:
+        """The sentence encoder, if it is known to be needed."""
+        return self.resources.sentences if self.resources.schema.reads_sentences else None
 
     def passed_over(self, examples: Sequence[Example[A]]) -> list[Problem]:
         """The labels that `fit` will not learn, each under its text's id."""
-        if not isinstance(self.learner, HasLimits):
-            return []
-        return [Problem(one.document.id, remark) for one in examples for remark in self.learner.passed_over(one)]
+        limited: list[HasLimits] = [self.kind, self.learner] if isinstance(self.learner, HasLimits) else [self.kind]
+        return [
+            Problem(one.document.id, note) for one in examples for each in limited for note in each.passed_over(one)
+        ]
 
     def encode(self, documents: Sequence[Document], progress: Progress | None = None) -> None:
         """Fill the encoder's cache ahead of need."""
-        if self.resources.encoder:
+        if self.resources.encoder or self._sentences:
             for batch in batches((len(document.text) for document in documents), _CHARACTERS_AT_ONCE):
-                self.resources.encoder.encode([self.kind.words(document) for document in documents[batch]])
+                if self.resources.encoder:
+                    self.resources.encoder.encode([self.kind.words(document) for document in documents[batch]])
+                if self._sentences:
+                    self._sentences.encode([document.text for document in documents[batch]])
                 if progress:
                     progress(batch.stop, len(documents))
 
     def encoded(self, documents: Sequence[Document]) -> list[bool]:
         """Which texts can be predicted without waiting for the encoder."""
-        if not self.resources.encoder:
-            return [True] * len(documents)
-        return self.resources.encoder.cached([self.kind.words(document) for document in documents])
+        words = texts = [True] * len(documents)
+        if self.resources.encoder:
+            words = self.resources.encoder.cached([self.kind.words(document) for document in documents])
+        if self._sentences:
+            texts = self._sentences.cached([document.text for document in documents])
+        return [has_words and has_text for has_words, has_text in zip(words, texts, strict=True)]
 
 
-def make_trainer(config: TrainingConfig, sample: Sequence[Document] = ()) -> Trainer[Any]:
-    """Load what a config names. `sample` settles the encoder `auto`. Other learners' options are kept, but unused."""
+def make_trainer(
+    config: TrainingConfig, sample: Sequence[Document] = (), examples: Sequence[Example[Any]] = ()
+) -> Trainer[Any]:
+    """Load what a config names. Other learners' options are kept, but unused.
+
+    `sample` settles the encoder `auto`, and `examples` show the questions and relations that are to be learned.
+    """
     kind = find_kind(config.kind)
     learner_name = config.learner or kind.default_learner
-    return trainer_for(replace(config, learner=learner_name), kind, find_learner(kind, learner_name), sample)
+    return trainer_for(replace(config, learner=learner_name), kind, find_learner(kind, learner_name), sample, examples)
 
 
 def trainer_for(
-    config: TrainingConfig, kind: BaseKind[A], learner: Learner[A], sample: Sequence[Document] = ()
+    config: TrainingConfig,
+    kind: BaseKind[A],
+    learner: Learner[A],
+    sample: Sequence[Document] = (),
+    examples: Sequence[Example[A]] = (),
 ) -> Trainer[A]:
     """As `make_trainer`, for a learner that need not be installed."""
-    encoder = config.encoder if learner.capabilities.needs_encoder else "none"
-    if encoder == "auto":
-        encoder = choose_encoder([document.text for document in sample])
     declared = options_of(kind.options, learner.options)
     options = {
         name: value for name, value in config.options.items() if name in declared and value != declared[name].default
     }
-    resources = Resources(open_encoder(encoder), tuple(config.labels), config.seed, options)
-    return Trainer(replace(config, encoder=encoder), kind, learner, resources)
+    resources = Resources(None, tuple(config.labels), config.seed, options, Schema.from_json(config.schema))
+    schema = kind.schema(resources, examples)
+    reads_words = schema.reads_words or (schema.spans and learner.capabilities.needs_encoder)
+    encoder = config.encoder if reads_words or schema.reads_sentences else "none"
+    if encoder == "auto":
+        encoder = choose_encoder([document.text for document in sample])
+    words = open_encoder(encoder)  # It checks the name, and loads nothing yet.
+    resources = replace(
+        resources, encoder=words if reads_words else None, sentences=open_sentence_encoder(encoder), schema=schema
+    )
+    return Trainer(replace(config, encoder=encoder, schema=schema.to_json()), kind, learner, resources)

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from tutee.core.data import Corpus, Document, Json, Problem
@@ -13,33 +14,63 @@ from tutee.formats.annotations import quote_of
 from tutee.formats.columns import plain
 from tutee.formats.conll import chunks, is_chunk_tag
 from tutee.formats.quotes import Quoted, align
+from tutee.kinds.slots.row_fields import read_choices, read_relations
 from tutee.kinds.slots.spans import checked_offsets, cut_words, trimmed
 from tutee.kinds.slots.templates import from_template, missing_fillers, to_template
-from tutee.kinds.slots.value import Slots, Span
+from tutee.kinds.slots.value import Slots, Span, sorted_choices
 
 _SPAN_FIELDS = ("spans", "entities", "label", "labels")  # Ours and Prodigy's, spaCy's, doccano's.
-LABEL_FIELDS = (*_SPAN_FIELDS, "ner_tags", "template")
+LABEL_FIELDS = (*_SPAN_FIELDS, "ner_tags", "template", "choices", "relations")
 
 
 def to_row(document: Document, value: Slots) -> Json:
-    spans = {"spans": [span._asdict() for span in value.spans]} if value.fillers is None else {}
-    return spans | to_template(document, value)
+    """What is unknown has no key."""
+    row: Json = {}
+    if value.spans_known and value.fillers is None:
+        row["spans"] = [span._asdict() for span in value.spans]
+    if value.spans_known:
+        row |= to_template(document, value)
+    if value.only_spans:
+        return row
+    numbers = {span: number for number, span in enumerate(value.spans)}
+    if value.relations is not None:
+        row["relations"] = [
+            {"from": numbers[source], "to": numbers[target], "label": label}
+            for source, target, label in value.relations
+        ]
+    for (question, span), answers in value.choices:
+        holder = row["spans"][numbers[span]] if span else row
+        holder.setdefault("choices", {})[question] = list(answers)
+    return row if row else {"choices": {}}
 
 
 def from_row(document: Document, row: Json) -> Slots:
+    """Raises Unusable."""
     given = {plain(name): value for name, value in row.items()}
     if given.get("answer") in ("reject", "ignore"):  # Prodigy keeps the spans that a person turned down.
         raise Unusable(f"Its answer is {given['answer']!r}.")
+    answers = read_choices(given.get("choices"), None)
     names = ("spans",) if "template" in given else (*_SPAN_FIELDS, "ner_tags")
     items = next((given[name] for name in names if isinstance(given.get(name), list)), None)
+    if items and isinstance(items[0], str | int):
+        return Slots(trimmed(document, _tagged(document, items)), choices=sorted_choices(answers))
     if items is not None:
-        spans = _tagged(document, items) if items and isinstance(items[0], str | int) else _listed(document, items)
-        return Slots(trimmed(document, spans))
+        listed = _listed(document, items)
+        for item, spans in zip(items, listed, strict=True):
+            for span in spans if isinstance(item, dict) else ():
+                answers |= read_choices(item.get("choices"), span)
+        relations = read_relations(given.get("relations"), items, listed)
+        return Slots(tuple(sorted(set(chain.from_iterable(listed)))), None, relations, sorted_choices(answers))
     if given.get("spans"):
         raise Unusable(f"`spans` must be a JSON list, not {given['spans']!r:.60}.")
     if given.get("template") not in (None, ""):
-        return from_template(document, given["template"], given.get("alternatives"))
-    raise Unusable("It has no `spans` and no `template`; write `[]` as the spans of a text that fills no slot.")
+        filled = from_template(document, given["template"], given.get("alternatives"))
+        return replace(filled, choices=sorted_choices(answers))
+    if isinstance(given.get("choices"), dict):
+        return Slots(choices=sorted_choices(answers), spans_known=False)
+    raise Unusable(
+        "It has no `spans` and no `template`, nor any `choices`; write `[]` as the spans of a text that fills no slot."
+    )
 
 
 def remarks(document: Document, value: Slots) -> list[str]:
@@ -53,7 +84,7 @@ def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
     renamed = {label: usual[_label_key(label)] for label in counts if usual[_label_key(label)] != label}
     if not renamed:
         return corpus
-    examples = [replace(example, value=with_names(example.value, renamed)) for example in corpus.examples]
+    examples = [replace(example, value=example.value.renamed(renamed)) for example in corpus.examples]
     notes = [
         Problem(where, f"The label {old!r} is read as {new!r}. Rename it if they differ.")
         for old, new in renamed.items()
@@ -69,12 +100,6 @@ def _label_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().strip(" .")
 
 
-def with_names(value: Slots, names: Mapping[str, str]) -> Slots:
-    spans = {span._replace(label=names.get(span.label, span.label)) for span in value.spans}
-    fillers = value.fillers and tuple((names.get(slot, slot), strings) for slot, strings in value.fillers)
-    return Slots(tuple(sorted(spans)), fillers)
-
-
 def _tagged(document: Document, tags: list[Any]) -> Iterator[Span]:
     if document.tokens is None or len(tags) != len(document.tokens) or not all(map(is_chunk_tag, tags)):
         raise Unusable(f"Expected spans, or `tokens` with a tag such as O or B-city for each, but found {tags!r:.60}.")
@@ -82,9 +107,10 @@ def _tagged(document: Document, tags: list[Any]) -> Iterator[Span]:
         yield Span(document.tokens[first][0], document.tokens[stop - 1][1], label)
 
 
-def _listed(document: Document, items: list[Any]) -> list[Span]:
+def _listed(document: Document, items: list[Any]) -> list[list[Span]]:
+    """The spans of each item, which has one for each of its labels."""
     quoted, labels = [], []
-    for item in items:
+    for number, item in enumerate(items):
         if isinstance(item, list) and len(item) == 3:
             item = dict(zip(Span._fields, item, strict=True))
         if not isinstance(item, dict):
@@ -98,9 +124,11 @@ def _listed(document: Document, items: list[Any]) -> list[Span]:
             if not isinstance(label, str) or not label.strip():
                 raise Unusable(f"The span {start}-{end} needs a `label` that is a name, not {label!r:.30}.")
             quoted.append(Quoted(start, end, quote_of(span)))
-            labels.append(label.strip())
-    offsets = align(document.text, quoted)
-    return [Span(*checked_offsets(document, *place), label) for place, label in zip(offsets, labels, strict=True)]
+            labels.append((number, label.strip()))
+    listed: list[list[Span]] = [[] for _ in items]
+    for place, (number, label) in zip(align(document.text, quoted), labels, strict=True):
+        listed[number] += trimmed(document, [Span(*checked_offsets(document, *place), label)])
+    return listed
 
 
 def _number(value: Any) -> Any:

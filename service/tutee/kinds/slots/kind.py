@@ -1,31 +1,37 @@
-"""The slots kind."""
+"""The slots kind: spans, the relations between them, and the answers to questions about a text."""
 
 from collections.abc import Mapping, Sequence
-from html import escape
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
-from tutee.core.learner import Resources
+from tutee.core.learner import Learner, Model, Resources, Saved
+from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.rows import read_rows
 from tutee.formats.text import write_text
-from tutee.kinds.base import BaseKind
+from tutee.kinds.base import BaseKind, Recorder
 from tutee.kinds.slots import files
 from tutee.kinds.slots.conll import to_conll
+from tutee.kinds.slots.drawing import to_html
 from tutee.kinds.slots.editor import SlotsEditor
-from tutee.kinds.slots.limits import checked_words
+from tutee.kinds.slots.limits import MOST_APART, checked_words
+from tutee.kinds.slots.metric import tally
+from tutee.kinds.slots.model import TemplateModel, fit_template, load_template
+from tutee.kinds.slots.new_config import new_config
+from tutee.kinds.slots.records import learn_shapes, to_record
+from tutee.kinds.slots.schema import SlotsOptions, check_only, inferred_schema
 from tutee.kinds.slots.slot_columns import with_slot_columns
-from tutee.kinds.slots.templates import filler_parts
-from tutee.kinds.slots.value import Slots
+from tutee.kinds.slots.value import Asked, Relation, Slots
 
 
 class SlotsKind(BaseKind[Slots]):
     name = "slots"
     default_learner = "crf"
+    options = SlotsOptions
     editor: Editor[Slots] = SlotsEditor()
     sample = Sample(
         title="Job postings",
@@ -38,17 +44,47 @@ class SlotsKind(BaseKind[Slots]):
         return checked_words(document)
 
     def parts(self, document: Document, value: Slots) -> list[Part]:
-        return [Part(label, (start, end)) for start, end, label in value.spans]
+        return value.parts
+
+    def schema(self, resources: Resources, examples: Sequence[Example[Slots]]) -> Schema:
+        options = resources.typed(SlotsOptions)
+        schema = inferred_schema(resources.schema, options, resources.labels, examples)
+        if examples and not schema.closed:
+            check_only(schema, options.only)
+        return schema
+
+    def new_config(self, labels: Sequence[str], unspaced: bool, schema: Schema) -> str:
+        return new_config(labels, unspaced, schema)
+
+    def fit(
+        self,
+        learner: Learner[Slots],
+        examples: Sequence[Example[Slots]],
+        previous: Model[Slots] | None,
+        resources: Resources,
+    ) -> Model[Slots]:
+        return fit_template(learner, examples, previous, resources)
+
+    def load(self, learner: Learner[Slots], saved: Saved, resources: Resources) -> Model[Slots]:
+        return load_template(learner, saved, resources)
+
+    def passed_over(self, example: Example[Slots]) -> list[str]:
+        return [
+            f"The {relation.label!r} relation {self.describe(example.document, relation.part)[:80]!r} is not learned: "
+            f"its ends are the same span, or over {MOST_APART} spans apart."
+            for relation in example.value.relations or ()
+            if not 0 < example.value.spans_apart(relation) <= MOST_APART
+        ]
+
+    def knows(self, example: Example[Slots], part: Part) -> bool:
+        return super().knows(example, part) and example.value.knows(part)
+
+    def without_unknown(self, example: Example[Slots]) -> Example[Slots]:
+        known = example.known_labels
+        return example if known is None else replace(example, value=example.value.within(known))
 
     def tally(self, example: Example[Slots], guess: Slots | None, resources: Resources) -> Tally:
-        """Exact spans; against a filled template, distinct fillers. Slots that the annotator lacked do not count."""
-        document, value = example.document, example.value
-        guess = guess or Slots()
-        if value.fillers is None:
-            sides = self.parts(document, value), self.parts(document, guess)
-        else:
-            sides = filler_parts(document, value.fillers, guess.spans)
-        return Tally.of(*sides).among(example.known_labels)
+        return tally(example, guess)
 
     def to_row(self, document: Document, value: Slots | None) -> Json:
         return files.to_row(document, value or Slots())
@@ -56,36 +92,50 @@ class SlotsKind(BaseKind[Slots]):
     def from_row(self, document: Document, row: Json) -> Slots:
         return files.from_row(document, row)
 
+    def recorder(self, resources: Resources, model: Model[Slots] | None) -> Recorder:
+        shapes = learn_shapes([], resources.labels, resources.typed(SlotsOptions))
+        schema = resources.schema
+        if isinstance(model, TemplateModel):
+            shapes |= {label: shape for label, shape in model.shapes.items() if label in shapes or not schema.closed}
+            schema = schema if schema.closed else model.schema
+        return lambda document, prediction: {"record": to_record(document, prediction, shapes, schema)}
+
     def renamed(self, value: Slots, names: Mapping[str, str]) -> Slots:
-        return files.with_names(value, names)
+        return value.renamed(names)
 
     def describe(self, document: Document, part: Part) -> str:
-        return document.text[slice(*part.place)] if isinstance(part.place, tuple) else str(part.place)
+        text = document.text
+        match part.place:
+            case Relation(source, target, _):
+                return f"{text[source.start : source.end]} → {text[target.start : target.end]}"
+            case Asked(_, span):
+                return text[span.start : span.end] if span else text
+            case (int() as start, int() as end):
+                return text[start:end]
+        return str(part.place)
 
     def to_cells(self, document: Document, prediction: Prediction[Slots]) -> dict[str, list[tuple[str, float]]]:
-        """Each distinct filler once, with the certainty of its surest mention."""
+        """Each distinct entry once, with the certainty of its surest mention. A question has one column."""
+        value = prediction.value or Slots()
         cells: dict[str, dict[str, float]] = {}
-        for part in self.parts(document, prediction.value or Slots()):
+
+        def add(column: str, entry: str, part: Part) -> None:
             certainty = prediction.parts.get(part, Evidence(prediction.certainty)).certainty
-            fillers, filler = cells.setdefault(part.label, {}), self.describe(document, part)
-            fillers[filler] = max(certainty, fillers.get(filler, 0.0))
-        return {label: list(fillers.items()) for label, fillers in cells.items()}
+            entries = cells.setdefault(column, {})
+            entries[entry] = max(certainty, entries.get(entry, 0.0))
+
+        for part in value.parts:
+            if not isinstance(part.place, Asked):
+                add(part.label, self.describe(document, part), part)
+        for asked, answers in value.choices:
+            cells.setdefault(asked.question, {})
+            for answer in answers:
+                part = asked.part(answer)
+                add(asked.question, f"{self.describe(document, part)}: {answer}" if asked.span else answer, part)
+        return {column: list(entries.items()) for column, entries in cells.items()}
 
     def to_html(self, document: Document, value: Slots | None) -> str:
-        """A <mark> for each stretch under the same spans, as spans may cross, and each label where its span ends."""
-        spans = list(reversed(value.spans)) if value else []
-        edges = sorted({0, len(document.text), *(edge for span in spans for edge in span[:2])})
-        pieces, covering = [], []
-        for start, end in pairwise(edges):
-            while spans and spans[-1].start == start:
-                covering.append(spans.pop())
-            piece = escape(document.text[start:end])
-            if covering:
-                names = "".join(f"<small>{escape(span.label)}</small>" for span in covering if span.end == end)
-                piece = f'<mark title="{escape(", ".join(span.label for span in covering))}">{piece}{names}</mark>'
-            pieces.append(piece)
-            covering = [span for span in covering if span.end > end]
-        return f'<p class="slots" dir="auto">{"".join(pieces)}</p>'
+        return to_html(document, value or Slots())
 
     def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
         return pool_of(read_rows(path, reading), files.LABEL_FIELDS)

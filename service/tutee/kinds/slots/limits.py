@@ -1,4 +1,4 @@
-"""How long a text may be."""
+"""How long a text may be, and how far apart two related spans."""
 
 from tutee.core.data import Document
 from tutee.core.errors import Unusable
@@ -6,6 +6,7 @@ from tutee.text.tokens import words_of
 
 MAX_CHARACTERS = 2_000_000
 MAX_TOKENS = 500_000
+MOST_APART = 40  # In spans.
 
 
 def checked_words(document: Document) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """A table that has a column for each slot, read as filled templates.
 
 A column is a slot if most of its cells quote their row's text. Others, such as a source or a date, are not labels.
+In a table with no slot, a column with a name such as `label` or `intent` holds the answers to a question.
 """
 
 import re
@@ -16,6 +17,7 @@ from tutee.kinds.slots.limits import checked_words
 from tutee.kinds.slots.templates import Finder
 
 _BETWEEN_FILLERS = re.compile(r"[;|\n]")
+_QUESTION_NAMES = ("label", "labels", "class", "category", "intent", "intents", "sentiment", "topic", "emotion")
 _NO_FILLER = re.compile(r"\s*([-–—]*|#?n/a)\s*", re.IGNORECASE)
 
 
@@ -52,7 +54,14 @@ def with_slot_columns(rows: list[Row], where: str) -> tuple[list[Row], list[Prob
             row._replace(fields={"template": {slot: template.get(slot) for slot in slots}})
             for row, template in zip(rows, templates, strict=True)
         ]
+    elif questions := [name for name in filled if plain(name) in _QUESTION_NAMES]:
+        return [row._replace(fields={"choices": {name: _answers(row, name) for name in questions}}) for row in rows], []
     return rows, notices
+
+
+def _answers(row: Row, column: str) -> Any:
+    cell = row.fields.get(column)
+    return [answer for answer in cell.split(" | ") if answer.strip()] or None if isinstance(cell, str) else cell
 
 
 def _has_labels(row: Row) -> bool:

@@ -99,8 +99,6 @@ def _ignored(context: ProjectContext, remote: Json) -> list[str]:
     ignored = [
         f'<{control.tag} name="{control.name}">' for control in label_config.controls if control.name not in used
     ]
-    if label_config.has_relations:
-        ignored.append("relations")
     if remote["model_version"] not in (None, "", QUEUE, RESERVE):
         ignored.append(f"the predictions of {remote['model_version']!r}: they stay, but no longer pre-fill tasks")
     return ignored

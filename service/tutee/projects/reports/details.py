@@ -7,7 +7,7 @@ from tutee.core.data import Document, Json, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.learner import RuleModel
 from tutee.evaluation.estimate import FIRM_CHECKS
-from tutee.kinds.base import BaseKind
+from tutee.kinds.base import BaseKind, Recorder
 from tutee.projects.models import open_serving
 from tutee.projects.reports.quality import TaskLink
 from tutee.projects.runtime import Runtime
@@ -124,8 +124,8 @@ def rules(runtime: Runtime, project_id: int) -> list[str]:
 def predict(runtime: Runtime, project_id: int, texts: Sequence[str]) -> list[Json]:
     """The serving model's rows, as `tutee predict --explain` gives them."""
     documents = [Document(str(number), text) for number, text in enumerate(texts, 1)]
-    version, kind, outcomes = _outcomes(runtime, project_id, documents)
-    return [_row(version, kind, *pair) for pair in zip(documents, outcomes, strict=True)]
+    version, kind, recorder, outcomes = _outcomes(runtime, project_id, documents)
+    return [_row(version, kind, recorder, *pair) for pair in zip(documents, outcomes, strict=True)]
 
 
 def draw_prediction(runtime: Runtime, project_id: int, text: str) -> Json:
@@ -133,27 +133,30 @@ def draw_prediction(runtime: Runtime, project_id: int, text: str) -> Json:
     if not text.strip():
         raise TuteeError("There are no words in that. Type or paste a text.")
     document = Document("1", text)
-    version, kind, [outcome] = _outcomes(runtime, project_id, [document])
+    version, kind, recorder, [outcome] = _outcomes(runtime, project_id, [document])
     if isinstance(outcome, Unusable):
         raise outcome
     drawn = {"html": kind.to_html(document, outcome.value), "found": outcome.value is not None}
-    return _row(version, kind, document, outcome) | drawn
+    return _row(version, kind, recorder, document, outcome) | drawn
 
 
 def _outcomes(
     runtime: Runtime, project_id: int, documents: Sequence[Document]
-) -> tuple[int, BaseKind[Any], list[Prediction[Any] | Unusable]]:
-    """The serving model's version and kind, and what it makes of each text."""
+) -> tuple[int, BaseKind[Any], Recorder, list[Prediction[Any] | Unusable]]:
+    """The serving model's version, kind and recorder, and what it makes of each text."""
     project = runtime.store.project(project_id)
     serving = open_serving(runtime.store, project)
     if serving is None or project.serving is None:
         raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
     trainer, model = serving
-    return project.serving, trainer.kind, list(predict_each(trainer.kind, model, documents))
+    recorder = trainer.kind.recorder(trainer.resources, model)
+    return project.serving, trainer.kind, recorder, list(predict_each(trainer.kind, model, documents))
 
 
-def _row(version: int, kind: BaseKind[Any], document: Document, outcome: Prediction[Any] | Unusable) -> Json:
-    row = predicted_row(kind, document, outcome) | {"model": version}
+def _row(
+    version: int, kind: BaseKind[Any], recorder: Recorder, document: Document, outcome: Prediction[Any] | Unusable
+) -> Json:
+    row = predicted_row(kind, document, outcome, recorder) | {"model": version}
     if isinstance(outcome, Prediction):
         row["parts"] = explained_parts(kind, document, outcome)
     return row

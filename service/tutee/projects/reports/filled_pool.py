@@ -11,7 +11,7 @@ from tutee.core.learner import Progress
 from tutee.encoders.vector_cache import passing_through
 from tutee.formats.annotations import Annotation, chosen_annotation
 from tutee.formats.records import write_json_lines
-from tutee.formats.tables import TABLE_SUFFIXES, write_table
+from tutee.formats.tables import TABLE_SUFFIXES, record_entries, write_table
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.measuring import kept_precision
@@ -42,7 +42,7 @@ def write_pool(
     if path.suffix.lower() == ".jsonl":
         write_json_lines(path, filler.rows(progress))
     else:
-        write_table(path, flatten(list(filler.rows(progress)), context.targets.label_names))
+        write_table(path, flatten(list(filler.rows(progress)), list(context.targets.columns)))
     notes = filler.notes()
     if min_certainty:
         precision = kept_precision(runtime.store, context, min_certainty)
@@ -58,6 +58,7 @@ class _Filler:
         self._context = context
         self._min_certainty = min_certainty
         self._serving = open_serving(runtime.store, context.project)
+        self._recorder = context.kind.recorder(context.trainer.resources, self._serving[1] if self._serving else None)
         project_id = context.project.id
         with runtime.store.session() as db:
             self._ids = task_ids(db, project_id)
@@ -105,9 +106,10 @@ class _Filler:
             return set()
         trainer = self._serving[0]
         known = [example.known_labels for example in examples]
+        labels = {*trainer.config.labels, *trainer.resources.schema.labels}
         if trainer.zero_shot or None in known:
-            return set(trainer.config.labels)
-        return {label for label in trainer.config.labels if any(label in names for names in known if names)}
+            return labels
+        return {label for label in labels if any(label in names for names in known if names)}
 
     def _guesses(self, documents: list[Document]) -> dict[int, Prediction[Any]]:
         if not self._serving:
@@ -143,7 +145,7 @@ class _Filler:
     ) -> Json:
         """The fields of a row that has a value."""
         kind = self._context.kind
-        labels = self._context.targets.label_names
+        targets = self._context.targets
         least = self._min_certainty if by == FilledBy.MODEL else 0.0
         cells = kind.to_cells(document, prediction)
         values = {
@@ -152,14 +154,31 @@ class _Filler:
         }
         cut = sum(map(len, cells.values())) - sum(map(len, values.values()))
         self.cut += cut
-        unknown = [label for label in labels if known is not None and label not in known and label not in cells]
+        # A question that was answered with nothing has an empty cell, and one that was not answered has none.
+        unanswered = [one.name for one in targets.schema.questions if not one.on_spans and one.name not in cells]
+        unknown = [
+            column
+            for column, labels in targets.columns.items()
+            if column in unanswered
+            or (known is not None and column not in cells and not any(n in known for n in labels))
+        ]
         self._unknown.update(unknown)
 
         fields = {} if cut else kind.to_row(document, prediction.value)  # They would still hold what was cut.
-        if unknown:
-            fields["known_labels"] = sorted(set(labels) - set(unknown))
+        if lacking := {label for column in unknown if column not in unanswered for label in targets.columns[column]}:
+            fields["known_labels"] = sorted(set(targets.label_names) - lacking)
+        fields |= {key: _cut(record, least, unknown) for key, record in self._recorder(document, prediction).items()}
         certainty = round(float(prediction.certainty), 4)
         return fields | {"filled_by": by.value, "certainty": certainty, "values": values, "unknown": unknown}
+
+
+def _cut(record: Json, least: float, unknown: Collection[str]) -> Json:
+    """The record without its unknown keys, and without the entries that are less certain than `least`."""
+    kept = {}
+    for name in [name for name in record if name not in unknown]:
+        entries = [entry for entry in record_entries(record, name) if entry["certainty"] >= least]
+        kept[name] = entries if isinstance(record[name], list) else next(iter(entries), None)
+    return kept
 
 
 def _persons_answer(annotations: Sequence[Annotation]) -> Annotation | None:

@@ -1,12 +1,11 @@
 """The filled-in pool as a table: its nested rows, flattened into columns."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from tutee.core.data import Json
+from tutee.formats.tables import entry_text, joined, normalised_names, record_entries
 
 UNKNOWN = "(unknown)"  # In the cell of a label that nobody looked for. An empty cell says that the text has none.
-_SEPARATOR = " | "  # Between the values in one cell.
 _OWN_COLUMNS = ("id", "filled_by", "certainty", "problem")
 
 
@@ -24,28 +23,26 @@ def flatten(rows: Sequence[Json], labels: Sequence[str]) -> list[Json]:
         chosen = {}
         for name in dict.fromkeys(names):
             chosen[name] = f"{group}.{name}" if name in taken else name
-            taken.update((chosen[name], f"{chosen[name]} certainty"))
+            taken.update((chosen[name], f"{chosen[name]} value", f"{chosen[name]} certainty"))
         return chosen
 
     values = headings("values", list(value_names))
     data = headings("data", [name for row in rows for name in row["data"]])
     answers = headings("answers", [name for row in rows for name in row["answers"]])
 
+    typed = normalised_names(rows)
+
     def flat(row: Json) -> Json:
         line = {"id": row["id"]}
         line |= {heading: row["data"].get(name) for name, heading in data.items()}
         line |= {name: row.get(name) for name in plain}
         for name, heading in values.items():
-            entries = row["values"].get(name, [])
-            line[heading] = UNKNOWN if name in row["unknown"] else _joined([entry["value"] for entry in entries])
-            line[f"{heading} certainty"] = _joined([entry["certainty"] for entry in entries])
-        return line | {heading: _joined(row["answers"].get(name, [])) for name, heading in answers.items()}
+            record = row.get("record", {})
+            entries = record_entries(record, name) if name in record else row["values"].get(name, [])
+            line[heading] = UNKNOWN if name in row["unknown"] else joined([entry_text(entry) for entry in entries])
+            if name in typed:
+                line[f"{heading} value"] = joined([entry["value"] for entry in entries])
+            line[f"{heading} certainty"] = joined([entry["certainty"] for entry in entries])
+        return line | {heading: joined(row["answers"].get(name, [])) for name, heading in answers.items()}
 
     return [flat(row) for row in rows]
-
-
-def _joined(entries: list[Any]) -> Any:
-    """One cell. Entries that are not plain stay a list, which the table holds as JSON."""
-    if any(isinstance(entry, dict | list) for entry in entries):
-        return entries
-    return entries[0] if len(entries) == 1 else _SEPARATOR.join(map(str, entries))

@@ -2,8 +2,10 @@
 
 from typing import TypedDict
 
+from tutee.core.errors import TuteeError
 from tutee.core.settings import Settings
 from tutee.kinds import find_kind
+from tutee.projects.context import ProjectContext
 from tutee.projects.reports.activity import (
     BackgroundJob,
     State,
@@ -116,7 +118,7 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
         "title": project.title,
         "link": settings.project_link(project_id),
         "kind": kind.name,
-        "metric": kind.metric,
+        "metric": _metric(project) or kind.metric,
         "learner": serving.learner if serving and serving.learner else chosen_learner,
         "chosen_learner": chosen_learner,
         "strategy": project.config["strategy"],
@@ -147,6 +149,14 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
         "taken": queue.taken,
         **quality_report(db, settings, project, open_tasks),
     }
+
+
+def _metric(project: Project) -> str | None:
+    """What the project's score is called, where that is not its kind's usual metric."""
+    try:
+        return ProjectContext(project).targets.schema.metric
+    except TuteeError:  # Its config has nothing to learn, which is among its errors.
+        return None
 
 
 def _schedule(project: Project) -> Schedule | None:

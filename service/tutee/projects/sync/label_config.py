@@ -36,7 +36,7 @@ def take_label_config(db: Transaction, project: Project, xml: str) -> None:
         additions={label: addition for label, addition in additions.items() if label in after.label_names},
     )
     if after != before:
-        same_text = {c.data_key for c in before.controls} == {c.data_key for c in after.controls}
+        same_text = [text.value for text in before.texts] == [text.value for text in after.texts]
         reread_tasks(db, project, tasks.annotated_ids(db, project.id) if same_text else tasks.task_ids(db, project.id))
         labels.revise(project, 1)
         queue.invalidate_ranking(db, project.id)

@@ -57,7 +57,7 @@ def read_answer(context: ProjectContext, document: Document, annotation: Annotat
     """What one annotation says. Raises Unusable."""
     names, main = {control.name for control in context.label_config.controls}, context.targets.main
     for item in annotation.result:
-        if item.get("type") == main.tag.lower() and str(item.get("from_name")) not in names:
+        if item.get("type") == main.type and str(item.get("from_name")) not in names:
             raise Unusable(
                 f"It answers a control named {item.get('from_name')!r}, which the config lacks. "
                 f"Import it again with the from_name {main.name!r}."
@@ -83,7 +83,10 @@ def with_old_quotes(context: ProjectContext, new: TaskCopy, old: TaskCopy) -> Ta
     def with_quote(item: Json, quotes: dict[tuple[int, int], str | None]) -> Json:
         if not is_span(item) or item["value"].get("text") or item.get("from_name") not in context.targets.names:
             return item
-        covered = old_text[slice(*_offsets(item))] if is_edited and old_text else None
+        covered = None
+        if is_edited and old_text:
+            own_text = old_text[context.targets.stretches(old_text).get(str(item.get("to_name")), slice(None))]
+            covered = own_text[slice(*_offsets(item))]
         quote = quotes.get(_offsets(item)) or covered
         return item | {"value": item["value"] | {"text": quote}} if quote else item
 
