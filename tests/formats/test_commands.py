@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
 def test_predict_keeps_the_order_and_rank_sorts_it(folder):
     predicted = rows(tutee("predict", folder / "model", folder / "test.jsonl"))
     assert [row["id"] for row in predicted] == [example.document.id for example in postings()[-30:]]
-    assert {tuple(row) for row in predicted} == {("id", "text", "certainty", "spans", "template")}
+    assert {tuple(row) for row in predicted} == {("id", "text", "certainty", "spans", "template", "record")}
     ranked = rows(tutee("rank", folder / "model", folder / "test.jsonl", "--top", 5))
     assert ranked == sorted(predicted, key=lambda row: row["certainty"])[:5]
 

@@ -115,4 +115,5 @@ def test_a_span_on_a_space_costs_only_itself(tmp_path):
 
 def test_an_export_of_another_kind_is_refused(tmp_path):
     with pytest.raises(TuteeError, match="<Labels> control"):
-        SLOTS.read_labelled(written(tmp_path, [task(1, TEXT, annotation(1, MOOD))]), Reading())
+        note = {"from_name": "note", "type": "textarea", "value": {"text": ["odd"]}}
+        SLOTS.read_labelled(written(tmp_path, [task(1, TEXT, annotation(1, note))]), Reading())

@@ -1,3 +1,4 @@
+import json
 from functools import cache
 
 from tutee.core.kind import Reading
@@ -20,3 +21,11 @@ def targets_of(xml):
 
 def region(start, end, labels=("city",), name="label", **more):
     return {"from_name": name, "type": "labels", "value": {"start": start, "end": end, "labels": list(labels), **more}}
+
+
+@cache
+def whole_postings():
+    """The sample with its question and its relation."""
+    spans, answers = (SLOTS.sample.pool.with_name(name) for name in ("postings.jsonl", "answers.jsonl"))
+    rows = zip(spans.read_text(encoding="utf-8").splitlines(), answers.read_text().splitlines(), strict=True)
+    return [json.loads(one) | json.loads(other) for one, other in rows]

@@ -29,7 +29,7 @@ def spans_in(*result):
 
 
 def test_the_labels_on_a_text_are_learned_whatever_stands_beside_them():
-    assert (TARGETS.main.name, TARGETS.main.to_name, TARGETS.label_names) == ("label", "ad", ("city", "person", "verb"))
+    assert (TARGETS.main.name, TARGETS.main.to_name, TARGETS.span_labels) == ("label", "ad", ("city", "person", "verb"))
     assert not EDITOR.made(LabelConfig.parse(CONFIG))
     others = [region(4, 8, ["verb"], "other"), {"type": "relation", "from_id": "a"}, {"from_name": "mood", "value": {}}]
     assert spans_in(*others, region(0, 3, ["PER"])) == (Span(0, 3, "person"), Span(4, 8, "verb"))
@@ -39,7 +39,7 @@ def test_the_labels_on_a_text_are_learned_whatever_stands_beside_them():
     ("config", "message"),
     [
         (CONFIG.replace('value="$post.body"', 'value="$link" valueType="url"'), 'valueType="url"'),
-        ('<View><Text name="t" value="$t"/><Choices name="c" toName="t"/></View>', "has <Choices> on <Text>"),
+        ('<View><Text name="t" value="$t"/><TextArea name="c" toName="t"/></View>', "has <TextArea> on <Text>"),
         ('<View><Text name="t" value="$t"/><Labels name="l" toName="t" value="$options"/></View>', "lists no labels"),
     ],
     ids=["url", "no labels control", "dynamic labels"],

@@ -93,7 +93,7 @@ def kept_precision(store: Store, context: ProjectContext, least: float) -> str:
                 is_perfect or value in dict(wanted.get(column, ()))
                 for column, entries in predicted.cells.items()
                 for value, certainty in entries
-                if certainty >= least and (check.known_labels is None or column in check.known_labels)
+                if certainty >= least and (check.known_labels is None or column in (*check.known_labels, *wanted))
             ]
             kept = Counter(values=len(verdicts))
             tallies.append(Tally(Counter(values=sum(verdicts)), kept, kept))  # The score of these is the precision.

@@ -27,6 +27,16 @@ from tutee.kinds.slots.schema import SlotsOptions, check_only, inferred_schema
 from tutee.kinds.slots.slot_columns import with_slot_columns
 from tutee.kinds.slots.value import Asked, Relation, Slots
 
+_FIELDS = [
+    "technology",
+    "health",
+    "education and research",
+    "finance and office",
+    "marketing and design",
+    "hospitality and service",
+    "trades and logistics",
+]
+
 
 class SlotsKind(BaseKind[Slots]):
     name = "slots"
@@ -37,6 +47,7 @@ class SlotsKind(BaseKind[Slots]):
         title="Job postings",
         pool=Path(__file__).parent / "samples" / "postings.jsonl",
         labels=("title", "company", "location", "salary", "skill", "experience"),
+        options={"choices": {"field": _FIELDS}, "relations": ["hires"]},
     )
     label_suffixes: tuple[str, ...] = (".jsonl", ".conll")
 

@@ -11,7 +11,9 @@ from tutee.core.config import TrainingConfig
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import PoolItem, Reading
 from tutee.core.label_config import LabelConfig
+from tutee.core.schema import Schema
 from tutee.encoders.pretrained import SOURCES, fetch_encoder
+from tutee.encoders.sentences import SENTENCE_ENCODERS, fetch_sentence_encoder
 from tutee.kinds import find_kind
 from tutee.projects.admin.update import ProjectUpdate, draft_update
 from tutee.projects.runtime import Runtime
@@ -43,7 +45,8 @@ class NewProject:
 
     @property
     def label_config(self) -> str:
-        return self.trainer.kind.editor.config(self.labels, are_unspaced([item.document.text for item in self.pool]))
+        unspaced = are_unspaced([item.document.text for item in self.pool])
+        return self.trainer.kind.new_config(self.labels, unspaced, self.trainer.resources.schema)
 
     def preview(self, count: int) -> Iterator[str]:
         """The first texts, split into words."""
@@ -55,15 +58,18 @@ class NewProject:
 
     def remarks(self) -> list[str]:
         """What to tell the user of the parts of their files that are not used."""
-        remarks = self.update.remarks(self.labels)
+        remarks = self.update.remarks([*self.labels, *self.trainer.resources.schema.labels])
         if blank := [item.document.id for item in self.rows if not item.document.text.strip()]:
             named = ", ".join(blank[:_NAMED_ROWS]) + (", ..." if len(blank) > _NAMED_ROWS else "")
             remarks.append(f"Rows with no text are left out ({len(blank):,}): {named}.")
         return remarks
 
     def prepare_encoder(self) -> None:
-        if self.trainer.config.encoder in SOURCES:
-            fetch_encoder(self.trainer.config.encoder)
+        name, resources = self.trainer.config.encoder, self.trainer.resources
+        if name in SOURCES and resources.encoder:
+            fetch_encoder(name)
+        if name in SENTENCE_ENCODERS and resources.schema.reads_sentences:
+            fetch_sentence_encoder(name)
 
 
 def read_project(title: str, path: Path, reading: Reading, update: ProjectUpdate) -> NewProject:
@@ -75,12 +81,14 @@ def read_project(title: str, path: Path, reading: Reading, update: ProjectUpdate
         raise TuteeError(f"{path} holds no texts.")
     partner = update.options.get("partner")
     config = configure(TrainingConfig(kind.name), update.config, [partner] if partner else [])
-    trainer = make_trainer(config, [item.document for item in pool])
+    trainer = make_trainer(config, [item.document for item in pool], update.examples or ())
     check_strategy(trainer)
+    schema = trainer.resources.schema
+    default_labels = kind.editor.default_labels if schema.spans else ()
     return NewProject(
         title=title[:_LONGEST_TITLE].ljust(_SHORTEST_TITLE, "_"),
         source=path.resolve(),
-        labels=update.config.get("labels") or _labels_from_examples(update, kind.editor.default_labels),
+        labels=update.config.get("labels") or _labels_from_examples(update, default_labels, schema),
         rows=rows,
         update=update,
         trainer=trainer,
@@ -91,7 +99,7 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
     """Add a label to a project whose labelling config is still as tutee made it."""
     runtime.store.project(project_id)  # Raises if tutee does not know it.
     context = draft_update(runtime, runtime.label_studio.project(project_id), ProjectUpdate()).context
-    editor, labels = context.kind.editor, context.targets.label_names
+    kind, labels, schema = context.kind, context.targets.span_labels, context.targets.schema
     if label in labels:
         raise TuteeError(f"Project {project_id} already has the label {label!r}.")
     if not labels:
@@ -99,11 +107,11 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
     as_made = [
         unspaced
         for unspaced in (False, True)
-        if LabelConfig.parse(editor.config(labels, unspaced)) == context.label_config
+        if LabelConfig.parse(kind.new_config(labels, unspaced, schema)) == context.label_config
     ]
     if not as_made:
         raise TuteeError("This config is not as tutee made it. Add the label under Settings, Labeling Interface.")
-    runtime.label_studio.change_project(project_id, label_config=editor.config([*labels, label], as_made[0]))
+    runtime.label_studio.change_project(project_id, label_config=kind.new_config([*labels, label], as_made[0], schema))
     with runtime.store.session() as db:
         enqueue(db, Job(project_id, JobName.ROUND))
 
@@ -112,11 +120,12 @@ def _with_text(rows: Sequence[PoolItem]) -> list[PoolItem]:
     return [item for item in rows if item.document.text.strip()]
 
 
-def _labels_from_examples(update: ProjectUpdate, default_labels: Sequence[str] | None) -> Sequence[str]:
+def _labels_from_examples(update: ProjectUpdate, default_labels: Sequence[str] | None, schema: Schema) -> Sequence[str]:
     """The labels of a project for which the user named none."""
     if default_labels == ():  # The kind has no labels.
         return ()
-    seen, usual = update.example_labels(), default_labels or ()
+    seen = [label for label in update.example_labels() if label not in schema.labels]
+    usual = default_labels or ()
     # A small file in the usual scheme would leave the rarer labels without a button.
     is_usual_scheme = 2 * len(set(seen) - set(usual)) <= len(seen)
     if not (labels := list(dict.fromkeys([*seen, *usual])) if is_usual_scheme else seen):

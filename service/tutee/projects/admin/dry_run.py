@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Json
-from tutee.core.errors import Unusable
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.task_texts import ADDRESS_PROBLEM
 from tutee.encoders.pretrained import WIDTH, cache_cap
 from tutee.label_studio.claim import claimant
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.predictions import ours
 from tutee.label_studio.wiring import settings_to_make
 from tutee.projects.admin.connect import is_taken
+from tutee.projects.admin.learned import describe_targets, tag_of
 from tutee.projects.admin.update import Draft
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import Runtime
@@ -38,6 +40,11 @@ def dry_run_report(runtime: Runtime, draft: Draft) -> DryRun:
             documents.append(read_document(context, task["id"], task["data"]))
         except Unusable as error:
             unusable.append(f"task {task['id']}: {error}")
+    if not documents and unusable and all(problem.endswith(ADDRESS_PROBLEM) for problem in unusable):
+        raise TuteeError(
+            f"The tasks hold the addresses of files under {context.targets.texts[0].value}, and not their texts. "
+            "Import the texts themselves: for a .txt or .csv file, as a list of tasks."
+        )
     config = make_trainer(context.config, documents).config
 
     ignores = _ignored(context, remote) + draft.update.remarks(context.targets.label_names)
@@ -77,11 +84,8 @@ def _changes(runtime: Runtime, draft: Draft) -> list[str]:
 
 
 def _learns(runtime: Runtime, draft: Draft, config: TrainingConfig) -> list[str]:
-    project, lines = draft.project, []
-    for control in draft.context.targets.controls:
-        labels = f" ({', '.join(control.label_names)})" if control.labels else ""
-        tag = f'<{control.tag} name="{control.name}">'
-        lines.append(f"{config.kind} from {tag}{labels} on the text in ${control.data_key}")
+    project = draft.project
+    lines = describe_targets(config.kind, draft.context.targets)
     first = runtime.label_studio.page(project.id, annotated=True, size=1)
     annotated = len(first.tasks) + len(first.unreadable) + first.remaining
     lines.append(f"from the {annotated:,} of {draft.remote['task_number'] or 0:,} tasks annotated")
@@ -96,16 +100,14 @@ def _learns(runtime: Runtime, draft: Draft, config: TrainingConfig) -> list[str]
 def _ignored(context: ProjectContext, remote: Json) -> list[str]:
     label_config = context.label_config
     used = {control.name for control in (*context.targets.controls, *context.targets.helpers)}
-    ignored = [
-        f'<{control.tag} name="{control.name}">' for control in label_config.controls if control.name not in used
-    ]
+    ignored = [tag_of(control) for control in label_config.controls if control.name not in used]
     if remote["model_version"] not in (None, "", QUEUE, RESERVE):
         ignored.append(f"the predictions of {remote['model_version']!r}: they stay, but no longer pre-fill tasks")
     return ignored
 
 
 def _costs(context: ProjectContext, sample: list[Document], tasks: int) -> list[str]:
-    if not sample:
+    if not sample or not context.trainer.resources.encoder:
         return []
     words = tasks * sum(len(context.kind.words(document)) for document in sample) / len(sample)
     minutes = words / _WORDS_A_SECOND / 60
