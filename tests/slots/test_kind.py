@@ -38,7 +38,7 @@ def test_the_sample_is_whole_and_its_pool_hides_the_labels():
 @pytest.mark.parametrize(
     "labels",
     [
-        {"spans": [{"start": 3, "end": 7, "label": "city", "text": "Rome"}]},
+        {"spans": [{"start": 3, "end": 7, "label": "city", "text": "Oslo"}]},
         {"Spans": [{"Start": "2", "End": 7.0, "Label": "city "}]},
         {"entities": [[3, 7, "city"]]},
         {"label": [{"start_offset": 3, "end_offset": 7, "labels": ["city"]}]},
@@ -52,7 +52,7 @@ def test_spans_as_other_tools_write_them(read, labels):
     ("labels", "cause"),
     [
         (
-            {"spans": [{"start": 3, "end": 7, "label": "city", "text": "Rome"}]},
+            {"spans": [{"start": 3, "end": 7, "label": "city", "text": "Oslo"}]},
             "cover 'slo ', but the span says 'Rome'",
         ),
         ({"spans": [{"start": 2, "end": 6}]}, "needs a `label`"),

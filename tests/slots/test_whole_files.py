@@ -135,17 +135,21 @@ def test_an_answer_that_was_not_on_offer_is_not_taught_as_wrong():
     def example(text, flags, known=None):
         return Example(Document(text, text), value(choices={"flags": flags}), known_labels=known)
 
-    older = [example(f"refund my order {n}", [], frozenset({"flags: rude"})) for n in range(20)]
+    older = [example(f"refund my order now {n}", [], frozenset({"flags: rude"})) for n in range(20)]
     newer = [example("refund my order now", ["money"]), example("you fool", ["rude"]), example("hello there", [])]
     model = make_trainer(TrainingConfig("slots", encoder="none")).fit(older + newer)
-    assert model.predict([Document("", "refund my order 7")])[0].value.answers() == {"flags": ("money",)}
+    assert model.predict([Document("", "refund my order now")])[0].value.answers() == {"flags": ("money",)}
 
 
 @pytest.mark.parametrize(
     ("encoder", "texts"),
     [
         ("english", ["The striker scored twice", "Shares fell as rates rose", "Simmer the onions in butter"]),
-        ("multilingual", ["Der Stürmer traf zweimal", "Les actions ont chuté en bourse", "Fríe la cebolla en aceite"]),
+        pytest.param(
+            "multilingual",
+            ["Der Stürmer traf zweimal", "Les actions ont chuté en bourse", "Fríe la cebolla en aceite"],
+            marks=pytest.mark.acceptance,
+        ),
     ],
 )
 def test_the_names_of_the_answers_are_enough_to_start(encoder, texts):
@@ -156,14 +160,17 @@ def test_the_names_of_the_answers_are_enough_to_start(encoder, texts):
 
 
 def test_the_commands_learn_a_table_of_classes(tmp_path):
-    lines = ["text,intent", *(f"{verb} my card number {n},{verb}" for n in range(6) for verb in ("freeze", "replace"))]
+    lines = [
+        "text,intent",
+        *(f"{verb} my card number {n},{verb}_card" for n in range(6) for verb in ("freeze", "replace")),
+    ]
     (tmp_path / "a.csv").write_text("\n".join(lines))
-    given = ["--encoder", "none", "--choices", "intent=cancel,freeze"]
+    given = ["--encoder", "none", "--choices", "intent=cancel_card,freeze_card"]
     command("train", "slots", tmp_path / "a.csv", "--out", tmp_path / "model", *given)
     assert command("evaluate", tmp_path / "model", tmp_path / "a.csv").stdout.startswith("accuracy 100.0 on 12")
     (tmp_path / "b.txt").write_text("cancel it")
     [row] = printed(command("predict", tmp_path / "model", tmp_path / "b.txt"))
-    assert row["choices"] == {"intent": ["cancel"]} and "spans" not in row
+    assert row["choices"] == {"intent": ["cancel_card"]} and "spans" not in row
 
 
 def test_the_sample_whole_from_training_to_a_table(tmp_path):

@@ -17,6 +17,7 @@ from tutee.core.learner import Floats
 from tutee.selection.auto import Auto
 from tutee.selection.diversity import Batch
 from tutee.selection.strategy import Choice, Priorities, QueryContext, Strategy, lowest_first
+from tutee.selection.typicality import Typicality
 
 _AT_ONCE = 1000  # Guesses held in memory.
 _TASK_COST = 2  # In words.
@@ -36,7 +37,10 @@ class AnnotatesEveryWord(Protocol):
 
 
 def auto_for(context: QueryContext) -> Strategy:
-    """The variant of `auto` that suits the kind."""
+    """The variant of `auto` that suits what is learned."""
+    resources = context.trainer.resources
+    if resources.sentences and resources.schema.reads_sentences:
+        return Typicality(context)
     return (Coverage if isinstance(context.trainer.kind, AnnotatesEveryWord) else Auto)(context)
 
 
