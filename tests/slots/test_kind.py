@@ -52,7 +52,7 @@ def test_spans_as_other_tools_write_them(read, labels):
     ("labels", "cause"),
     [
         (
-            {"spans": [{"start": 3, "end": 7, "label": "city", "text": "Oslo"}]},
+            {"spans": [{"start": 3, "end": 7, "label": "city", "text": "Rome"}]},
             "cover 'slo ', but the span says 'Rome'",
         ),
         ({"spans": [{"start": 2, "end": 6}]}, "needs a `label`"),
