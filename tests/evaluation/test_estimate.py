@@ -60,3 +60,9 @@ def test_checks_without_a_near_copy_get_a_score_of_their_own_where_many_have_one
     report = Tally.total(tallies).report()
     assert make_estimate(tallies, report, [True] * 20 + [False] * 10).unfamiliar == 50
     assert make_estimate(tallies, report, [True] * 2 + [False] * 28).unfamiliar is None
+
+
+def test_many_spans_do_not_make_the_mean_with_a_question_look_surer_than_it_is():
+    counts = Counter({"city": 50, "topic=jobs": 1})
+    both = Tally(counts, counts, counts, target_of={"topic=jobs": "topic"})
+    assert interval([RIGHT] * 10).low < interval([both] * 10).low < 90 < interval([tally(51, 51, 51)] * 10).low

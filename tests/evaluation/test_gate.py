@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ from tutee.evaluation.crossfit import make_folds, predict_folds
 from tutee.evaluation.gate import judge
 from tutee.evaluation.snapshots import Snapshot, take_snapshot
 from tutee.kinds.forms.reading import read_term
-from tutee.kinds.slots.value import Slots
+from tutee.kinds.slots.value import Asked, Choice, Slots
 from tutee.training.trainer import make_trainer
 
 
@@ -103,3 +104,19 @@ def test_churn_is_counted_in_whole_forms_as_the_score_is():
     model = SimpleNamespace(predict=lambda documents: [Prediction(form, 0.75), Prediction(None, 0.0)])
     probe = take_snapshot(trainer, 1, model, [], {}, [Document("1", "Long books?"), Document("2", "Eh?")]).probe
     assert [list(parts.values()) for parts in probe.values()] == [[0.75], []]
+
+
+def test_a_question_weighs_as_much_as_the_many_spans_beside_it():
+    trainer, texts = slots_trainer(), postings(20)
+
+    def answered(example, answer):
+        return replace(example.value, choices=(Choice(Asked("topic"), (answer,)),))
+
+    def evaluated(version, answer):
+        labels = [replace(example, value=answered(example, "jobs")) for example in texts]
+        guesses = {example.document.id: answered(example, answer) for example in texts}
+        return take_snapshot(trainer, version, None, labels, guesses, [])
+
+    verdict = judge(evaluated(1, "jobs"), evaluated(2, "sport"))
+    assert verdict.tripped
+    assert "50.0 against 100.0" in verdict.summary

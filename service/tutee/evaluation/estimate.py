@@ -11,7 +11,7 @@ A cross-fitted model has a few labels less than the model that it stands for, so
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import sqrt
-from statistics import pvariance
+from statistics import harmonic_mean, pvariance
 from typing import NamedTuple, TypedDict
 
 from tutee.core.data import Json
@@ -79,11 +79,11 @@ def interval(tallies: Sequence[Tally]) -> Interval | None:
     from scipy.special import stdtrit  # Slow to import, and the status needs only this module's types.
 
     total = Tally.total(tallies)
-    _, predicted, gold = total.counts
-    if len(tallies) < FEWEST_CHECKS or gold < _FEWEST_PARTS:
+    if len(tallies) < FEWEST_CHECKS or total.gold.total() < _FEWEST_PARTS:
         return None
     share = total.score / 100
-    trials = (predicted + gold) / 2
+    parts = [(predicted + gold) / 2 for _, predicted, gold in total.target_counts.values()]
+    trials = len(parts) * harmonic_mean(parts)  # A mean over targets is little surer than its thinnest one.
     if (variance := _jackknife_variance(tallies)) > 0:
         trials = min(trials, share * (1 - share) / variance)
     low, high = _wilson(share, max(trials, 1), float(stdtrit(len(tallies) - 1, 0.975)))

@@ -1,7 +1,7 @@
 """What an evaluation keeps of a model, so that later models can be compared with it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ class Snapshot:
     labels: dict[str, str]  # The stamp of each label that it was trained on.
     checks: dict[str, Counts]  # By a model that did not learn the check.
     probe: dict[str, dict[str, float]]  # For unlabelled texts: the parts that it predicts, with their certainties.
+    by_target: dict[str, dict[str, Counts]] = field(default_factory=dict)  # `checks` by target, if there are several.
 
     @property
     def score(self) -> float:
@@ -50,15 +51,22 @@ def take_snapshot(
     The probe is the front of `unlabelled`, which is in the pool's one random order, so it changes little over time.
     """
     kind = trainer.kind
+    tallies = {
+        label.document.id: kind.tally(label, guesses[label.document.id], trainer.resources)
+        for label in labels
+        if label.document.id in guesses
+    }
+    by_target: dict[str, dict[str, Counts]] = {}
+    for name, tally in tallies.items():
+        for target, counts in tally.target_counts.items():
+            if any(counts):
+                by_target.setdefault(target, {})[name] = Counts(*counts)
     return Snapshot(
         version,
         {label.document.id: _stamp(kind, label) for label in labels},
-        {
-            label.document.id: Counts(*kind.tally(label, guesses[label.document.id], trainer.resources).counts)
-            for label in labels
-            if label.document.id in guesses
-        },
+        {name: Counts(*tally.counts) for name, tally in tallies.items()},
         _probe(trainer, model, _front(unlabelled)),
+        by_target if len(by_target) > 1 else {},
     )
 
 
