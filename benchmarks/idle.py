@@ -1,8 +1,6 @@
 """What an idle `tutee up` costs, with one connected project, and how soon it starts a job. Linux only.
 
-    python -m benchmarks.idle [TUTEE]
-
-TUTEE is the command to measure; by default this environment's.
+python -m benchmarks.idle
 """
 
 import json
@@ -10,7 +8,6 @@ import os
 import random
 import sqlite3
 import statistics
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -19,7 +16,7 @@ from pathlib import Path
 import httpx
 
 from tests.live.annotator import Annotator
-from tests.live.harness import SECRET, TUTEE, Stack, answers, any_label_studio, until
+from tests.live.harness import SECRET, Stack, answers, any_label_studio, until
 
 SETTLING_SECONDS = 30  # Some jobs follow a new model only after a rest.
 IDLE_SECONDS = 60
@@ -44,10 +41,10 @@ def start_delay(stack: Stack, project: int, http: httpx.Client) -> float:
         return time.monotonic() - began
 
 
-def main(command: str = TUTEE) -> None:
+def main() -> None:
     annotator = Annotator.for_stock_project()
     with tempfile.TemporaryDirectory() as folder, any_label_studio(Path(folder)) as studio:
-        stack = Stack(studio, Path(folder), command)
+        stack = Stack(studio, Path(folder))
         project, _ = studio.make_project(annotator.config(), annotator.tasks(0, 5, True) + annotator.tasks(5, 100))
         http = httpx.Client(base_url=stack.url, auth=("", SECRET), trust_env=False)
 
@@ -69,4 +66,4 @@ def main(command: str = TUTEE) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
