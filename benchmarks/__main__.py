@@ -6,7 +6,7 @@ import sys
 _LARGE_POOL = "slots restaurant --pool 20000 --trials 3 --peer-trials 0 --strategy auto"
 COMMANDS = (
     "encoding", "files", "interfaces", "slots", "crf_scale", "rapier whole", "rapier paper", "span", "grammars",
-    "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
+    "template", "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
     "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "live", "busy_cores", "idle",
     _LARGE_POOL, f"{_LARGE_POOL} --shortlist 700",
 )  # fmt: skip

@@ -25,7 +25,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from tutee.core.learner import Floats
-from tutee.kinds.slots.classifiers.features import BUCKETS, Features, Indices, Sparse, unit
+from tutee.kinds.slots.classifiers.features import Features, Indices, Sparse, unit
 
 
 class _Settings(NamedTuple):
@@ -66,7 +66,8 @@ class AnswerClassifier:
     keys: Indices  # The n-grams that the examples and the names have.
     idf: Floats
     name_vectors: Floats
-    name_keys: Indices  # Places in `keys`.
+    name_keys: Indices  # The n-grams over which a text is compared with the names.
+    name_idf: Floats
     name_grams: Floats
     dense: Floats
     sparse: NDArray[np.float16]
@@ -89,11 +90,12 @@ class AnswerClassifier:
 
     def scores(self, features: Features) -> Floats:
         vectors, grams = features.vectors, _tf_idf(features.grams, self.keys, self.idf)
-        scores: Floats = self.prior(vectors, grams) + vectors @ self.dense + grams @ self.sparse.astype(np.float32)
+        scores: Floats = self.prior(features) + vectors @ self.dense + grams @ self.sparse.astype(np.float32)
         return scores + _CENTROID_WEIGHT * unit(vectors @ self.whitening) @ self.centroids
 
-    def prior(self, vectors: Floats, grams: Sparse) -> Floats:
-        meaning, wording = vectors @ self.name_vectors, grams[:, self.name_keys] @ self.name_grams
+    def prior(self, features: Features) -> Floats:
+        meaning = features.vectors @ self.name_vectors
+        wording = _tf_idf(features.grams, self.name_keys, self.name_idf) @ self.name_grams
         likeness = meaning + _NAME_GRAMS * wording
         prior: Floats = (
             0.6 * softmax(15 * likeness, axis=1) + 0.5 * likeness
@@ -122,11 +124,10 @@ def _fit(labelled: Labelled, names: Features, exclusive: bool) -> AnswerClassifi
     settings, vectors = _EXCLUSIVE if exclusive else _INDEPENDENT, labelled.features.vectors
     if exclusive and names.vectors.any():
         labelled = labelled._replace(weights=labelled.weights * min(1, len(vectors) / _TRUSTED_FROM) ** 2)
-    counts = np.bincount(np.append(labelled.features.grams.indices, names.grams.indices), minlength=BUCKETS)
-    keys = np.flatnonzero(counts)
-    idf = (1 + np.log((1 + len(vectors) + len(names.vectors)) / (1 + counts[keys]))).astype(np.float32)
-    grams, name_grams = _tf_idf(labelled.features.grams, keys, idf), _tf_idf(names.grams, keys, idf)
-    name_keys = np.unique(name_grams.indices).astype(np.int64)
+    keys, idf = _vocabulary(labelled.features.grams, names.grams)
+    grams = _tf_idf(labelled.features.grams, keys, idf)
+    # Exclusive answers are only compared with one another, so their prior need not change as examples come in.
+    name_keys, name_idf = _vocabulary(names.grams) if exclusive else (keys, idf)
     whitening, centroids = _discriminant(labelled, names.vectors, exclusive)
     untaught = AnswerClassifier(
         exclusive=np.array(exclusive),
@@ -134,17 +135,25 @@ def _fit(labelled: Labelled, names: Features, exclusive: bool) -> AnswerClassifi
         idf=idf,
         name_vectors=names.vectors.T,
         name_keys=name_keys,
-        name_grams=name_grams[:, name_keys].toarray().T,
+        name_idf=name_idf,
+        name_grams=_tf_idf(names.grams, name_keys, name_idf).toarray().T,
         dense=np.zeros_like(names.vectors.T),
         sparse=np.zeros((len(keys), len(names.vectors)), np.float16),
         whitening=whitening,
         centroids=centroids,
         calibration=np.array([settings.slope, _THRESHOLD], np.float32),
     )
-    errors = labelled.chosen - untaught.prior(vectors, grams)
+    errors = labelled.chosen - untaught.prior(labelled.features)
     coefficients = _ridge(vectors, grams, errors, labelled, settings)
     sparse = (settings.grams * (grams.T @ coefficients)).astype(np.float16)
     return replace(untaught, dense=vectors.T @ coefficients, sparse=sparse)
+
+
+def _vocabulary(*matrices: Sparse) -> tuple[Indices, Floats]:
+    """The n-grams that occur in these rows, and their inverse document frequencies."""
+    keys, counts = np.unique(np.concatenate([matrix.indices for matrix in matrices]), return_counts=True)
+    rows = sum(matrix.shape[0] for matrix in matrices)
+    return keys.astype(np.int64), (1 + np.log((1 + rows) / (1 + counts))).astype(np.float32)
 
 
 def _tf_idf(grams: Sparse, keys: Indices, idf: Floats) -> Sparse:
