@@ -86,7 +86,7 @@ class _Checks:
 
     @cached_property
     def _model(self) -> Model[Any]:
-        return self._trainer.fit(self._examples)
+        return self._fit(self._examples)
 
     @cached_property
     def _expected(self) -> list[Prediction[Any]]:
@@ -111,12 +111,12 @@ class _Checks:
 
     def starts_empty(self) -> None:
         """`fit` must accept no examples, and its model must predict, save and load."""
-        empty = self._loaded(self._trainer.fit([]).save())
+        empty = self._loaded(self._fit([]).save())
         _require(len(empty.predict(self._documents)) == len(self._documents), "some texts got no prediction")
 
     def repeats(self) -> None:
         """The same examples must give the same model. Draw random numbers from `resources.seed`."""
-        self._require_same(self._trainer.fit(self._examples).predict(self._documents))
+        self._require_same(self._fit(self._examples).predict(self._documents))
 
     def predicts_alone(self) -> None:
         """A text's prediction must not depend on the texts beside it, or on other threads."""
@@ -127,26 +127,31 @@ class _Checks:
         """A model must save as JSON and plain arrays, and load as one that predicts the same and can be built on."""
         loaded = self._loaded(self._model.save())
         self._require_same(loaded.predict(self._documents))
-        self._trainer.fit(self._few, loaded)
+        self._fit(self._few, loaded)
         self._require_same(self._loaded(self._model.save().for_export()).predict(self._documents))
 
     def keeps_previous(self) -> None:
         """`fit` must not change the previous model, which goes on serving."""
-        self._trainer.fit(self._examples[len(self._few) :], self._model)
+        self._fit(self._examples[len(self._few) :], self._model)
         self._require_same(self._model.predict(self._documents))
 
     def forgets(self) -> None:
         """Examples that have been removed must be forgotten, even by a model that builds on the previous one."""
-        self._require_untaught(self._trainer.fit([], self._model))
+        self._require_untaught(self._fit([], self._model))
 
     def ignores_weightless(self) -> None:
         """An example of weight 0 must teach nothing."""
-        self._require_untaught(self._trainer.fit([replace(example, weight=0.0) for example in self._examples]))
+        self._require_untaught(self._fit([replace(example, weight=0.0) for example in self._examples]))
 
     def has_rules(self) -> None:
         """A learner that declares `rules` must make RuleModels, with `rules` and `near_misses`."""
         if self._trainer.learner.capabilities.rules:
             _require(isinstance(self._model, RuleModel), "its model lacks one of them")
+
+    def _fit(self, examples: Sequence[Example[Any]], previous: Model[Any] | None = None) -> Model[Any]:
+        """Call the learner itself, since a Trainer would add whatever the kind learns on its own."""
+        learner = self._trainer.learner
+        return learner.fit(examples, previous if learner.capabilities.incremental else None, self._trainer.resources)
 
     def _loaded(self, saved: Saved) -> Model[Any]:
         arrays = {name: np.array(array) for name, array in saved.arrays.items()}
@@ -160,7 +165,7 @@ class _Checks:
         return sum(kind.tally(example, guess.value, resources).counts[0] for example, guess in pairs)
 
     def _require_untaught(self, model: Model[Any]) -> None:
-        extra = self._right(model, self._few) - self._right(self._trainer.fit([]), self._few)
+        extra = self._right(model, self._few) - self._right(self._fit([]), self._few)
         _require(extra <= 0, f"it still knows {extra} of their parts")
 
     def _require_same(self, predictions: Sequence[Prediction[Any]]) -> None:

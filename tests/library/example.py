@@ -43,6 +43,8 @@ def main(**options):
     answers = {row["text"]: row for row in rows}
     loop.teach([answers[prediction.text] for prediction in loop.query(5)])
     assert loop.model.info.trained_on == 5
+    Path("texts.csv").write_text("text,source\nCook wanted,web\n")
+    assert model.predict("texts.csv")
 
     servers = {"flask", "celery", "kombu", "sqlalchemy", "httpx", "label_studio_sdk", "click", "tutee_server"}
     assert not servers & sys.modules.keys(), servers & sys.modules.keys()

@@ -122,6 +122,18 @@ def test_teaching_takes_one_copy_out_of_the_pool_and_teaching_again_corrects():
     assert loop.query(9) == []
 
 
+def test_a_question_that_is_first_taught_late_is_learned_and_saved(tmp_path):
+    texts = [f"To {city} {when}" for city in ("Oslo", "Lima", "Riga") for when in ("today", "soon")]
+    loop = tutee.ActiveLearner("slots", texts, encoder="none")
+    loop.teach([{"text": texts[0], "spans": []}])
+    assert loop.model.info.metric == "F1"
+    loop.teach({"text": text, "spans": [], "choices": {"when": text.split()[-1:]}} for text in texts[:4])
+    loop.model.save(tmp_path / "model")
+    loaded = tutee.load(tmp_path / "model")
+    assert loaded.info.metric == "accuracy"
+    assert loaded.predict(texts[-1:])[0].to_dict()["choices"] == {"when": ["soon"]}
+
+
 def test_word_lists_give_suggestions_before_any_label():
     loop = tutee.ActiveLearner("slots", ["To Oslo"], encoder="none", word_lists={"city": ["Oslo"]})
     assert loop.query(1)[0].to_dict()["template"] == {"city": ["Oslo"]}
@@ -139,7 +151,7 @@ def test_a_saved_spacy_pipeline_needs_no_other_file(model, rows, tmp_path):
 
     model.save(file := tmp_path / "jobs.tutee")
     nlp = spacy.blank("en")
-    nlp.add_pipe("entity_ruler").add_patterns([{"label": "EARLIER", "pattern": nlp(rows[0]["text"])[0].text}])
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "EARLIER", "pattern": rows[0]["text"].split()[0]}])
     nlp.add_pipe("tutee", config={"model": str(file)})
     nlp.to_disk(tmp_path / "pipeline")
     file.unlink()

@@ -55,7 +55,11 @@ def test_the_librarys_page_runs(python):
 
 def test_the_example_is_short_and_its_page_runs(python, installed):
     assert len((EXAMPLE / "tutee_phrases.py").read_text().splitlines()) < 60
-    python("-c", code_of("plugins.md") + "assert min(count for *_, count in model.fitted.phrases) == 2", path=installed)
+    python(
+        "-c",
+        code_of("plugins.md") + "assert min(count for *_, count in model.fitted.spans.phrases) == 2",
+        path=installed,
+    )
 
 
 def test_the_example_serves_a_project_with_its_options(python, installed):

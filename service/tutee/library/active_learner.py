@@ -38,6 +38,7 @@ class ActiveLearner:
         """Labels in `pool` are not read; `labelled` is a head start. The options are those of `tutee simulate`."""
         self._monitor = monitor
         self._reader, config = split_options(kind, options, monitor)
+        self._config = config
         self._items = []
         for item in self._reader.pool(pool):
             if fault := fault_of(self._reader.kind, item.document):
@@ -64,8 +65,11 @@ class ActiveLearner:
         """The model of all that has been taught, trained when it is first needed. None while there is none."""
         if self._stale:
             examples = list(self._examples.values())
+            # New examples can show a new question or relation, which an earlier model knows nothing of.
+            self._trainer = make_trainer(self._config, self._pool.documents, examples)
+            earlier = self._model if self._model and self._model.trainer.config == self._trainer.config else None
             with self._monitor.progress("Training"):
-                fitted = self._trainer.fit(examples, self._model.fitted if self._model else None)
+                fitted = self._trainer.fit(examples, earlier.fitted if earlier else None)
             self._model = Model(self._trainer, fitted, ModelInfo.of(self._trainer, examples))
             self._stale = False
         return self._model
