@@ -19,7 +19,7 @@ SPANS = [{"start": 0, "end": 3, "label": "Person"}, {"start": 12, "end": 15, "la
 FOUNDED = {"spans": SPANS, "relations": [{"from": 0, "to": 1, "label": "org:founded"}]}
 WHOLE = """<View>
   <Labels name="label" toName="text"><Label value="Person"/><Label value="Organization"/></Labels>
-  <Text name="text" value="$text ($question. $source)"/>
+  <Text name="text" value="Ad: $text ($question. $source)"/>
   <Choices name="status" toName="text" perRegion="true" whenLabelValue="Organization" visibleWhen="region-selected">
     <Choice value="open"/><Choice value="closed"/>
   </Choices>
@@ -141,7 +141,8 @@ def test_a_joined_text_a_question_on_a_span_and_a_rating(corrected, page):
         page.locator(".lsf-main-view input[name=closed]").click()
         page.keyboard.press("Escape")
 
-    spans = [SPANS[0], SPANS[1] | {"choices": {"status": ["open"]}}]
+    spans = [span | {"start": span["start"] + 4, "end": span["end"] + 4} for span in SPANS]
+    spans[1]["choices"] = {"status": ["open"]}
     row = corrected("whole", WHOLE, {"spans": spans, "choices": {"stars": ["4"]}}, correct)
     assert (row["spans"][1]["choices"], row["choices"]) == ({"status": ["closed"]}, {"stars": ["4"]})
 

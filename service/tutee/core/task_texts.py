@@ -29,7 +29,8 @@ class TaskText(NamedTuple):
     def shown(self, data: Json, required: bool = True) -> str:
         """What the editor shows, to the character, since regions count its characters. Raises Unusable."""
         key = self.value.strip().removeprefix("$")
-        if key not in data and self.keys and not _VARIABLE.fullmatch(self.value):
+        is_joined = len(self.keys) > 1 or (self.keys and key not in data and not _VARIABLE.fullmatch(self.value))
+        if is_joined:
             if required and all(_look_up(data, each) is None for each in self.keys):
                 raise _missing(self.keys[0], data)
             return _VARIABLE.sub(lambda match: _as_in_javascript(data, match[1]), self.value)

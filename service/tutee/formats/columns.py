@@ -25,7 +25,7 @@ def plain(name: str) -> str:
 
 
 def leaves(value: Any, prefix: str = "", depth: int = 5) -> Iterator[tuple[str, Any]]:
-    """Nested values under dotted names, such as `posting.parts.0`."""
+    """Yield every nested value under its dotted name, such as `posting.parts.0`."""
     for key, child in value.items() if isinstance(value, dict) else enumerate(value):
         yield f"{prefix}{key}", child
         is_span = isinstance(child, dict) and "start" in child and "end" in child
@@ -39,7 +39,7 @@ def value_under(fields: Json, column: str) -> Any:
 
 
 def text_column(records: Sequence[Record], wanted: str | None, name: str) -> str:
-    """The column asked for, or else the one with a text's usual name, or else the only one that holds phrases."""
+    """Find the text's column: the one asked for, else one with a usual name, else the only one of phrases."""
     keys = dict.fromkeys(key for record in records for key in record.fields)
     if (wanted or "text") in keys:
         return wanted or "text"

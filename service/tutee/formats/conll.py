@@ -44,7 +44,7 @@ def chunks(tags: Sequence[str]) -> list[tuple[int, int, str]]:
 
 
 def looks_like_conll(text: str) -> bool:
-    """Such files are often named train.txt. A few broken lines must not turn one into plain text."""
+    """Whether a text is CoNLL, as files named train.txt often are. A few broken lines do not count against it."""
     lines = [columns for _, columns in _table(text[:20_000]) if columns]
     tags = [row[-1] for row in lines if len(row) > 1 and is_chunk_tag(row[-1]) and " " not in row[0]]
     outside = sum(tag in ("O", "o") for tag in tags)
@@ -88,14 +88,14 @@ def _table(text: str) -> list[_Line]:
 
 
 def _are_numbered(lines: list[_Line]) -> bool:
-    """By word or by sentence; a slip here and there does not make words of the numbers."""
+    """Whether a column numbers the words or the sentences, allowing for a few slips."""
     firsts = [(one[0], other[0]) for (_, one), (_, other) in pairwise(lines) if len(one) > 2 and len(other) > 2]
     numbers = [(int(one), int(other)) for one, other in firsts if _PLACE.fullmatch(one) and _PLACE.fullmatch(other)]
     return 2 * sum(other - one in (0, 1) for one, other in numbers) > len(firsts)
 
 
 def _from_the_word_on(lines: list[_Line], start: Callable[[list[str]], int]) -> Iterator[_Line]:
-    """A first column that seldom changes names the sentence, on each of its lines or on the first alone."""
+    """Drop a first column that names the sentence, which is one that seldom changes."""
     names = [columns[0] if start(columns) else None for _, columns in lines if columns]
     by_sentence = 2 * sum(other in (one, None) for one, other in pairwise(names)) >= len(names) - 1
     sentence = None
@@ -107,7 +107,7 @@ def _from_the_word_on(lines: list[_Line], start: Callable[[list[str]], int]) -> 
 
 
 def _lines(text: str) -> Iterator[_Line]:
-    """Without comments. A line with no columns ends a sentence."""
+    """Split a text into lines of columns, without comments. A line with no columns ends a sentence."""
     top = first_line(text.lstrip()).replace('"', "")
     separator = next((each for each in ",;" if _word_column(top.split(each)) is not None), None)
     for number, raw in enumerate(LINE_END.split(text), 1):
@@ -128,12 +128,12 @@ def _split(line: str) -> list[str]:
 
 
 def _is_comment(line: str, columns: list[str]) -> bool:
-    """A token can start with # too."""
+    """Whether a line is a comment, and not a token that starts with #."""
     return line.startswith("#") and len(line) > 1 and not (is_chunk_tag(columns[-1]) and "=" not in columns)
 
 
 def _word_column(columns: list[str]) -> int | None:
-    """None unless these are a header."""
+    """The column that a header names for the words, or None if this is no header."""
     if len(columns) < 2 or any(map(is_chunk_tag, columns)):
         return None
     return next((at for at, name in enumerate(columns) if name.lower().removesuffix("s") in ("word", "token")), None)

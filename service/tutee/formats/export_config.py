@@ -38,7 +38,7 @@ def exported_targets(editor: Editor[Any], items: Sequence[Json]) -> Targets:
 
 
 def _control(like: Control, tag: str, items: Sequence[Json]) -> Control:
-    """A question takes several answers if an annotation gave it several."""
+    """Make up the control of these items. A question takes several answers if an annotation gave it several."""
     control = replace(like, tag=tag, name=control_name(items[0]), to_name=str(items[0].get("to_name")))
     values = [item if control.type == "relation" else item.get("value") for item in items]
     chosen = [control.chosen_in(value) or [] for value in values if isinstance(value, dict)]

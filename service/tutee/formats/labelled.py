@@ -20,7 +20,7 @@ _BESIDE_LABELS = ("alternatives", "certainty", "known_labels")
 def corpus_of(
     kind: Kind[A], rows: Sequence[Row], remarks: Callable[[Document, A], list[str]] | None = None
 ) -> Corpus[A]:
-    """Every labelled row becomes an example or a problem. `remarks` lists what needs a look in a usable one."""
+    """Read each labelled row as an example or a problem. `remarks` lists what needs a look in a usable one."""
     chosen = [chosen_annotation([*map(Annotation.from_json, row.annotations or [])]) for row in rows]
     annotations = [annotation for annotation in chosen if annotation]
     targets = (
@@ -76,7 +76,7 @@ def check_text(kind: Kind[Any], document: Document) -> None:
 
 
 def write_examples(kind: Kind[A], path: Path, examples: Sequence[Example[A]]) -> None:
-    """As JSON Lines that read back as the same examples."""
+    """Write JSON Lines that read back as the same examples."""
     write_json_lines(path, (_example_row(kind, example) for example in examples))
 
 

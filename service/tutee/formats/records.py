@@ -20,7 +20,7 @@ class Record(NamedTuple):
 
 
 def json_records(text: str, name: str) -> list[Record]:
-    """One array of rows, or rows one after another, on a line each or spread over several."""
+    """Read JSON: one array of rows, or rows one after another, on a line each or spread over several."""
     values = _json_values(text, name)
     if len(values) == 1 and (items := _items(values[0][1])) is not None:
         values = [(f"{name}, item {number}", item) for number, item in enumerate(items, 1)]
@@ -68,7 +68,7 @@ def _items(value: Any) -> list[Any] | None:
 
 
 def _is_numbered(column: Any) -> bool:
-    """pandas writes each column as {"0": ..., "1": ...}."""
+    """Whether this is a column as pandas writes one: {"0": ..., "1": ...}."""
     return isinstance(column, dict) and bool(column) and all(map(str.isdecimal, column))
 
 

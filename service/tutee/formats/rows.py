@@ -35,12 +35,12 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path, reading: Reading) -> list[Row]:
-    """Plain text has a text a line; a folder has a text a file. A row with no id gets its number, from 1."""
+    """Read a file, or a folder with a text a file. A row with no id gets its number, from 1."""
     return _rows(_folder_records(path, reading) if path.is_dir() else _file_records(path, reading), path, reading)
 
 
 def read_lines(path: Path, reading: Reading) -> list[Row]:
-    """As plain text, whatever its suffix."""
+    """Read a file as plain text with a text a line, whatever its suffix."""
     return _rows(_line_records(read_text(path), path.name), path, reading)
 
 
@@ -95,7 +95,7 @@ def _folder_records(folder: Path, reading: Reading) -> list[Record]:
 
 
 def _with_own_names(fields: Json) -> Json:
-    """`Text` and `ID` are `text` and `id`."""
+    """Put tutee's own keys in lower case, so that `Text` and `ID` are `text` and `id`."""
     return {
         plain(key) if plain(key) in OWN_NAMES and plain(key) not in fields else key: value
         for key, value in fields.items()
@@ -122,7 +122,7 @@ def _row(record: Record, annotations: list[Json] | None, column: str, number: in
 
 
 def _take_tags(fields: Json, tokens: int, where: str) -> tuple[str, ...] | None:
-    """The parts of speech. Chunk tags under that name are labels, which a learner must not see as input."""
+    """Take out the parts of speech. Chunk tags under that name are labels, which a learner must not see."""
     if not isinstance(fields.get("tags"), list):
         return None
     tags = tuple(map(str, fields.pop("tags")))

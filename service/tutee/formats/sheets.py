@@ -61,7 +61,7 @@ def has_header(text: str) -> bool:
 
 @_fields_of_any_size()
 def csv_records(text: str, name: str, column: str | None) -> list[Record]:
-    """The separator is the one under which the header is widest. Of equals, the first that fits the rows is taken."""
+    """Read CSV with the separator that makes the header widest; of equals, the first that fits the rows."""
     separators = ",;\t|" if name.lower().endswith(".csv") else _SEPARATORS
     opening = first_line(text)
     text = text.replace(f"\n\ufeff{opening}", f"\n{opening}")  # Joined files have a byte order mark at each seam.
@@ -82,7 +82,7 @@ def csv_records(text: str, name: str, column: str | None) -> list[Record]:
 
 
 def xlsx_records(path: Path, column: str | None) -> list[Record]:
-    """The visible sheets whose header names the text; failing that, the first one."""
+    """Read the visible sheets whose header names the text, or failing that, the first one."""
     from openpyxl import load_workbook
 
     sheets = []
@@ -155,7 +155,7 @@ def _named_header(lines: Sequence[_Line], column: str | None) -> int | None:
 
 
 def _header(lines: Sequence[_Line], column: str | None) -> int:
-    """Where no row names the text, the header is the first row that is as wide as most."""
+    """Find the header: the row that names the text, or else the first that is as wide as most."""
     if (named := _named_header(lines, column)) is not None:
         return named
     usual = Counter(len(line.cells) for line in lines[:100]).most_common(1)[0][0]
@@ -198,7 +198,7 @@ def _column_names(header: _Line, column: str | None) -> list[str]:
 
 
 def _value(cell: str) -> Any:
-    """Spans, tokens and templates lie in cells as JSON, or as the Python literals that pandas writes."""
+    """Read a cell. Spans, tokens and templates are in JSON, or in the Python literals that pandas writes."""
     if cell.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)

@@ -19,7 +19,7 @@ _GARBLED = 0.2  # charset-normalizer's own threshold.
 
 
 def read_text(path: Path) -> str:
-    """Line endings stay as they are, since offsets count them. `-` is standard input."""
+    """Read a file, or `-` for standard input. Line endings stay as they are, since offsets count them."""
     data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
@@ -30,7 +30,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def saved_stdin() -> Iterator[Path]:
-    """For a reader that has to look at its input before it knows the format."""
+    """Save standard input as a file, for a reader that must look at it before it knows the format."""
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder, "stdin")).write_bytes(sys.stdin.buffer.read())
         yield copy
@@ -38,7 +38,7 @@ def saved_stdin() -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole."""
+    """Open a file that takes the place of `path` once it is whole."""
     if path.exists() and not path.is_file():  # A pipe or a device is written to, not replaced.
         with path.open("wb") as stream:
             yield stream

@@ -10,7 +10,7 @@ from tutee.formats.text import read_text
 
 
 def read_word_lists(paths: Iterable[Path]) -> dict[str, list[str]]:
-    """From JSON files of {"class": ["phrase", ...]}, text files named for their class, and folders of either."""
+    """Read JSON files of {"class": ["phrase", ...]}, text files named for their class, and folders of either."""
     lists: dict[str, list[str]] = {}
     for path in paths:
         for file in visible_files(path).values() if path.is_dir() else [path]:

@@ -11,7 +11,7 @@ from tutee.text.tokens import offsets_of, words_of
 
 
 def to_conll(examples: Sequence[Example[Slots]]) -> str:
-    """BIO columns. Tags are written if every text has them."""
+    """Write the spans as BIO columns, with the parts of speech if every text has them."""
     tagged = all(example.document.tags for example in examples)
     blocks = []
     for example in examples:

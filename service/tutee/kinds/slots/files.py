@@ -24,7 +24,7 @@ LABEL_FIELDS = (*_SPAN_FIELDS, "ner_tags", "template", "choices", "relations")
 
 
 def to_row(document: Document, value: Slots) -> Json:
-    """What is unknown has no key."""
+    """The value's fields in a row. What is unknown has no key."""
     row: Json = {}
     if value.spans_known and value.fillers is None:
         row["spans"] = [span._asdict() for span in value.spans]
@@ -45,7 +45,7 @@ def to_row(document: Document, value: Slots) -> Json:
 
 
 def from_row(document: Document, row: Json) -> Slots:
-    """Raises Unusable."""
+    """Read the value in a row, in tutee's own shape or another tool's. Raises Unusable."""
     given = {plain(name): value for name, value in row.items()}
     if given.get("answer") in ("reject", "ignore"):  # Prodigy keeps the spans that a person turned down.
         raise Unusable(f"Its answer is {given['answer']!r}.")
@@ -78,7 +78,7 @@ def remarks(document: Document, value: Slots) -> list[str]:
 
 
 def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
-    """Labels that were typed in several ways, such as `City` and `city`, take the commonest, and are reported."""
+    """Give labels that were typed in several ways, such as `City` and `city`, the commonest, and report it."""
     counts = Counter(label for example in corpus.examples for label in _labels(example.value))
     usual = {_label_key(label): label for label, _ in reversed(counts.most_common())}
     renamed = {label: usual[_label_key(label)] for label in counts if usual[_label_key(label)] != label}
@@ -132,6 +132,6 @@ def _listed(document: Document, items: list[Any]) -> list[list[Span]]:
 
 
 def _number(value: Any) -> Any:
-    """Spreadsheets and data frames turn 7 into "7" or 7.0."""
+    """Read a whole number, which spreadsheets and data frames may have turned from 7 into "7" or 7.0."""
     whole = isinstance(value, str | float) and re.fullmatch(r"\s*([0-9]{1,15})(\.0*)?\s*", str(value))
     return int(whole[1]) if whole else value

@@ -8,7 +8,7 @@ from tutee.kinds.slots.value import Asked, Relation, Slots
 
 
 def tally(example: Example[Slots], guess: Slots | None) -> Tally:
-    """Against a filled template, distinct fillers count in place of spans.
+    """Count the right and wrong parts. Against a filled template, distinct fillers count in place of spans.
 
     A target counts only if the annotator was asked about it and the model has learned it. No guess misses everything.
     """
@@ -34,5 +34,5 @@ def tally(example: Example[Slots], guess: Slots | None) -> Tally:
 
 
 def _is_on_span(place: object) -> bool:
-    """A guess that has no spans cannot show that it would have answered a question about them."""
+    """Whether a part answers a question about a span. It is missed if the guess lacks that span."""
     return isinstance(place, Asked) and place.span is not None

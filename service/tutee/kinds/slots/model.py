@@ -142,7 +142,7 @@ def fit_template(
 
 
 def load_template(learner: Learner[Slots], saved: Saved, resources: Resources) -> TemplateModel:
-    """The first release saved the span model alone."""
+    """Load a saved model. In format 1, that is the span model alone."""
     own = saved.meta.get(_OWN, {})
     schema = Schema.from_json(own.get("schema", {}))
     of_spans = saved._replace(

@@ -32,7 +32,7 @@ _RELATION_HINT = (
 
 
 def new_config(labels: Sequence[str], unspaced: bool, schema: Schema) -> str:
-    """A drag snaps to words, unless the texts are `unspaced`, where the browser would have to guess them."""
+    """Write the config. A drag snaps to words, unless the texts are `unspaced` and the browser would guess them."""
     if not labels and (schema.reads_words or not schema.questions):
         raise TuteeError(
             "A slots project needs the names of its slots, or a question. Give them with --labels A,B or "

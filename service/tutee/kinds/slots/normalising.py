@@ -121,7 +121,7 @@ def _number(text: str) -> int | float | None:
 
 
 def _amount(text: str) -> dict[str, Any] | None:
-    """A range also has `to`. A multiplier at its end, as in 40-50k, is for both numbers."""
+    """Read an amount. A range also has `to`, and a multiplier at its end, as in 40-50k, is for both numbers."""
     from price_parser import Price
 
     matches = list(_NUMBER.finditer(text))

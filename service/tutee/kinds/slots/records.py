@@ -58,7 +58,7 @@ def learn_shapes(
 def to_record(
     document: Document, prediction: Prediction[Slots], shapes: Mapping[str, SlotShape], schema: Schema
 ) -> Json:
-    """A key holds a list of entries, or if it takes just one, that entry or None. What is unknown has no key."""
+    """Make the record. A key holds a list of entries, or a single entry or None. What is unknown has no key."""
     value = prediction.value or Slots()
 
     def certainty(part: Part) -> float:
@@ -130,7 +130,7 @@ def _words(mentions: Sequence[Mention], slot_type: SlotType) -> set[str]:
 
 
 def _entry(mentions: Sequence[Mention], slot_type: SlotType, value: Slots) -> Json:
-    """Its `text` is the surest mention's, and the longest of those that are equally sure."""
+    """Make one entry of a thing's mentions. Its `text` is the surest one's, and of equals the longest."""
     ordered = sorted(mentions, key=lambda mention: (-round(mention.certainty, 2), -len(mention.text)))
     forms: Iterable[Any] = (normal_form(mention.text, slot_type) for mention in ordered)
     form = next((form for form in forms if form is not None), None)

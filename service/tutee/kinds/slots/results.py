@@ -18,7 +18,7 @@ Regions = Mapping[str, Sequence[Span]]  # By id. A region with several labels is
 
 
 def to_result(targets: Targets, document: Document, prediction: Prediction[Slots]) -> list[Json]:
-    """Only what the config has a control and an option for."""
+    """Write a prediction as a result, with only what the config has a control and an option for."""
     value, stretches = prediction.value or Slots(), targets.stretches(document.text)
 
     def item(control: Control, options: Sequence[str], parts: Sequence[Part], region: Json) -> Json:
@@ -59,7 +59,7 @@ def to_result(targets: Targets, document: Document, prediction: Prediction[Slots
 
 
 def from_result(targets: Targets, document: Document, result: Sequence[Json]) -> Slots:
-    """Raises Unusable."""
+    """Read the value in a result. Raises Unusable."""
     if not isinstance(result, list | tuple) or not all(isinstance(item, dict) for item in result):
         raise Unusable("Its result is not a list of regions.")
     stretches = targets.stretches(document.text)
@@ -77,7 +77,7 @@ def _items_of(control: Control, result: Sequence[Json]) -> list[Json]:
 
 
 def _region_id(item: Json) -> str:
-    """Imported annotations may have no ids. Items that cover the same words are then about one region."""
+    """The id of an item's region. Where an import has none, items that cover the same words share one."""
     value = item["value"] if isinstance(item.get("value"), dict) else {}
     return str(item.get("id") or (item.get("to_name"), value.get("start"), value.get("end")))
 
@@ -131,7 +131,7 @@ def _asked_of(question: Question, spans: Sequence[Span]) -> list[Asked]:
 
 
 def _relations(targets: Targets, result: Sequence[Json], regions: Regions) -> tuple[Relation, ...]:
-    """One whose end is not a span that is learned goes with that end."""
+    """Read the relations. One whose end is not a span that is learned is left out with that end."""
     control = next(control for control in targets.controls if control.type == "relation")
     relations = set()
     for item in result:
@@ -147,7 +147,7 @@ def _relations(targets: Targets, result: Sequence[Json], regions: Regions) -> tu
 
 
 def _relation_items(targets: Targets, relations: Sequence[Relation], regions: Mapping[Span, Json]) -> list[Json]:
-    """The editor keeps one arrow from a region to another, with all of its types."""
+    """Write the relations. The editor keeps one arrow from a region to another, with all of its types."""
     types: defaultdict[tuple[Span, Span], list[str]] = defaultdict(list)
     for source, target, label in relations:
         if label in targets.schema.relations and source in regions and target in regions:

@@ -11,7 +11,7 @@ _EXAMPLE = '{"from": 0, "to": 1, "label": "works_for"}'
 
 
 def read_choices(choices: Any, span: Span | None) -> dict[Asked, list[str]]:
-    """A lone answer need not be in a list, and a question whose answer is null or empty text is unknown.
+    """Read `choices`. A lone answer need not be in a list, and a null or empty text is unknown.
 
     `choices` that are not an object are the options of a quiz or the like, and no label.
     """
@@ -29,7 +29,7 @@ def read_choices(choices: Any, span: Span | None) -> dict[Asked, list[str]]:
 def read_relations(
     relations: Any, items: Sequence[Any], spans: Sequence[Sequence[Span]]
 ) -> tuple[Relation, ...] | None:
-    """`items` are the row's spans as it lists them, and `spans` what each was read as. None if they are unknown."""
+    """Read `relations`, or None if unknown. `items` are the spans as listed, and `spans` what each was read as."""
     if not isinstance(relations, list):
         return None
     fields = [item if isinstance(item, dict) else {} for item in items]

@@ -56,7 +56,7 @@ def check_only(schema: Schema, only: Sequence[str]) -> None:
 
 
 def _widened(question: Question, options: SlotsOptions, choices: Sequence[Choice]) -> Question:
-    """A question takes one answer if it was given exactly one each time."""
+    """Add the answers that are declared or seen. A question takes one if it was given exactly one each time."""
     seen = sorted({answer for choice in choices for answer in choice.answers})
     declared = options.choices.get(question.name, [])
     multiple = (

@@ -78,6 +78,6 @@ def _cell_fillers(cell: Any, finder: Finder) -> list[str]:
 
 
 def _between_commas(part: str, finder: Finder) -> list[str]:
-    """A comma parts fillers only if the text has each of them, and not the whole."""
+    """Split a cell at its commas, if the text has each of the pieces and not the whole."""
     pieces = part.split(", ")
     return pieces if len(pieces) > 1 and not finder.places(part) and all(map(finder.places, pieces)) else [part]

@@ -24,7 +24,7 @@ def checked_offsets(document: Document, start: object, end: object) -> Offsets:
 
 
 def trimmed(document: Document, spans: Iterable[Span]) -> tuple[Span, ...]:
-    """Sorted and distinct, without the spaces and direction marks that a drag takes in at either end."""
+    """Sort spans, drop repeats, and cut off the spaces and direction marks that a drag takes in at either end."""
     kept = set()
     token_ends: set[int] | None = None
     for start, end, label in spans:

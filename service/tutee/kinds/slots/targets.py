@@ -14,7 +14,7 @@ _RATING_HINTS = ("terrible, very bad", "poor", "average, okay", "good", "excelle
 
 
 def find_targets(config: LabelConfig, learned: Sequence[str]) -> Targets:
-    """Controls that mark spans come first, then questions, then relations. Raises TuteeError if there is none."""
+    """Find what to learn: spans first, then questions, then relations. Raises TuteeError if there is nothing."""
     on_text = [
         control
         for control in preferring(learned, config.controls)
@@ -54,7 +54,7 @@ def _shows_address(control: Control) -> bool:
 
 
 def _question(control: Control, asking: Sequence[Control], marking: Sequence[Control]) -> Question:
-    """A blank says "none" where it is the only way to: in a list of tick boxes, none of which says so itself."""
+    """Read what a control asks. A blank says "none" only among tick boxes, none of which says so itself."""
     answers = tuple(dict.fromkeys(control.labels.values()))
     if control.type == "taxonomy":
         multiple, tick_boxes = control.attributes.get("maxusages") != "1", False
@@ -88,7 +88,7 @@ def _span_labels(control: Control, marking: Sequence[Control]) -> tuple[str, ...
 
 
 def _conditions(rule: Attributes, asking: Sequence[Control]) -> Iterator[Condition]:
-    """None where the rule is about regions, or about a control that is not learned."""
+    """Yield the condition that a visibleWhen rule sets, unless it is about regions or a control that is not learned."""
     when, listed = rule["visiblewhen"].lower(), _listed(rule.get("whenchoicevalue", ""))
     for parent in asking if when in ("choice-selected", "choice-unselected") else ():
         if parent.name == rule.get("whentagname"):

@@ -106,7 +106,7 @@ class AnswerClassifier:
 
 
 def fit_answers(labelled: Labelled, names: Features, exclusive: bool) -> AnswerClassifier:
-    """`names` has a row for each answer, which is all zeros if its name says nothing."""
+    """Fit and calibrate a classifier. `names` has a row for each answer, all zeros if its name says nothing."""
     classifier = _fit(labelled, names, exclusive)
     rows = np.arange(len(labelled.weights))
     held_out, scores = np.empty(0, np.int64), []

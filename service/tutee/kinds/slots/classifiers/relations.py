@@ -30,9 +30,9 @@ from tutee.text.tokens import words_of
 
 Marked = tuple[Document, Sequence[Span]]
 
-_VARIANCE = 9.0  # Of the Gaussian prior on each weight.
+_VARIANCE = 16.0  # Of the Gaussian prior on each weight.
 _STEPS = 60
-_GIVEN_FROM = 0.25  # The certainty at which a relation is given. F1 is best at about half of what it can reach.
+_GIVEN_FROM = 0.3  # The certainty at which a relation is given. F1 is best at about half of what it can reach.
 _SPARE_REACH = 2  # Spans beyond the furthest relation of the examples.
 _TOKENS_AT_ONCE = 6000
 
@@ -84,7 +84,7 @@ class RelationModel:
         return {"classifiers": listed, "reach": self.reach}, arrays
 
     def predict(self, documents: Sequence[Document], spans: Sequence[Mapping[Span, float]]) -> list[Found]:
-        """`spans` are each text's, in order, with their certainties."""
+        """Find each text's relations. `spans` are its spans, in order, with their certainties."""
         found: list[dict[Relation, float]] = [{} for _ in documents]
         # With no relation to learn from, it has no grounds to be sure that two spans have none.
         certainties = np.array([1.0 if self.classifiers or len(some) < 2 else 0.0 for some in spans])

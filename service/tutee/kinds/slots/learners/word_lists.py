@@ -13,7 +13,7 @@ class Match(NamedTuple):
 
 
 class WordLists:
-    """Phrases are compared without their spaces, so they match however the text was split into tokens."""
+    """Named lists of phrases. They are compared without spaces, so they match however a text was tokenised."""
 
     def __init__(self, lists: Mapping[str, Sequence[str]]) -> None:
         self.source = lists
@@ -28,7 +28,7 @@ class WordLists:
                     self._names[key].append(name)
 
     def find(self, sentences: Sequence[Sequence[str]]) -> list[Match]:
-        """Tokens are numbered on through the sentences."""
+        """Find the lists' phrases. Tokens are numbered on through the sentences."""
         matches: list[Match] = []
         base = 0
         for sentence in sentences if self._names else ():

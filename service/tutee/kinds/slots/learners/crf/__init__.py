@@ -2,7 +2,7 @@
 
 Each token gets a tag: outside, first of a span, or later in a span. A tag's score is linear in the token's vector
 and in sparse features of the words around it (`features`). Labels that never overlap share a chain, so they compete;
-the others get chains of their own (`targets`). Weights are fitted by L-BFGS under a Gaussian prior, starting from the
+the others get chains of their own (`marks`). Weights are fitted by L-BFGS under a Gaussian prior, starting from the
 previous model's, on the few tags of each token that are still in contention (`training`). Prediction is exact: a
 text's certainty is the probability of its best labelling, and a span's is its marginal probability (`lattice`).
 

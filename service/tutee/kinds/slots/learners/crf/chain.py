@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tutee.core.compiled import kernel
 from tutee.core.learner import Floats
-from tutee.kinds.slots.learners.crf.features import Hashes, Sheet
+from tutee.kinds.slots.learners.crf.features import FeatureBatch, Hashes
 from tutee.kinds.slots.learners.crf.lattice import Cells, Doubles, Indices, move_potentials
 
 Links = NDArray[np.uint32]
@@ -96,21 +96,21 @@ class Chain:
     def moves(self) -> Doubles:
         return move_potentials(self.transitions)
 
-    def prior_scores(self, sheet: Sheet) -> Floats:
-        scores = np.zeros((len(sheet.features), len(self.dense)), np.float32)
+    def prior_scores(self, batch: FeatureBatch) -> Floats:
+        scores = np.zeros((len(batch.features), len(self.dense)), np.float32)
         scores[:, 0] = _OUTSIDE_PRIOR
         first_tags = {track.label: 2 * k + 1 for k, track in enumerate(self.tracks) if not track.depth}
-        for first, last, name in sheet.listed:
+        for first, last, name in batch.listed:
             if tag := first_tags.get(name):
                 scores[first, tag] = scores[first + 1 : last + 1, tag + 1] = _LISTED_PRIOR
         return scores
 
-    def scores(self, sheet: Sheet) -> Floats:
-        scores = self.prior_scores(sheet)
+    def scores(self, batch: FeatureBatch) -> Floats:
+        scores = self.prior_scores(batch)
         for start in range(0, len(scores), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            scores[rows] += sheet.vectors[rows].astype(np.float32) @ self.dense.T
-        self.pairs.add_scores(sheet.features, self.sparse, scores)
+            scores[rows] += batch.vectors[rows].astype(np.float32) @ self.dense.T
+        self.pairs.add_scores(batch.features, self.sparse, scores)
         return scores
 
     def for_tracks(self, tracks: tuple[Track, ...]) -> "Chain":

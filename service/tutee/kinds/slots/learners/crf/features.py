@@ -1,7 +1,7 @@
 """Texts as arrays: each token's offsets, word vector and hashed sparse features.
 
 A token has a few attributes (its word, shape, affixes, place in the line), which are cached by text. A feature is an
-attribute of a nearby token, or a pair of them; features are cheap, and are made for a sheet of texts at a time.
+attribute of a nearby token, or a pair of them; features are cheap, and are made for a batch of texts at a time.
 """
 
 import struct
@@ -36,15 +36,15 @@ _TEMPLATES = np.array(
     + [(attribute, 0, NOTHING, 0) for attribute in (PREFIX, SUFFIX, LINE_HEAD, PLACE, INTRODUCTION, LISTED)]
     + [(GAP, 0, GAP, 1), (WORD, -1, WORD, 0), (WORD, 0, WORD, 1)]
 )
-_SHEET_TOKENS = 4096
+_BATCH_TOKENS = 4096
 _SHAPE_MARKS = [(regex.compile(pattern), mark) for pattern, mark in [
     (r"[\p{Ll}\p{M}]+", "x"), (r"\p{Lu}{2,}", "XX"), (r"\p{Lu}", "X"), (r"\d{5,}", "00000"), (r"\d", "0"),
     (r"\p{Han}+", "h"), (r"\p{Hiragana}+", "r"), (r"\p{Katakana}+", "k"), (r"\p{Lo}+", "o"), (r"\p{So}+", "s"),
 ]]  # fmt: skip
 
 
-class Sheet(NamedTuple):
-    """Some texts' tokens, end to end."""
+class FeatureBatch(NamedTuple):
+    """The features of some texts' tokens, end to end."""
 
     documents: Sequence[Document]
     bounds: Indices  # Where each text's tokens start, and where the last one's end.
@@ -69,7 +69,7 @@ def _word_attributes(word: str) -> bytes:
 
 @kernel
 def _add_layout(table: Hashes, characters: Hashes) -> None:
-    """A gap is nothing, spaces, a line break or an empty line. A place is coarser further into the text.
+    """Fill in the layout columns. A gap is nothing, spaces, a line break or an empty line; places grow coarser.
 
     A word's introduction is the head of the line where it was first seen, as "Speaker" is for a name that comes again.
     """
@@ -146,12 +146,12 @@ def _blend(words: Vectors, blended: Vectors) -> None:
             out[d] = min(max(mixed, np.int16(-127)), np.int16(127))
 
 
-def runs(documents: Sequence[Document]) -> Iterator[slice]:
-    """Stretches of `documents` that make a sheet each: small enough to stay in the processor's cache."""
-    return batches((len(words_of(document)) + 1 for document in documents), _SHEET_TOKENS)
+def batch_slices(documents: Sequence[Document]) -> Iterator[slice]:
+    """Stretches of `documents` that make a batch each: small enough to stay in the processor's cache."""
+    return batches((len(words_of(document)) + 1 for document in documents), _BATCH_TOKENS)
 
 
-def make_sheet(documents: Sequence[Document], encoder: Encoder | None, lists: WordLists) -> Sheet:
+def make_batch(documents: Sequence[Document], encoder: Encoder | None, lists: WordLists) -> FeatureBatch:
     tables = [attributes(document) for document in documents]
     sentences = [words_of(document) for document in documents]
     bounds = np.cumsum([0, *map(len, tables)])
@@ -165,4 +165,4 @@ def make_sheet(documents: Sequence[Document], encoder: Encoder | None, lists: Wo
     vectors = np.empty((len(table), encoder.width if encoder else 0), np.int8)
     for start, words in zip(bounds.tolist(), encoder.encode(sentences) if encoder else (), strict=False):
         _blend(words, vectors[start : start + len(words)])
-    return Sheet(documents, bounds, table[:, :WORD], features, vectors, listed)
+    return FeatureBatch(documents, bounds, table[:, :WORD], features, vectors, listed)

@@ -19,7 +19,7 @@ _DEEPEST = -200.0  # No live cell falls further below a token's best, so that so
 
 
 def move_potentials(transitions: Floats) -> Doubles:
-    """A later tag can follow only its own track's tags."""
+    """The potentials of the moves between tags. A later tag can follow only its own track's tags."""
     tags = np.arange(len(transitions))
     track = (tags + 1) // 2
     possible = (tags % 2 == 1) | (tags == 0) | (track[:, None] == track)

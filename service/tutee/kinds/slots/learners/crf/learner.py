@@ -12,15 +12,15 @@ from tutee.core.data import Example
 from tutee.core.learner import Capabilities, Model, Resources, Saved
 from tutee.formats.options import WORD_LISTS
 from tutee.kinds.slots.learners.crf.chain import Chain, Track
-from tutee.kinds.slots.learners.crf.features import make_sheet, runs
+from tutee.kinds.slots.learners.crf.features import batch_slices, make_batch
+from tutee.kinds.slots.learners.crf.marks import MOST_DEPTH, group_tracks, mark_example, overlaps
 from tutee.kinds.slots.learners.crf.model import ARRAYS, CrfModel
-from tutee.kinds.slots.learners.crf.targets import MOST_DEPTH, group_tracks, make_target, overlaps
-from tutee.kinds.slots.learners.crf.training import Lesson, fit_chain
+from tutee.kinds.slots.learners.crf.training import TrainingBatch, fit_chain
 from tutee.kinds.slots.learners.trims import learn_trims
 from tutee.kinds.slots.learners.word_lists import WordLists
 from tutee.kinds.slots.value import Slots
 
-_SHEETS_KEPT = 16  # About 100 MB of word vectors stay in memory between stages.
+_BATCHES_KEPT = 16  # About 100 MB of word vectors stay in memory between stages.
 
 
 @dataclass(frozen=True)
@@ -43,33 +43,33 @@ class CrfLearner:
         earlier = previous if isinstance(previous, CrfModel) else None
         same_lists = earlier and earlier.lists.source == word_lists
         lists = earlier.lists if earlier and same_lists else WordLists(word_lists)
-        targets = [make_target(example) for example in examples if example.weight > 0]
-        counts = Counter(mark.track for target in targets for mark in target.marks)
+        marked = [mark_example(example) for example in examples if example.weight > 0]
+        counts = Counter(mark.track for one in marked for mark in one.marks)
         # A list that is named after a label makes suggestions before that label has any example.
         labels = resources.labels or [track.label for track in counts] or word_lists
         counts.update({Track(name): 0 for name in word_lists if name in labels})
-        overlapping = overlaps(targets)
+        overlapping = overlaps(marked)
 
-        documents = [target.example.document for target in targets]
-        sheets = []
-        for number, run in enumerate(runs(documents)):
-            make = partial(make_sheet, documents[run], resources.encoder, lists)
-            sheets.append((targets[run], cache(make) if number < _SHEETS_KEPT else make))
+        documents = [one.example.document for one in marked]
+        batches = []
+        for number, run in enumerate(batch_slices(documents)):
+            make = partial(make_batch, documents[run], resources.encoder, lists)
+            batches.append((marked[run], cache(make) if number < _BATCHES_KEPT else make))
         width = resources.encoder.width if resources.encoder else 0
         chains = tuple(
-            fit_chain(_starting_chain(tracks, width, earlier), [Lesson(*sheet) for sheet in sheets], resources.seed)
+            fit_chain(
+                _starting_chain(tracks, width, earlier), [TrainingBatch(*batch) for batch in batches], resources.seed
+            )
             for tracks in group_tracks(counts, overlapping)
         )
         label_pairs = frozenset((one.label, other.label) for one, other in overlapping)
-        return CrfModel(
-            chains, label_pairs, learn_trims(target.example for target in targets), resources.encoder, lists
-        )
+        return CrfModel(chains, label_pairs, learn_trims(one.example for one in marked), resources.encoder, lists)
 
     def passed_over(self, example: Example[Slots]) -> list[str]:
         return [
             f"crf does not learn the {label!r} span {example.document.text[start:end][:60]!r}: "
             f"it covers no token, or lies inside {MOST_DEPTH} others of that label."
-            for start, end, label in (make_target(example).unmarked if example.value.fillers is None else ())
+            for start, end, label in (mark_example(example).unmarked if example.value.fillers is None else ())
         ]
 
     def load(self, saved: Saved, resources: Resources) -> CrfModel:

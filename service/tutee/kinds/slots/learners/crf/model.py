@@ -8,7 +8,7 @@ import numpy as np
 from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.core.learner import Encoder, Saved
 from tutee.kinds.slots.learners.crf.chain import Chain
-from tutee.kinds.slots.learners.crf.features import Sheet, make_sheet, runs
+from tutee.kinds.slots.learners.crf.features import FeatureBatch, batch_slices, make_batch
 from tutee.kinds.slots.learners.crf.lattice import Indices, decode
 from tutee.kinds.slots.learners.trims import Trims, trimmed
 from tutee.kinds.slots.learners.word_lists import WordLists
@@ -28,19 +28,19 @@ class CrfModel:
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
         if not self.chains:  # It has seen no span, so it has no grounds to be sure that there is none.
             return [Prediction(Slots(), 0.0) for _ in documents]
-        sheets = (make_sheet(documents[run], self.encoder, self.lists) for run in runs(documents))
-        return [prediction for sheet in sheets for prediction in self._predict_sheet(sheet)]
+        batches = (make_batch(documents[run], self.encoder, self.lists) for run in batch_slices(documents))
+        return [prediction for batch in batches for prediction in self._predict_batch(batch)]
 
-    def _predict_sheet(self, sheet: Sheet) -> list[Prediction[Slots]]:
-        found: list[dict[Span, Evidence]] = [{} for _ in sheet.documents]
+    def _predict_batch(self, batch: FeatureBatch) -> list[Prediction[Slots]]:
+        found: list[dict[Span, Evidence]] = [{} for _ in batch.documents]
         certainties = np.ones(len(found))
         for chain in self.chains:
-            rows, chances, of_chain = decode(chain.scores(sheet), sheet.bounds, chain.moves)
+            rows, probabilities, of_chain = decode(chain.scores(batch), batch.bounds, chain.moves)
             certainties *= of_chain
             texts, firsts, lasts, tracks = rows.T.tolist()
             labels = [chain.tracks[track].label for track in tracks]
-            evidence = map(Evidence, chances.tolist(), _reasons(sheet, firsts, lasts, labels))
-            for text, span, why in zip(texts, self._spans(sheet, rows, labels), evidence, strict=True):
+            evidence = map(Evidence, probabilities.tolist(), _reasons(batch, firsts, lasts, labels))
+            for text, span, why in zip(texts, self._spans(batch, rows, labels), evidence, strict=True):
                 found[text][span] = why
         if len(self.chains) > 1:
             found = [self._without_clashes(spans) for spans in found]
@@ -49,19 +49,20 @@ class CrfModel:
             for spans, certainty in zip(found, certainties.tolist(), strict=True)
         ]
 
-    def _spans(self, sheet: Sheet, rows: Indices, labels: list[str]) -> list[Span]:
-        """`rows` are as `decode` gives them."""
-        firsts, lasts = sheet.offsets[rows[:, 1]], sheet.offsets[rows[:, 2]]
+    def _spans(self, batch: FeatureBatch, rows: Indices, labels: list[str]) -> list[Span]:
+        """Turn rows of tokens, as `decode` gives them, into spans of characters."""
+        firsts, lasts = batch.offsets[rows[:, 1]], batch.offsets[rows[:, 2]]
         spans = list(map(Span, firsts[:, 0].tolist(), lasts[:, 1].tolist(), labels))
         for at, label in enumerate(labels if self.trims else ()):
             if label in self.trims:
-                text = sheet.documents[rows[at, 0]].text
+                text = batch.documents[rows[at, 0]].text
                 spans[at] = trimmed(self.trims, text, label, firsts[at].tolist(), lasts[at].tolist())
         return spans
 
     def _without_clashes(self, spans: dict[Span, Evidence]) -> dict[Span, Evidence]:
-        """In order. Of two that overlap, though their labels never did in the examples, the surer stays."""
-        ordered, beaten = sorted(spans), set()
+        """Sort the spans. Of two that overlap, though their labels never did in the examples, keep the surer."""
+        ordered = sorted(spans)
+        beaten = set()
         unfinished: list[Span] = []
         for span in ordered:
             unfinished = [other for other in unfinished if other.end > span.start]
@@ -81,6 +82,6 @@ class CrfModel:
         return Saved(meta, arrays)
 
 
-def _reasons(sheet: Sheet, firsts: list[int], lasts: list[int], labels: list[str]) -> list[str]:
-    listed = set(sheet.listed)
+def _reasons(batch: FeatureBatch, firsts: list[int], lasts: list[int], labels: list[str]) -> list[str]:
+    listed = set(batch.listed)
     return [f"in the word list {run[2]}" if run in listed else "" for run in zip(firsts, lasts, labels, strict=True)]

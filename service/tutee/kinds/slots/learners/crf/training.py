@@ -11,11 +11,11 @@ import numpy as np
 
 from tutee.core.learner import Floats
 from tutee.kinds.slots.learners.crf.chain import Chain
-from tutee.kinds.slots.learners.crf.features import Sheet, Vectors
+from tutee.kinds.slots.learners.crf.features import FeatureBatch, Vectors
 from tutee.kinds.slots.learners.crf.lattice import Cells, Indices, expect
 from tutee.kinds.slots.learners.crf.lbfgs import minimise
+from tutee.kinds.slots.learners.crf.marks import MarkedExample, tag_tokens
 from tutee.kinds.slots.learners.crf.objective import Objective, WorkingSet
-from tutee.kinds.slots.learners.crf.targets import Target, tag_tokens
 from tutee.text.tokens import words_of
 
 _STEPS = (8, 8, 12, 12, *[16] * 8)  # By stage. A warm start seldom needs more than two.
@@ -31,32 +31,32 @@ _LEAST_DOUBT = 0.02
 _FIRST_PART = 3
 
 
-class Lesson:
-    """One sheet's examples, for one chain. The sheet is made anew each time, since its word vectors are large."""
+class TrainingBatch:
+    """One batch's examples, for one chain. The batch is made anew each time, since its word vectors are large."""
 
-    def __init__(self, targets: Sequence[Target], make_sheet: Callable[[], Sheet]) -> None:
-        self._targets, self._make_sheet = targets, make_sheet
+    def __init__(self, marked: Sequence[MarkedExample], make_batch: Callable[[], FeatureBatch]) -> None:
+        self._marked, self._make_batch = marked, make_batch
         self._live: Cells | None = None
-        self.tokens = sum(len(words_of(target.example.document)) for target in targets)
+        self.tokens = sum(len(words_of(one.example.document)) for one in marked)
         self.risen = 0.0
 
     def working_set(self, chain: Chain, spare: int, rng: np.random.Generator, vectors: Vectors) -> WorkingSet:
-        """Its tokens' word vectors go to the start of `vectors`."""
-        sheet = self._make_sheet()
-        tags, allowed = tag_tokens(self._targets, sheet.bounds, chain.tracks)
-        marginals = _marginals(chain, sheet)
+        """Choose the batch's cells in contention. Their tokens' word vectors are written to the start of `vectors`."""
+        batch = self._make_batch()
+        tags, allowed = tag_tokens(self._marked, batch.bounds, chain.tracks)
+        marginals = _marginals(chain, batch)
         live = self._choose_cells(marginals, tags, spare, rng)
         rows = np.flatnonzero(live[:, 1:].any(axis=1))
-        texts = sheet.bounds.searchsorted(rows, "right") - 1
+        texts = batch.bounds.searchsorted(rows, "right") - 1
         starts = np.flatnonzero(np.diff(rows + texts, prepend=-2) > 1)
-        weights = np.array([target.example.weight for target in self._targets], np.float64)
-        prior_scores = chain.prior_scores(sheet)[rows]
+        weights = np.array([one.example.weight for one in self._marked], np.float64)
+        prior_scores = chain.prior_scores(batch)[rows]
         prior_scores[:, 0] += _MISS_MARGIN * (tags[rows] > 0)
-        vectors[: len(rows)] = sheet.vectors[rows]
+        vectors[: len(rows)] = batch.vectors[rows]
         return WorkingSet(
             lengths=np.diff(starts, append=len(rows)),
             weights=weights[texts[starts]],
-            features=sheet.features[rows],
+            features=batch.features[rows],
             prior_scores=prior_scores,
             tags=tags[rows],
             doubts=(marginals[rows] * (1 - marginals[rows]) + _LEAST_DOUBT) * live[rows],
@@ -68,44 +68,49 @@ class Lesson:
         live = np.zeros(marginals.shape, np.bool_) if self._live is None else self._live & (marginals > _STAYS)
         live[:, 0] = live[np.arange(len(tags)), tags] = True
         new = np.flatnonzero((marginals > _CONTENDS) & ~live)
-        chances = marginals.ravel()[new]
-        self.risen = float(chances[chances > _RISEN].sum())
+        probabilities = marginals.ravel()[new]
+        self.risen = float(probabilities[probabilities > _RISEN].sum())
         room = _RIVALS * np.count_nonzero(tags) + spare
         if len(new) > room:  # A sample in proportion to probability, which spreads out where all are alike.
-            new = new[np.argpartition(rng.standard_exponential(len(new)) / chances, room)[:room]]
+            new = new[np.argpartition(rng.standard_exponential(len(new)) / probabilities, room)[:room]]
         live.ravel()[new] = True
         self._live = live
         return live
 
 
-def _marginals(chain: Chain, sheet: Sheet) -> Floats:
-    scores = chain.scores(sheet)
-    marginals, everything = np.zeros_like(scores), np.ones(scores.shape, np.bool_)
-    weights = np.ones(len(sheet.documents))
-    expect(scores, everything, sheet.bounds, weights, chain.moves, marginals, np.zeros_like(chain.moves))
+def _marginals(chain: Chain, batch: FeatureBatch) -> Floats:
+    scores = chain.scores(batch)
+    marginals = np.zeros_like(scores)
+    everything = np.ones(scores.shape, np.bool_)
+    weights = np.ones(len(batch.documents))
+    expect(scores, everything, batch.bounds, weights, chain.moves, marginals, np.zeros_like(chain.moves))
     return marginals
 
 
-def fit_chain(chain: Chain, lessons: Sequence[Lesson], seed: int) -> Chain:
-    if not chain.sparse.size and len(lessons) > 2:  # From cold, a part of the data finds the way at a part of the cost.
-        chain = fit_chain(chain, lessons[::_FIRST_PART], seed)
+def fit_chain(chain: Chain, batches: Sequence[TrainingBatch], seed: int) -> Chain:
+    if not chain.sparse.size and len(batches) > 2:  # From cold, a part of the data finds the way at a part of the cost.
+        chain = fit_chain(chain, batches[::_FIRST_PART], seed)
     rng = np.random.default_rng(seed)
-    for stage, steps in enumerate(_STEPS if lessons else ()):
-        chain, finished = _run_stage(chain, lessons, steps, rng)
+    for stage, steps in enumerate(_STEPS if batches else ()):
+        chain, finished = _run_stage(chain, batches, steps, rng)
         if stage and finished:
             break
     return chain
 
 
-def _run_stage(chain: Chain, lessons: Sequence[Lesson], steps: int, rng: np.random.Generator) -> tuple[Chain, bool]:
+def _run_stage(
+    chain: Chain, batches: Sequence[TrainingBatch], steps: int, rng: np.random.Generator
+) -> tuple[Chain, bool]:
     # Vectors are the bulk of a working set, so they are gathered in place. Pages that stay unwritten cost nothing.
-    vectors, rows, parts = np.empty((sum(lesson.tokens for lesson in lessons), chain.dense.shape[1]), np.int8), 0, []
-    for lesson in lessons:
-        parts.append(lesson.working_set(chain, _SPARE_CELLS // len(lessons), rng, vectors[rows:]))
+    vectors = np.empty((sum(batch.tokens for batch in batches), chain.dense.shape[1]), np.int8)
+    rows = 0
+    parts = []
+    for batch in batches:
+        parts.append(batch.working_set(chain, _SPARE_CELLS // len(batches), rng, vectors[rows:]))
         rows += len(parts[-1].tags)
     work = WorkingSet(*map(np.concatenate, zip(*parts, strict=True)))
     parts.clear()
     objective = Objective(chain, work, vectors[:rows])
     point, still_falling = minimise(objective, objective.start(), objective.scales(), steps)
-    risen = sum(lesson.risen for lesson in lessons) / max(1, int(np.count_nonzero(work.tags)))
+    risen = sum(batch.risen for batch in batches) / max(1, int(np.count_nonzero(work.tags)))
     return objective.chain_at(point), risen <= _SETTLED and still_falling <= _CONVERGED

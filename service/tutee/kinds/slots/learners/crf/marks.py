@@ -24,13 +24,15 @@ class Mark(NamedTuple):
     track: Track
 
 
-class Target(NamedTuple):
+class MarkedExample(NamedTuple):
+    """An example with its spans as runs of tokens."""
+
     example: Example[Slots]
     marks: list[Mark]  # Left to right, the outer first.
     unmarked: list[Span]  # Those that touch no token, or are nested too deep.
 
 
-def make_target(example: Example[Slots]) -> Target:
+def mark_example(example: Example[Slots]) -> MarkedExample:
     table = attributes(example.document)
     spans = sorted(example.value.spans, key=lambda span: (span.start, -span.end, span.label))
     firsts = table[:, END].searchsorted([span.start for span in spans], "right").tolist()
@@ -47,15 +49,15 @@ def make_target(example: Example[Slots]) -> Target:
                 break
         else:
             unmarked.append(span)
-    return Target(example, marks, unmarked)
+    return MarkedExample(example, marks, unmarked)
 
 
-def overlaps(targets: Iterable[Target]) -> set[tuple[Track, Track]]:
+def overlaps(marked: Iterable[MarkedExample]) -> set[tuple[Track, Track]]:
     """The tracks that share a token somewhere, in both orders."""
     found = set()
-    for target in targets:
+    for one in marked:
         unfinished: list[Mark] = []
-        for mark in target.marks:
+        for mark in one.marks:
             unfinished = [other for other in unfinished if other.last >= mark.first]
             for other in unfinished:
                 found |= {(mark.track, other.track), (other.track, mark.track)}
@@ -64,7 +66,7 @@ def overlaps(targets: Iterable[Target]) -> set[tuple[Track, Track]]:
 
 
 def group_tracks(counts: Counter[Track], overlapping: set[tuple[Track, Track]]) -> list[tuple[Track, ...]]:
-    """Greedy colouring, the commonest first."""
+    """Group the tracks into chains in which none overlap, by greedy colouring with the commonest first."""
     groups: list[list[Track]] = []
     for track in sorted(counts, key=lambda track: (-counts[track], track)):
         for group in groups:
@@ -76,7 +78,7 @@ def group_tracks(counts: Counter[Track], overlapping: set[tuple[Track, Track]]) 
     return [tuple(sorted(group)) for group in groups]
 
 
-def tag_tokens(targets: Sequence[Target], bounds: Indices, tracks: Sequence[Track]) -> tuple[Indices, Cells]:
+def tag_tokens(marked: Sequence[MarkedExample], bounds: Indices, tracks: Sequence[Track]) -> tuple[Indices, Cells]:
     """Each token's tag, and the cells that agree with the annotation.
 
     A label that the annotator could not choose may be on any token that they left outside.
@@ -84,7 +86,7 @@ def tag_tokens(targets: Sequence[Target], bounds: Indices, tracks: Sequence[Trac
     first_tags = {track: 2 * k + 1 for k, track in enumerate(tracks)}
     tags = np.zeros(bounds[-1], np.int64)
     allowed = np.zeros((len(tags), 2 * len(tracks) + 1), np.bool_)
-    for (example, marks, _), start, end in zip(targets, bounds.tolist(), bounds[1:].tolist(), strict=False):
+    for (example, marks, _), start, end in zip(marked, bounds.tolist(), bounds[1:].tolist(), strict=False):
         for first, last, track in marks:
             if tag := first_tags.get(track):
                 tags[start + first] = tag
