@@ -53,9 +53,7 @@ def train_network(network: Network, batch: TrainingBatch, order: Integers, rates
         word_error, wrong_words = np.zeros((words, units), np.float32), np.zeros(words, np.int64)
         output_error, wrong_outputs = np.zeros((outputs, units), np.float32), np.zeros(outputs, np.int64)
         for step in range(first_step, last_step):
-            if (
-                _uniform(rng_state) * (1 + streaks[step]) > 1
-            ):  # A step that is always taken rightly is seldom looked at.
+            if _uniform(rng_state) * (1 + streaks[step]) > 1:  # Mostly skip a step that is always right.
                 continue
             state, count, low, high, gold, gold_output = batch.steps[step]
             their_words = batch.group_words[state + 1 : state + 1 + count]

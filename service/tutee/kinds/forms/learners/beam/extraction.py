@@ -41,11 +41,8 @@ def next_step(
         options, anchor = null + 1, null
     table = crosses[starts[own] : starts[own + 1]]
     keys, bounds = np.empty(len(crosses) + options * len(table), np.int64), np.zeros(options + 2, np.int64)
-    choices, their_words, attrs = (
-        np.empty(options, np.int64),
-        np.empty(options, np.int64),
-        np.empty(f.COLUMNS, np.int64),
-    )
+    choices, their_words = np.empty(options, np.int64), np.empty(options, np.int64)
+    attrs = np.empty(f.COLUMNS, np.int64)
     for column in range(f.COLUMNS):
         attrs[column] = words[anchor, column] if column < f.WORD_COLUMNS else ABSENT
     _set_form(attrs, state, templates, goal - 1 if low < t.CLOSE else goal)

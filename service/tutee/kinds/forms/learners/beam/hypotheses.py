@@ -10,7 +10,7 @@ from tutee.core.data import Evidence, Part
 from tutee.kinds.forms.equivalence import equivalent, goal_parts
 from tutee.kinds.forms.learners.beam.grammar import Step
 from tutee.kinds.forms.learners.beam.questions import Featuriser, Question
-from tutee.kinds.forms.learners.beam.reranking import WEIGHTS, RerankFeatures
+from tutee.kinds.forms.learners.beam.reranking import WEIGHTS, Features
 from tutee.kinds.forms.learners.beam.transitions import CONSTANT_STEP, FIRST_TEMPLATE, VARIABLE_STEP
 from tutee.kinds.forms.learners.templates import build
 from tutee.kinds.forms.terms import Compound, Constant, Term, subterms
@@ -51,7 +51,7 @@ class Hypothesis:
 
 
 def merge(
-    derivations: Sequence[tuple[list[Step], RerankFeatures]], question: Question, featuriser: Featuriser
+    derivations: Sequence[tuple[list[Step], Features]], question: Question, featuriser: Featuriser
 ) -> list[Hypothesis]:
     """Take a softmax over the reranked derivations, and add up those of equivalent forms."""
     ranked = sorted(((sum(map(mul, features, WEIGHTS)), steps) for steps, features in derivations), reverse=True)

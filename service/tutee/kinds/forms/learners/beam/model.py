@@ -76,7 +76,7 @@ class BeamModel:
             for document, encoded in zip(documents, encode(documents, self.encoder), strict=True)
         ]
 
-    def derivations(self, question: Question) -> list[tuple[list[Step], reranking.RerankFeatures]]:
+    def derivations(self, question: Question) -> list[tuple[list[Step], reranking.Features]]:
         first = transitions.first_state(len(question.words.named), 2 * self.max_steps)
         learned = self.network, self.keys, self._directory, CROSSES, TABLE_STARTS, self.featuriser.grammar.table
         asked = question.words.table, question.mentions, question.vectors, question.priors
@@ -103,9 +103,8 @@ class BeamModel:
         hypotheses = merge(found, question, self.featuriser)
         best = max(hypotheses, key=lambda hypothesis: hypothesis.share)
         certainty = best.share * min(1.0, sum(math.exp(features.scorer) for _, features in found))
-        return Prediction(
-            best.form, certainty, {whole_part(best.form): Evidence(certainty)} | evidence(best, hypotheses)
-        )
+        parts = {whole_part(best.form): Evidence(certainty)} | evidence(best, hypotheses)
+        return Prediction(best.form, certainty, parts)
 
     def save(self) -> Saved:
         featuriser = self.featuriser

@@ -23,7 +23,7 @@ _ARGUMENTS = 1024
 MIN_NEW = 0.1  # People ask about names that the facts lack, even if no training question did.
 
 
-class RerankFeatures(NamedTuple):
+class Features(NamedTuple):
     scorer: float  # The log probability of the steps.
     left_over: float  # The log probability of the unused words' calling for nothing.
     names_left: float  # The number of unused words that are part of a name.
@@ -36,7 +36,7 @@ class RerankFeatures(NamedTuple):
     repeated: float  # The log probability of a goal's, or an argument's, being there twice.
 
 
-WEIGHTS = RerankFeatures(0.9, 0.6, -1.7, 0.35, 0.4, -1.5, -0.9, 1.3, 1.0, 0.5)
+WEIGHTS = Features(0.9, 0.6, -1.7, 0.35, 0.4, -1.5, -0.9, 1.3, 1.0, 0.5)
 
 
 def patterns(steps: Iterable[Step], question: Question) -> list[Pattern]:
@@ -67,7 +67,7 @@ def patterns(steps: Iterable[Step], question: Question) -> list[Pattern]:
 
 def features(
     steps: Sequence[Step], score: float, question: Question, senses: Sequence[str], seen: Counter[Pattern]
-) -> RerankFeatures:
+) -> Features:
     """Compute a derivation's features. `senses` names each output; `seen` counts the `patterns` of training."""
     sums = [0.0] * (REPEATED + 1)
     forms = seen[(FORM,)]
@@ -80,7 +80,7 @@ def features(
         elif sort >= PAIR and pattern not in seen:
             sums[sort] += math.log1p(seen[ROLE, pattern[1]] * seen[ROLE, pattern[2]] / forms) if sort == PAIR else 1
     of_form = (sums[sort] for sort in (COPIED, PLACED, PAIR, LONELY, APART, REPEATED))
-    return RerankFeatures(score, *_word_features(steps, question, senses), *of_form)
+    return Features(score, *_word_features(steps, question, senses), *of_form)
 
 
 def _word_features(steps: Sequence[Step], question: Question, senses: Sequence[str]) -> tuple[float, int, float]:

@@ -39,6 +39,14 @@ class Matches(NamedTuple):
     lengths: Integers
 
 
+class _Arrays(NamedTuple):
+    rows: Integers  # A row for each position.
+    edges: Integers  # The positions of the words of bucket b are places[edges[b] : edges[b + 1]].
+    places: Integers
+    starts: Integers  # Working space: where a rule's filler might start,
+    marks: Integers  # and which call last put each position there.
+
+
 class Index:
     """Texts ready for matching. It keeps working space, so each thread needs its own."""
 
@@ -47,9 +55,9 @@ class Index:
         self.rows = np.concatenate([_WALL, *(rows for text in texts for rows in (text.rows, _WALL))])
         self.sizes = np.array([len(text.rows) + 1 for text in texts], np.int64)
         self.firsts = np.cumsum(self.sizes) - self.sizes + 1  # The position of each text's first token.
-        self._edges = np.zeros(2 ** (len(self.rows) // 2).bit_length() + 2, np.int64)
-        self._places, self._scratch, self._marks = np.zeros((3, len(self.rows)), np.int64)
-        _sort_into_buckets(self.rows, self._edges, self._places)
+        edges = np.zeros(2 ** (len(self.rows) // 2).bit_length() + 2, np.int64)
+        self._arrays = _Arrays(self.rows, edges, *np.zeros((3, len(self.rows)), np.int64))
+        _sort_into_buckets(self.rows, edges, self._arrays.places)
 
     def text_at(self, positions: Integers) -> Integers:
         return np.searchsorted(self.firsts, positions, "right") - 1
@@ -58,7 +66,7 @@ class Index:
         code, size = patterns.compile_rules(rules), len(self.rows)
         while True:
             found = np.empty((size, 3), np.int64)
-            size = _extract(code, self.rows, self._edges, self._places, self._scratch, self._marks, found)
+            size = _extract(code, self._arrays, found)
             if size <= len(found):
                 return Matches(*found[:size].T)
 
@@ -68,14 +76,13 @@ class Index:
         Once the wrong outweigh the right by `patience`, the rule is hopeless, and the rest of them are estimated.
         """
         counts = np.zeros((len(rules), 2))
-        code = patterns.compile_rules(rules)
-        _count(code, self.rows, self._edges, self._places, self._scratch, self._marks, *gold, patience, counts)
+        _count(patterns.compile_rules(rules), self._arrays, gold, patience, counts)
         return counts
 
 
 @kernel
 def _sort_into_buckets(rows: Integers, edges: Integers, places: Integers) -> None:
-    """Sort positions by word, so that those of bucket b are at places[edges[b] : edges[b + 1]]."""
+    """Sort the positions by their words' buckets."""
     last = len(edges) - 3
     for position in range(len(rows)):
         edges[(rows[position, WORD] & last) + 2] += 1
@@ -150,8 +157,9 @@ def _lengths(code: Integers, before: int, filler: int, after: int, rows: Integer
 
 
 @kernel
-def _starts(code: Integers, before: int, edges: Integers, places: Integers, starts: Integers, marks: Integers) -> int:
+def _starts(code: Integers, before: int, arrays: _Arrays) -> int:
     """Put in `starts` the positions where the rule's filler might start, and return their number."""
+    _, edges, places, starts, marks = arrays
     last, total = len(edges) - 3, len(places)
     cheapest, anchor, nearest, farthest = total, -1, 0, 0
     at, low, high = before, 0, 0  # The fewest and most tokens between the filler's start and this element.
@@ -186,25 +194,18 @@ def _starts(code: Integers, before: int, edges: Integers, places: Integers, star
 
 
 @kernel
-def _extract(
-    code: Integers,
-    rows: Integers,
-    edges: Integers,
-    places: Integers,
-    scratch: Integers,
-    marks: Integers,
-    found: Integers,
-) -> int:
+def _extract(code: Integers, arrays: _Arrays, found: Integers) -> int:
     """Fill `found` as far as it goes, and return the number of extractions."""
+    rows, starts = arrays.rows, arrays.starts
     size, rule, before = 0, 0, int(np.intp(0))
     while before < len(code):
         filler = _after(code, before)
         after = _after(code, filler)
-        for number in range(_starts(code, before, edges, places, scratch, marks)):
-            lengths, length = _lengths(code, before, filler, after, rows, scratch[number]), 0
+        for number in range(_starts(code, before, arrays)):
+            lengths, length = _lengths(code, before, filler, after, rows, starts[number]), 0
             while lengths:
                 if lengths & 1 and size < len(found):
-                    found[size, 0], found[size, 1], found[size, 2] = rule, scratch[number], length
+                    found[size, 0], found[size, 1], found[size, 2] = rule, starts[number], length
                 size += lengths & 1
                 lengths >>= 1
                 length += 1
@@ -223,32 +224,24 @@ def _popcount(bits: int) -> int:
 
 
 @kernel
-def _count(
-    code: Integers,
-    rows: Integers,
-    edges: Integers,
-    places: Integers,
-    scratch: Integers,
-    marks: Integers,
-    gold_starts: Integers,
-    gold: Integers,
-    weights: Doubles,
-    patience: float,
-    counts: Doubles,
-) -> None:
+def _count(code: Integers, arrays: _Arrays, gold: GoldFillers, patience: float, counts: Doubles) -> None:
+    rows, starts = arrays.rows, arrays.starts
+    gold_starts, gold_lengths, weights = gold
     before = int(np.intp(0))
     for rule in range(len(counts)):
         filler = _after(code, before)
         after = _after(code, filler)
-        size = _starts(code, before, edges, places, scratch, marks)
+        size = _starts(code, before, arrays)
         right = wrong = 0.0
         for number in range(min(size, len(gold_starts))):
-            start = scratch[number] if size < len(gold_starts) else gold_starts[number]
-            if gold[start]:
-                right += weights[start] * _popcount(_lengths(code, before, filler, after, rows, start) & gold[start])
+            start = starts[number] if size < len(gold_starts) else gold_starts[number]
+            wanted = gold_lengths[start]
+            if wanted:
+                right += weights[start] * _popcount(_lengths(code, before, filler, after, rows, start) & wanted)
         for number in range(size):
-            start = scratch[number]
-            wrong += weights[start] * _popcount(_lengths(code, before, filler, after, rows, start) & ~gold[start])
+            start = starts[number]
+            found = _lengths(code, before, filler, after, rows, start)
+            wrong += weights[start] * _popcount(found & ~gold_lengths[start])
             if wrong > right + patience:
                 wrong *= size / (number + 1)
                 break

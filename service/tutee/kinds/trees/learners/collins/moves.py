@@ -18,7 +18,7 @@ from tutee.kinds.trees.learners.counting.items import (
     replay,
 )
 from tutee.kinds.trees.learners.counting.nodes import COMMA, NO_MARK, QUOTE
-from tutee.kinds.trees.learners.counting.pruning import RIGHT, CoarseGrammar, CoarseScores
+from tutee.kinds.trees.learners.counting.pruning import RIGHT, Coarse, CoarseScores
 from tutee.kinds.trees.learners.counting.tables import Ints, Records, backoff, jitable, mix
 
 _HEAD, _FRAME, _MODIFIER, _TAG, _WORD, _ROOT, _PAUSE = range(7)  # The distributions.
@@ -170,5 +170,5 @@ def count(ctx: Context, moves: Ints, stack: Records) -> None:
 
 
 @kernel
-def parse(ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, search: Search, chart: Chart) -> int:
+def parse(ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart) -> int:
     return fill(_move, ctx, coarse, scores, search, chart)

@@ -27,7 +27,7 @@ from tutee.kinds.trees.learners.counting.items import (
     make,
     start_word,
 )
-from tutee.kinds.trees.learners.counting.pruning import RIGHT, CoarseGrammar, CoarseScores, span_of
+from tutee.kinds.trees.learners.counting.pruning import RIGHT, Coarse, CoarseScores, span_of
 from tutee.kinds.trees.learners.counting.tables import Ints, Records, jitable, mix
 
 EDGE = np.dtype([("item", "i8"), ("first", "i8"), ("second", "i8"), ("prob", "f8"), ("inside", "f8")])
@@ -65,7 +65,7 @@ class Search(NamedTuple):
 
 
 @jitable
-def fill(move: Move, ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, search: Search, chart: Chart) -> int:
+def fill(move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart) -> int:
     """Fill the chart, and return the item that stands for all whole parses, or NONE."""
     items, counters = chart.items, chart.counters
     for counter in range(len(counters)):
@@ -87,9 +87,8 @@ def fill(move: Move, ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, 
                 for index in range(latest, made):
                     _advance(move, ctx, coarse, scores, search, chart, index)
                 best = max(best, _set_merits(move, ctx, coarse, scores, chart))
-                _keep(
-                    ctx, search, chart, span, best * min(search.beam / max(scores.mass[span], search.threshold), 0.05)
-                )
+                beam = min(search.beam / max(scores.mass[span], search.threshold), 0.05)
+                _keep(ctx, search, chart, span, best * beam)
                 latest = made
             _rescale(search, chart, span, scores.mass[span] / best)
 
@@ -119,7 +118,7 @@ def _add_words(ctx: Context, search: Search, chart: Chart, position: int) -> Non
 
 
 @jitable
-def _column(ctx: Context, coarse: CoarseGrammar, site: int, phase: int) -> int:
+def _column(ctx: Context, coarse: Coarse, site: int, phase: int) -> int:
     """Where the first pass has its scores for open items like this."""
     return int(phase * len(coarse.label_of) + coarse.state_of[ctx.sites[site].label, ctx.sites[site].child])
 
@@ -128,7 +127,7 @@ def _column(ctx: Context, coarse: CoarseGrammar, site: int, phase: int) -> int:
 def _join(
     move: Move,
     ctx: Context,
-    coarse: CoarseGrammar,
+    coarse: Coarse,
     scores: CoarseScores,
     search: Search,
     chart: Chart,
@@ -160,7 +159,7 @@ def _join(
 
 @jitable
 def _advance(
-    move: Move, ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, search: Search, chart: Chart, index: int
+    move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart, index: int
 ) -> None:
     """Make the moves that leave an item's span as it is: STOP and PROJECT."""
     items, counters, item = chart.items, chart.counters, chart.items[index]
@@ -209,7 +208,7 @@ def _identity(item: Item) -> int:
 
 
 @jitable
-def _set_merits(move: Move, ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, chart: Chart) -> float:
+def _set_merits(move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, chart: Chart) -> float:
     """Give the batch's items their merits, and return the highest."""
     best = 0.0
     for index in range(chart.counters[_BATCH_ITEMS], chart.counters[ITEMS]):

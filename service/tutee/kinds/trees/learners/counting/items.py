@@ -52,9 +52,7 @@ class Context(NamedTuple):
     marks: Ints  # The `nodes.mark_of` each word, and of a full stop after the last.
 
 
-Move = Callable[
-    [Context, int, Item, Item, int], float
-]  # From the context, the move, the item, the other item and the way.
+Move = Callable[[Context, int, Item, Item, int], float]  # Takes the kind of move, the item, the other, and the way.
 
 
 @jitable

@@ -14,7 +14,7 @@ from tutee.kinds.trees.learners.counting.heads import HeadRules, head_rules
 from tutee.kinds.trees.learners.counting.items import ATTACH, ITEM, MAKE_ROOT, PROJECT, SITE, STOP, WORD, Context, Site
 from tutee.kinds.trees.learners.counting.nodes import TAG, Branch, Symbol, mark_of
 from tutee.kinds.trees.learners.counting.parse import Parse, Parser, WeightedTree
-from tutee.kinds.trees.learners.counting.pruning import CoarseGrammar, CoarseScores
+from tutee.kinds.trees.learners.counting.pruning import Coarse, CoarseScores
 from tutee.kinds.trees.learners.counting.tables import Counts, EventCounts, Ints, Numbering, Records, from_rows, to_rows
 
 _THRESHOLDS = ((1e-4, 3e-4), (1e-7, 1e-6))  # The least posterior and the beam: at first, and if that finds no parse.
@@ -26,14 +26,14 @@ class Formalism(NamedTuple):
     analyse: Callable[[Branch, HeadRules, Numbering[Symbol], Numbering[Site]], tuple[Branch, list[int]]]
     traits: Callable[[Symbol], int]
     replay: Callable[[Context, Ints, Records], None]  # `items.replay` and `chart.fill`, compiled with its moves.
-    fill: Callable[[Context, CoarseGrammar, CoarseScores, Search, Chart], int]
+    fill: Callable[[Context, Coarse, CoarseScores, Search, Chart], int]
 
 
 class _Tables(NamedTuple):
     """What parsing needs, worked out from the counts."""
 
     ctx: Context
-    coarse: CoarseGrammar
+    coarse: Coarse
     search: Search
     is_tag: Ints
 

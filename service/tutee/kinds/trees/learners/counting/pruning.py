@@ -23,7 +23,9 @@ ROOT = -1  # In place of a parent.
 _MAX_OWN_STATES = 100  # Rarer pairs of label and head child share a state for each label.
 
 
-class CoarseGrammar(NamedTuple):
+class Coarse(NamedTuple):
+    """The first pass's grammar."""
+
     state_of: Ints  # [label, head child]; -1 if never seen.
     label_of: Ints  # [state]
     pairs: Ints  # Rows of head child and state,
@@ -49,7 +51,7 @@ def span_of(start: int, end: int) -> int:
     return end * (end - 1) // 2 + start
 
 
-def estimate(events: Ints, symbols: int) -> CoarseGrammar:
+def estimate(events: Ints, symbols: int) -> Coarse:
     """Estimate the coarse grammar from rows of parent, head child, phase, modifier and count."""
     at_root = events[:, 0] == ROOT
     roots = np.bincount(events[at_root, 1], events[at_root, 4], symbols)
@@ -78,9 +80,7 @@ def estimate(events: Ints, symbols: int) -> CoarseGrammar:
     chains[chains < 1e-12] = 0  # Rounding leaves specks, some negative.
     roots = roots / roots.sum() + 1e-4 * uses.any(axis=1)
     modifiers = np.ascontiguousarray(probs[:STOP]).reshape(symbols, -1)
-    return CoarseGrammar(
-        state_of, label_of, np.column_stack([children, states]), pair_probs, modifiers, stops, chains, roots
-    )
+    return Coarse(state_of, label_of, np.column_stack([children, states]), pair_probs, modifiers, stops, chains, roots)
 
 
 def _smooth(counts: Doubles, lower: Doubles) -> Doubles:
@@ -88,7 +88,7 @@ def _smooth(counts: Doubles, lower: Doubles) -> Doubles:
     return np.asarray((counts + reserve * lower) / (counts.sum(axis=-1, keepdims=True) + reserve))
 
 
-def inside_outside(coarse: CoarseGrammar, leaves: Records, size: int, threshold: float) -> CoarseScores:
+def inside_outside(coarse: Coarse, leaves: Records, size: int, threshold: float) -> CoarseScores:
     """Run inside-outside, skipping spans with a posterior under `threshold`. Without a parse, every mass is zero."""
     spans, symbols = size * (size + 1) // 2, len(coarse.roots)
     opened, closed = np.zeros((4, spans, coarse.stops.size)), np.zeros((3, spans, symbols))
@@ -114,7 +114,7 @@ def _add_products(
 
 
 @fast_kernel
-def _inside(coarse: CoarseGrammar, scores: CoarseScores, size: int, taken: Doubles, branching: Doubles) -> None:
+def _inside(coarse: Coarse, scores: CoarseScores, size: int, taken: Doubles, branching: Doubles) -> None:
     """Fill in the inside scores. `taken` is a span's as a modifier to each state; `branching`, before unaries."""
     opened, stops, states = scores.open_inside, coarse.stops, len(coarse.label_of)
     for width in range(1, size + 1):
@@ -154,7 +154,7 @@ def _gather(here: Doubles, opened: Doubles, taken: Doubles, start: int, end: int
 
 
 @jitable
-def _scatter(scores: CoarseScores, taken: Doubles, taken_outside: Doubles, start: int, end: int, states: int) -> None:
+def _scatter(scores: CoarseScores, taken: Doubles, taken_out: Doubles, start: int, end: int, states: int) -> None:
     here = scores.open_outside[span_of(start, end)]
     for split in range(start + 1, end):
         left, right = span_of(start, split), span_of(split, end)
@@ -162,17 +162,17 @@ def _scatter(scores: CoarseScores, taken: Doubles, taken_outside: Doubles, start
             head, modifier = (left, right) if phase < 2 else (right, left)
             at, grown = phase * states, (phase | 1) * states
             _add_products(scores.open_outside[head], at, here, grown, taken[modifier], at, states)
-            _add_products(taken_outside[modifier], at, here, grown, scores.open_inside[head], at, states)
+            _add_products(taken_out[modifier], at, here, grown, scores.open_inside[head], at, states)
 
 
 @fast_kernel
 def _outside(
-    coarse: CoarseGrammar,
+    coarse: Coarse,
     scores: CoarseScores,
     size: int,
     threshold: float,
     taken: Doubles,
-    taken_outside: Doubles,
+    taken_out: Doubles,
     topmost: Doubles,
 ) -> None:
     """Fill in the outside scores. `topmost` is a label's where no unary phrase is above it."""
@@ -180,7 +180,7 @@ def _outside(
     for width in range(size, 0, -1):
         for start in range(size - width + 1):
             span = span_of(start, start + width)
-            here, opened, as_modifier = scores.open_outside[span], scores.open_inside[span], taken_outside[span]
+            here, opened, as_modifier = scores.open_outside[span], scores.open_inside[span], taken_out[span]
             mass = 1.0 if width == size else 0.0
             for index in range(len(here)):
                 mass += here[index] * opened[index] + as_modifier[index] * taken[span, index]
@@ -207,4 +207,4 @@ def _outside(
                 here[2 * states + state] += closed * stops[2, state]
                 here[states + state] += here[2 * states + state] * stops[1, state]
                 here[state] += here[2 * states + state] * stops[0, state]
-            _scatter(scores, taken, taken_outside, start, start + width, states)
+            _scatter(scores, taken, taken_out, start, start + width, states)

@@ -170,9 +170,8 @@ def _learn(table: Table, features: Ints, tags: Ints) -> None:
         add(table, mix(_TAGS, 0), tag, table.weight)
         add(table, mix(_TAGS, features[position, _EXACT]), tag, table.weight)
         add(table, mix(_FREQUENCY, features[position, _LOWER]), 0, table.weight)
-        novelty = add(
-            table, mix(_TAGS, features[position, _EXACT], features[position, _FIRST_FEATURE + 1]), tag, table.weight
-        )
+        word_type = mix(_TAGS, features[position, _EXACT], features[position, _FIRST_FEATURE + 1])
+        novelty = add(table, word_type, tag, table.weight)
         for column in range(_FIRST_FEATURE, features.shape[1]):
             if features[position, column] != 0:
                 add(table, mix(_TAGS, features[position, column]), tag, novelty)

@@ -16,7 +16,7 @@ from tutee.kinds.trees.learners.counting.items import (
     Item,
     replay,
 )
-from tutee.kinds.trees.learners.counting.pruning import RIGHT, CoarseGrammar, CoarseScores
+from tutee.kinds.trees.learners.counting.pruning import RIGHT, Coarse, CoarseScores
 from tutee.kinds.trees.learners.counting.tables import Ints, Records, backoff, jitable, mix
 from tutee.kinds.trees.learners.ltag.extraction import IS_PHRASE, SLOT_BITS
 
@@ -157,5 +157,5 @@ def count(ctx: Context, moves: Ints, stack: Records) -> None:
 
 
 @kernel
-def parse(ctx: Context, coarse: CoarseGrammar, scores: CoarseScores, search: Search, chart: Chart) -> int:
+def parse(ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart) -> int:
     return fill(_move, ctx, coarse, scores, search, chart)

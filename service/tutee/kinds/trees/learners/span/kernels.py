@@ -44,9 +44,7 @@ def sum_spans(opens: Floats, closes: Floats, means: Floats, lengths: Floats, spa
 
 
 @fast_kernel
-def sum_spans_backward(
-    opens: Floats, closes: Floats, means: Floats, lengths: Floats, spans: Indices, sums: Floats
-) -> None:
+def backprop_spans(opens: Floats, closes: Floats, means: Floats, lengths: Floats, spans: Indices, sums: Floats) -> None:
     """Add the gradients in `sums` to the other four arrays: the transpose of `sum_spans`."""
     for row in range(len(spans)):
         i, length = spans[row, 0], spans[row, 1]

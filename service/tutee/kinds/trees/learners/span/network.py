@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tutee.core.learner import Floats
 from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, span_marginals
 from tutee.kinds.trees.learners.span.inputs import Rows, input_matrix
-from tutee.kinds.trees.learners.span.kernels import score_spans, sum_spans, sum_spans_backward
+from tutee.kinds.trees.learners.span.kernels import backprop_spans, score_spans, sum_spans
 
 Weights = dict[str, Floats]
 
@@ -146,7 +146,7 @@ def gradients(weights: Weights, instances: Sequence[Instance], dropouts: Sequenc
     d_units *= units > 0
 
     d_opens, d_closes, d_means, d_lengths = (np.zeros_like(term) for term in net.terms)
-    sum_spans_backward(d_opens, d_closes, d_means, d_lengths, spans, d_units)
+    backprop_spans(d_opens, d_closes, d_means, d_lengths, spans, d_units)
     grads["opens"], grads["closes"] = net.sides.T @ d_opens, net.sides.T @ d_closes
     grads["means"], grads["lengths"] = net.words.T @ d_means[net.posts], _LENGTH_CLASSES.T @ d_lengths
     d_sides = d_opens @ weights["opens"].T + d_closes @ weights["closes"].T

@@ -50,9 +50,8 @@ class SpanLearner:
 
 def _fingerprint(example: Example[Tree]) -> int:
     tree = example.value
-    content = ascii(
-        (tree.words, [(c.start, c.end, c.label) for c in tree.constituents], tree.tags, float(example.weight))
-    )
+    brackets = [(c.start, c.end, c.label) for c in tree.constituents]
+    content = ascii((tree.words, brackets, tree.tags, float(example.weight)))
     return int.from_bytes(blake2b(content.encode(), digest_size=8).digest())
 
 
