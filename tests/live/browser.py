@@ -16,12 +16,16 @@ _POINT = """([i, side]) => {
   }}"""
 
 
-def open_label_stream(page, studio, project, ready=".htx-highlight"):
+def log_in(page, studio):
     page.goto(f"{studio.url}/user/login/")
     page.fill("#email", studio.login.email)
     page.fill("#password", studio.login.password)
     page.click("form button[type=submit]")
     page.wait_for_url(lambda url: "login" not in url)
+
+
+def open_label_stream(page, studio, project, ready=".htx-highlight"):
+    log_in(page, studio)
     page.goto(f"{studio.url}/projects/{project}/data")
     page.get_by_role("button", name="Label All Tasks").click()
     page.wait_for_selector(ready)

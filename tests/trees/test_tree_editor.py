@@ -19,6 +19,7 @@ from tutee.kinds.trees.value import Tree
 EDITOR = TREES.editor
 CONFIG = LabelConfig.parse(EDITOR.config(LABELS))
 TARGETS = EDITOR.targets(CONFIG)
+UNRANKED = EDITOR.targets(LabelConfig.parse(EDITOR.config(LABELS).replace(' tutee-ranked="true"', "")))
 RAW = Document("1", "It's a well-known dog.")
 
 
@@ -30,8 +31,8 @@ def tree_of(brackets):
     return TREES.from_row(RAW, {"tree": brackets})
 
 
-def result_of(tree, parts=None):
-    return EDITOR.to_result(TARGETS, RAW, Prediction(tree, 0.5, parts or {}), Resources())
+def result_of(tree, parts=None, targets=TARGETS):
+    return EDITOR.to_result(targets, RAW, Prediction(tree, 0.5, parts or {}), Resources())
 
 
 @given(trees())
@@ -81,8 +82,15 @@ def test_a_drag_snaps_to_words():
     assert EDITOR.from_result(TARGETS, RAW, result) == tree_of("(S It 's a (NP (VP well-known)) dog .)")
 
 
-def test_a_node_resized_to_equal_another_is_above_it_as_on_screen():
-    result = result_of(tree_of("(S It (VP 's (NP a well-known dog)) .)"))
+def test_suggested_phrases_keep_their_order_under_those_drawn_by_hand():
+    *words_and_root, vp, np = result_of(tree_of("(S It (VP 's (NP a well-known dog)) .)"))
+    np["value"]["start"] = vp["value"]["start"]
+    result = [region(2, 21, "S"), *words_and_root, vp, np]
+    assert EDITOR.from_result(TARGETS, RAW, result) == tree_of("(S It (S (VP (NP 's a well-known dog))) .)")
+
+
+def test_in_a_config_without_ranks_a_resized_phrase_is_above_its_equals():
+    result = result_of(tree_of("(S It (VP 's (NP a well-known dog)) .)"), targets=UNRANKED)
     result[1]["value"]["start"] = result[2]["value"]["start"]
     assert EDITOR.from_result(TARGETS, RAW, result) == tree_of("(S It 's (VP (NP a well-known dog)) .)")
 

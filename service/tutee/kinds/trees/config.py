@@ -7,6 +7,7 @@ from pathlib import Path
 from string import ascii_lowercase, digits
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
+from zlib import crc32
 
 from tutee.core.errors import TuteeError
 
@@ -14,6 +15,7 @@ CLASS_NAME = "tutee-tree"
 TREE_CONTROL = "tree"
 WORD_CONTROL = "words"
 WORD_LABEL = "word"
+RANKED = "tutee-ranked"  # An attribute of the <Text>, in configs whose style sheet sorts phrases by rank.
 
 
 class _Style(NamedTuple):
@@ -45,9 +47,23 @@ _COLOURS = [style.colour for style in PENN_LABELS.values()]
 _KEYS = [key for key in ascii_lowercase + digits if key not in "um"]  # The editor keeps these two for itself.
 _VARIABLE = re.compile(r"\$[\w\[\].{}]", re.ASCII)
 _HELP = (
-    "Add: press a label's key, drag over the words. Rename: click a bar, press a key. Remove: click a bar, Backspace. "
-    "Esc deselects. A yellow bar with ? is a doubtful guess. Red stripes mark crossing brackets."
+    "Add: press a label's key, drag over the words. Rename: click a bar, press a key, then Esc. "
+    "Remove: click a bar, Backspace. Remove all: Ctrl+Backspace. A yellow bar with ? is a doubtful guess."
 )
+_PLACES = "khtu"  # Thousands to units: a style sheet can read a number only digit by digit.
+_RANK = re.compile(r"tutee-rank_k(\d)_h(\d)_t(\d)_u(\d)")
+_DOUBT_STYLE = '{ content: var(--tag) " ?"; color: #1c1917; background-color: #fde047; }'
+
+
+def ranked_id(rank: int, doubted_label: str | None) -> str:
+    """Make a region's id, which the editor puts in its CSS class. A doubt is shown for as long as its label stays."""
+    digits = "".join(f"_{place}{digit}" for place, digit in zip(_PLACES, f"{min(rank, 9999):04}", strict=True))
+    return f"tutee-rank{digits}_{rank}{_doubt_mark(doubted_label) if doubted_label else ''}"
+
+
+def rank_in(region_id: str) -> int | None:
+    match = _RANK.match(region_id)
+    return int("".join(match.groups())) if match else None
 
 
 def tree_config(labels: Sequence[str]) -> str:
@@ -58,6 +74,10 @@ def tree_config(labels: Sequence[str]) -> str:
     for label in sorted(styles, key=len):
         name = _css_string(label)
         css += f'.{CLASS_NAME} [data-label$=":{name}"] {{ --tag: "{name}"; --letters: {len(label)}; }}\n'
+    for place in _PLACES:
+        css += " ".join(f'.{CLASS_NAME} [class*="_{place}{n}_"] {{ --{place}: {n}; }}' for n in range(10)) + "\n"
+    doubted = (f'[class*="{_doubt_mark(label)}"][data-label$=":{_css_string(label)}"]' for label in styles)
+    css += f".{CLASS_NAME} .lsf-richtext__line .htx-highlight:is({', '.join(doubted)})::before {_DOUBT_STYLE}\n"
     buttons = "\n".join(f"      {_button(label, style)}" for label, style in styles.items())
     return f"""<View>
   <Style>
@@ -66,6 +86,7 @@ def tree_config(labels: Sequence[str]) -> str:
     <Labels name="{TREE_CONTROL}" toName="text" smart="false">
 {buttons}
     </Labels>
+    <View className="tutee-state"/>
   </View>
   <!-- tutee sends one read-only span for each word, so that the editor never has to split a node. -->
   <View style="display: none">
@@ -73,10 +94,10 @@ def tree_config(labels: Sequence[str]) -> str:
       <Label value="{WORD_LABEL}" background="#94a3b8" hotkey="ctrl+alt+shift+0"/>
     </Labels>
   </View>
-  <Header style="font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 10px 0 6px"
+  <Header style="font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 0 0 6px"
           value="{_HELP}"/>
   <View className="{CLASS_NAME}">
-    <Text name="text" value="$text" granularity="word" showLabels="true"/>
+    <Text name="text" value="$text" granularity="word" showLabels="true" {RANKED}="true"/>
   </View>
 </View>
 """
@@ -99,6 +120,10 @@ def _styles(labels: Sequence[str]) -> dict[str, _Style]:
     if not styles:
         raise TuteeError("A tree project needs at least one label. Name them with --labels S,NP,VP.")
     return styles
+
+
+def _doubt_mark(label: str) -> str:
+    return f"_doubt{crc32(label.encode()):08x}"
 
 
 def _button(label: str, style: _Style) -> str:

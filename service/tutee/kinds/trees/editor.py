@@ -1,8 +1,10 @@
 """Trees as Label Studio's results: one span for each constituent, and a hidden, read-only span for each word.
 
-The editor nests spans by their offsets, and draws the later of two equal spans as the parent. A region's id ends up in
-its CSS class, which is how the style sheet hides words and marks doubtful constituents. A constituent's id also holds
-the offsets that it was sent with: one that was resized is drawn above its equals, but keeps its place in the list.
+Spans nest by their offsets. Of phrases over the same words, suggested ones are ordered by a rank in their ids, and
+those drawn by hand lie above them, in the order of the result. editor.css draws them by the same rule.
+
+A config without that style sheet shows the editor's own order, which the result does not record. There a suggested
+phrase's id holds its first offsets, since the editor draws one that was resized above its equals.
 """
 
 from bisect import bisect_left, bisect_right
@@ -16,7 +18,17 @@ from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import Control, LabelConfig, Targets, single_target
 from tutee.core.learner import Resources
 from tutee.kinds.notice import with_notice
-from tutee.kinds.trees.config import CLASS_NAME, PENN_LABELS, TREE_CONTROL, WORD_CONTROL, WORD_LABEL, tree_config
+from tutee.kinds.trees.config import (
+    CLASS_NAME,
+    PENN_LABELS,
+    RANKED,
+    TREE_CONTROL,
+    WORD_CONTROL,
+    WORD_LABEL,
+    rank_in,
+    ranked_id,
+    tree_config,
+)
 from tutee.kinds.trees.tokens import offsets_of, words_of
 from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree, within_depth
 
@@ -27,11 +39,12 @@ class _Drawn(NamedTuple):
     start: int
     end: int
     labels: list[str]
+    rank: int | None
     resized: bool
 
-    def height(self) -> tuple[int, bool]:
-        """Orders regions over the same words as the editor stacks them, lowest first."""
-        return self.end - self.start, self.resized
+    def height(self) -> tuple[int, ...]:
+        """Order regions over the same words as the screen shows them, lowest first."""
+        return (0, self.rank) if self.rank is not None else (1, self.end - self.start, self.resized)
 
 
 class TreeEditor:
@@ -55,13 +68,14 @@ class TreeEditor:
     ) -> list[Json]:
         control = targets.main
         regions = _constituent_regions(control, document, prediction) if prediction else []
-        if control.name == TREE_CONTROL:  # Any other config is the user's own, and has no control for words.
-            name = "tutee-word-rtl" if _is_right_to_left(document.text) else "tutee-word"
-            regions += [
-                _region(f"{name}{number}", WORD_CONTROL, control, document, span, WORD_LABEL) | {"readonly": True}
-                for number, span in enumerate(offsets_of(document))
-            ]
-        return regions
+        if control.name != TREE_CONTROL:  # The config is the user's own, and has no control for words.
+            return regions
+        name = "tutee-word-rtl" if _is_right_to_left(document.text) else "tutee-word"
+        words = [
+            _region(f"{name}{number}", WORD_CONTROL, control, document, span, WORD_LABEL) | {"readonly": True}
+            for number, span in enumerate(offsets_of(document))
+        ]
+        return words + regions if RANKED in control.object_attributes else regions + words
 
     def from_result(self, targets: Targets, document: Document, result: Sequence[Json]) -> Tree:
         control = targets.main
@@ -76,7 +90,7 @@ class TreeEditor:
         return within_depth(Tree.from_spans(words_of(document), spans))
 
     def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
-        """Nothing: a reply could add nodes but never remove one."""
+        """Reply with nothing: a reply could add nodes but never remove one."""
         return []
 
 
@@ -90,13 +104,15 @@ def _constituent_regions(control: Control, document: Document, prediction: Predi
         return []
     offsets, stored_as = offsets_of(document), control.stored_as
     shown = [constituent for constituent in prediction.value.constituents if constituent.label in stored_as]
-    shown.sort(key=lambda constituent: (constituent.start, -constituent.end))
     evidence = {c: prediction.parts[c.part] for c in shown if c.part in prediction.parts}
     doubts = sorted((c for c in evidence if evidence[c].certainty < DOUBTFUL), key=evidence.__getitem__)[:MAX_DOUBTS]
     regions = []
-    for number, constituent in enumerate(shown):
+    for rank, constituent in sorted(enumerate(shown), key=lambda pair: (pair[1].start, -pair[1].end)):
         span = offsets[constituent.start][0], offsets[constituent.end - 1][1]
-        name = f"tutee-{'doubt' if constituent in doubts else 'node'}{number}_{span[0]}_{span[1]}"
+        if RANKED in control.object_attributes:
+            name = ranked_id(rank, constituent.label if constituent in doubts else None)
+        else:
+            name = f"tutee-{'doubt' if constituent in doubts else 'node'}{rank}_{span[0]}_{span[1]}"
         region = _region(name, control.name, control, document, span, stored_as[constituent.label])
         if found := evidence.get(constituent):
             region["score"] = round(found.certainty, 3)
@@ -124,4 +140,4 @@ def _read(region: Json, control: Control, text: str) -> _Drawn:
             raise Unusable(f"The label {label!r} is not one of the project's. Rename the span, or add the label.")
     name = str(region.get("id"))
     resized = name.startswith("tutee-") and not name.endswith(f"_{start}_{end}")
-    return _Drawn(start, end, [control.labels[label] for label in labels], resized)
+    return _Drawn(start, end, [control.labels[label] for label in labels], rank_in(name), resized)
