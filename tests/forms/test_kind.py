@@ -7,14 +7,17 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Reading
 from tutee.core.label_config import LabelConfig
 from tutee.core.learner import Resources
+from tutee.kinds.forms.checking import check_form
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.forms.reading import read_term
 from tutee.kinds.forms.sandbox import run_form
+from tutee.training.trainer import make_trainer
 from tutee_server.cli.main import main
 
 LIBRARY = Resources(options={"facts": FORMS.sample.options["facts"].read_text()})
@@ -49,7 +52,9 @@ def test_labels_survive_each_format(suffix, tmp_path):
     pairs = [("Who's  là, 東京? 3.5", "a(X,'it''s'),\\+ b(\"s\",[1,2.5])"), ("Is it out ?", "out")]
     examples = [Example(Document(str(n), text), read_term(form)) for n, (text, form) in enumerate(pairs, 1)]
     FORMS.write_labelled(tmp_path / f"labels{suffix}", examples)
-    assert labelled(tmp_path / f"labels{suffix}").examples == examples
+    read = labelled(tmp_path / f"labels{suffix}").examples
+    assert [(FORMS.words(e.document), e.value) for e in read] == [(FORMS.words(e.document), e.value) for e in examples]
+    assert read == examples or suffix == ".pl"  # Its punctuation is set apart.
 
 
 @pytest.mark.parametrize("name", ["pairs.pl", "PAIRS.PL", "pairs.txt", "pairs"])
@@ -187,12 +192,52 @@ def test_without_swi_prolog_everything_else_works(monkeypatch, tmp_path):
 def test_a_suggestion_has_its_answer_beneath_and_reads_back(program):
     program("swipl")
     result = EDITOR.to_result(TARGETS, QUESTION, Prediction(read_term(FORM), 0.9), LIBRARY)
-    assert [(item["from_name"], *item["value"]["text"]) for item in result] == [
+    assert [(item["from_name"], *item["value"]["text"]) for item in result[:2]] == [
         ("form", FORM),
-        ("note", "Answer: Mina Okafor"),
+        ("note", f"Checked: {FORM}\nAnswer: Mina Okafor"),
     ]
     assert EDITOR.from_result(TARGETS, QUESTION, result[::-1]) == read_term(FORM)
     assert EDITOR.made(CONFIG)
+
+
+def test_a_blank_task_has_a_box_a_button_and_the_predicates():
+    form, _, predicates = (item["value"]["text"][0] for item in EDITOR.to_result(TARGETS, QUESTION, None, LIBRARY))
+    assert form == "" and {"wrote(Author,Book)", "writer('Ada Quill',ireland)"} < set(predicates.splitlines())
+
+
+def test_a_config_without_the_button_is_sent_only_what_it_has_boxes_for():
+    boxes = "".join(f'<TextArea name="{name}" toName="text"/>' for name in ("note", "form"))
+    targets = EDITOR.targets(LabelConfig.parse(f'<View><Text name="text" value="$text"/>{boxes}</View>'))
+    result = EDITOR.to_result(targets, QUESTION, Prediction(read_term(FORM), 0.9), LIBRARY)
+    assert [item["from_name"] for item in result] == ["form", "note"]
+    assert EDITOR.to_result(targets, QUESTION, None, LIBRARY) == []
+
+
+@pytest.mark.parametrize(
+    ("country", "hint"),
+    [("irelnd", "The nearest name is ireland."), ("Ireland", "Ireland is a variable that is used only once")],
+)
+def test_a_check_points_out_a_name_that_is_misspelt_or_read_as_a_variable(program, country, hint):
+    program("swipl")
+    assert hint in check_form(f"answer(A,from(A,{country}))", LIBRARY.options["facts"])
+    assert "\n" not in check_form("answer(A,from(A,ireland))", LIBRARY.options["facts"])
+
+
+def test_a_form_with_an_unknown_predicate_is_listed_and_never_suggested(program):
+    program("swipl")
+    slip = Example(Document("slip", "Who borrowed Counting Rain?"), read_term("answer(A,borowed(A,'Counting Rain'))"))
+    examples = [*labelled(FORMS.sample.labelled).examples, slip]
+    trainer = make_trainer(TrainingConfig("forms", learner="chill", options=LIBRARY.options))
+    [(where, remark)] = trainer.passed_over(examples)
+    assert where == "slip" and "The nearest known one is borrowed/2." in remark
+    assert "borowed" not in " ".join(trainer.fit(examples).rules())
+    only_names = make_trainer(TrainingConfig("forms", learner="chill", options={"facts": "name('Counting Rain')."}))
+    assert only_names.passed_over(examples) == []
+
+
+def test_prolog_pairs_have_punctuation_as_words_of_its_own(tmp_path):
+    FORMS.write_labelled(tmp_path / "out.pl", [Example(QUESTION, read_term(FORM))])
+    assert (tmp_path / "out.pl").read_text() == f"parse(['Who',wrote,'Glass','Comet',?], {FORM}).\n"
 
 
 def test_a_check_never_overwrites_the_form():

@@ -20,7 +20,7 @@ def test_a_form_is_edited_checked_and_submitted(stack, studio, page, program):
         example.document.text: show(example.value) for example in FORMS.read_labelled(SAMPLE.pool, Reading()).examples
     }
     # The task stays with this account, so the browser opens the same one.
-    while not (task := studio.next_task(project))["predictions"][0]["result"]:  # A check task has no suggestion.
+    while (task := studio.next_task(project))["predictions"][0]["result"][0]["value"]["text"] == [""]:  # A check task.
         value = {"text": [forms[task["data"]["text"]]]}
         studio.submit(task, [{"from_name": "form", "to_name": "text", "type": "textarea", "value": value}])
 
@@ -30,16 +30,26 @@ def test_a_form_is_edited_checked_and_submitted(stack, studio, page, program):
     expect(box).to_have_value(re.compile(r"^answer\(A,"))
     expect(note).to_contain_text("Answer: ")
     browser.screenshot(page, "forms")
+    expect(page.locator(".tutee-predicates")).to_contain_text("borrowed('Noor','Salt Lantern')")
     for typed, said in [
         ("answer(A,wrote(A 'Moth Atlas'))", "Syntax error at character 18"),
         ("answer(A,wrot(A,'Moth Atlas'))", "Unknown predicate wrot/2. The nearest known one is wrote/2."),
         ("answer(A,wrote(A,'Moth Atlas'))", "Answer: Kenji Mori"),
     ]:
-        box.fill(typed)
-        box.press("Shift+Enter")
+        box.click()
+        box.fill("")
+        expect(page.get_by_test_id("bottombar-submit-button")).to_have_css("pointer-events", "none")
+        page.keyboard.type(typed[:9])
+        page.keyboard.press("Shift+Enter")  # No reply may come to this, or it would redraw the box.
+        page.keyboard.type(typed[9:], delay=40)
+        page.keyboard.press("Tab")
+        expect(note).to_be_hidden()  # It is about another form.
+        page.get_by_text("Check", exact=True).click()
         expect(note).to_contain_text(said, timeout=60_000)
+        expect(note).to_be_visible()
         expect(box).to_have_value(typed)
-    assert browser.submit(page)["task"] == task["id"]
+    saved = browser.submit(page)
+    assert saved["task"] == task["id"] and {item["from_name"] for item in saved["result"]} == {"form", "tutee_check"}
 
     def learned(_):
         return any(e.document.text == task["data"]["text"] for e in stack.training_examples(project))

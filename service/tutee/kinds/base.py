@@ -77,6 +77,10 @@ class BaseKind(Kind[A]):
         """What `tutee evaluate` prints: at least the keys of `Tally.report`."""
         return Tally.total(self.tally(*pair, resources) for pair in zip(examples, guesses, strict=True)).report()
 
+    def rejected(self, examples: Sequence[Example[A]], resources: Resources) -> dict[int, str]:
+        """The positions of the examples that no learner should learn from, each with the reason."""
+        return {}
+
     def near_key(self, document: Document, resources: Resources) -> Hashable:
         """A key that is equal for texts that are near-copies."""
         return letters_key(document.text)

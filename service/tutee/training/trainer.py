@@ -40,7 +40,9 @@ class Trainer(Generic[A]):
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:
         """Train on `examples`, building on `previous` if the learner can."""
         earlier = previous if self.learner.capabilities.incremental else None
-        return self.kind.fit(self.learner, examples, earlier, self.resources)
+        rejected = self.kind.rejected(examples, self.resources)
+        kept = [example for at, example in enumerate(examples) if at not in rejected]
+        return self.kind.fit(self.learner, kept, earlier, self.resources)
 
     @property
     def zero_shot(self) -> bool:
@@ -55,7 +57,8 @@ class Trainer(Generic[A]):
     def passed_over(self, examples: Sequence[Example[A]]) -> list[Problem]:
         """The labels that `fit` will not learn, each under its text's id."""
         limited: list[HasLimits] = [self.kind, self.learner] if isinstance(self.learner, HasLimits) else [self.kind]
-        return [
+        rejected = self.kind.rejected(examples, self.resources)
+        return [Problem(examples[at].document.id, reason) for at, reason in rejected.items()] + [
             Problem(one.document.id, note) for one in examples for each in limited for note in each.passed_over(one)
         ]
 

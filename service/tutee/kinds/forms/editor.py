@@ -1,20 +1,26 @@
-"""Forms in Label Studio: a text box for the form, and a read-only note beneath it that holds the last check."""
+"""Forms in Label Studio: a text box for the form, a Check button, the last check, and the database's predicates.
+
+Label Studio redraws every text box when a check's reply comes, which drops what was typed meanwhile. So typing in the
+box never asks for a check: a button does. Its hidden box has to be sent with each task for the button to work.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tutee.core.data import Document, Json, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import Control, LabelConfig, Targets, single_target
 from tutee.core.learner import Resources
-from tutee.kinds.forms.checking import check_form
+from tutee.kinds.forms.checking import check_form, list_predicates
 from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.printing import show
-from tutee.kinds.forms.reading import read_form
+from tutee.kinds.forms.reading import MAX_CHARACTERS, read_form
 from tutee.kinds.forms.terms import Term
 from tutee.kinds.notice import with_notice
 
-_CLASS_NAME, _FORM, _NOTE = "tutee-form", "form", "note"  # As in config.xml.
+_CLASS_NAME = "tutee-form"  # These names are as in config.xml.
+_FORM, _NOTE, _BUTTON, _PREDICATES = "form", "note", "tutee_check", "tutee_predicates"
 
 
 class FormEditor:
@@ -29,17 +35,22 @@ class FormEditor:
 
     def targets(self, config: LabelConfig, learned: Sequence[str] = ()) -> Targets:
         boxes = [control for control in config.controls if control.tag.lower() == "textarea"]
-        if not (found := single_target(boxes, [*learned, _FORM], _NOTE)):
+        helpers = tuple(box for box in boxes if box.name in (_NOTE, _BUTTON, _PREDICATES))
+        if not (found := single_target([box for box in boxes if box not in helpers], [*learned, _FORM], _NOTE)):
             raise TuteeError("Forms need a <TextArea> control. Make the project with `tutee new forms FILE`.")
-        return found
+        return replace(found, helpers=helpers)
 
     def to_result(
         self, targets: Targets, document: Document, prediction: Prediction[Term] | None, resources: Resources
     ) -> list[Json]:
-        if prediction is None or prediction.value is None:
-            return []
-        text = show(prediction.value)
-        return [_item(targets.main.name, targets.main, text), *_note(targets.main, text, resources)]
+        control, facts = targets.main, facts_of(resources)
+        text = "" if prediction is None or prediction.value is None else show(prediction.value)
+        result = [_item(control.name, control, text), *_note(targets, text, facts)] if text else []
+        if _has_helper(targets, _BUTTON):
+            result = [*(result or [_item(control.name, control, "")]), _item(_BUTTON, control, ".")]
+        if _has_helper(targets, _PREDICATES) and (predicates := list_predicates(facts)):
+            result.append(_item(_PREDICATES, control, predicates) | {"readonly": True})
+        return result
 
     def from_result(self, targets: Targets, document: Document, result: Sequence[Json]) -> Term:
         texts = [text for text in _typed(targets.main, result) or [] if text.strip()]
@@ -48,9 +59,9 @@ class FormEditor:
         return read_form(texts[0])
 
     def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
-        """Only the note: a form would overwrite what is being typed."""
+        """Reply with a new note. A form in the reply would overwrite the annotator's."""
         texts = _typed(targets.main, result)
-        return [] if texts is None else _note(targets.main, texts[-1] if texts else "", resources)
+        return [] if texts is None else _note(targets, texts[-1] if texts else "", facts_of(resources))
 
 
 def _typed(control: Control, result: Sequence[Json]) -> list[str] | None:
@@ -64,10 +75,16 @@ def _typed(control: Control, result: Sequence[Json]) -> list[str] | None:
     return None
 
 
-def _note(control: Control, text: str, resources: Resources) -> list[Json]:
-    if control.name != _FORM:  # The config is the user's own, and has no place for it.
+def _has_helper(targets: Targets, name: str) -> bool:
+    return any(helper.name == name for helper in targets.helpers)
+
+
+def _note(targets: Targets, text: str, facts: str) -> list[Json]:
+    """Check a form, if the config has a place for the result. That quotes the form, which may be edited afterwards."""
+    if targets.main.name != _FORM or not _has_helper(targets, _NOTE):
         return []
-    return [_item(_NOTE, control, check_form(text, facts_of(resources))) | {"readonly": True}]
+    note = f"Checked: {' '.join(text.split())[:MAX_CHARACTERS]}\n{check_form(text, facts)}"
+    return [_item(_NOTE, targets.main, note) | {"readonly": True}]
 
 
 def _item(name: str, control: Control, text: str) -> Json:

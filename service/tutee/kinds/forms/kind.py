@@ -15,6 +15,7 @@ from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.formats.text import write_text
 from tutee.kinds.base import BaseKind
 from tutee.kinds.forms import metric, pairs
+from tutee.kinds.forms.checking import unknown_predicates
 from tutee.kinds.forms.editor import FormEditor
 from tutee.kinds.forms.equivalence import WHOLE, all_parts
 from tutee.kinds.forms.facts import read_facts
@@ -56,6 +57,10 @@ class FormsKind(BaseKind[Term]):
 
     def report(self, examples: Sequence[Example[Term]], guesses: Sequence[Term | None], resources: Resources) -> Json:
         return metric.report([example.value for example in examples], guesses, facts_of(resources))
+
+    def rejected(self, examples: Sequence[Example[Term]], resources: Resources) -> dict[int, str]:
+        faults = unknown_predicates([example.value for example in examples], facts_of(resources))
+        return {at: f"{fault} The form is not learned from until it is mended." for at, fault in faults.items()}
 
     def near_key(self, document: Document, resources: Resources) -> Hashable:
         """Give one key to questions that differ only in the database's names, punctuation or letter case."""

@@ -42,9 +42,7 @@ def report(gold: Sequence[Term], predictions: Sequence[Term | None], facts: str)
                 figures["note"] = f"{len(broken):,} of the labels do not run, and count as wrong. The first: {first}"
         except CannotRun as error:
             figures["note"] = str(error)
-    goals = Tally.total(
-        Tally.of(goal_parts(form), [] if predicted is None else goal_parts(predicted)) for form, predicted in pairs
-    )
+    goals = Tally.total(Tally.of(goal_parts(form), [] if got is None else goal_parts(got)) for form, got in pairs)
     score = _percent(right, len(pairs))
     totals = {"score": score, "precision": _percent(right, parsed), "recall": score}
     return totals | figures | {"parsed": _percent(parsed, len(pairs)), "labels": goals.report()["labels"]}

@@ -12,6 +12,7 @@ from tutee.kinds.forms.reading import BadSyntax, read_clauses
 from tutee.kinds.forms.terms import LIST, Compound, String, Term, Var, text_of
 
 SUFFIXES = (".pl", ".pro", ".prolog")
+_CLOSING_MARK = re.compile(r"(?<=\S)(?:[?!,;:](?=\s)|[?!.？！。؟]$)")
 _STARTS_AS_PAIRS = re.compile(r"(?:\s|%.*+|:-.*+|/\*(?s:.*?)\*/)*+[a-z]\w*\(\s*[\[\"']")
 
 
@@ -43,9 +44,14 @@ def read_pairs(source: str, name: str) -> tuple[list[Row], list[Problem]]:
 
 def pairs_text(examples: Sequence[Example[Term]]) -> str:
     return "".join(
-        f"parse({show(Compound(LIST, tuple(example.document.text.split(' '))))}, {show(example.value, ARGUMENT)}).\n"
+        f"parse({show(Compound(LIST, _words(example.document.text)))}, {show(example.value, ARGUMENT)}).\n"
         for example in examples
     )
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """Split at spaces and before closing punctuation, so that names such as O'Neil and St. Louis read back whole."""
+    return tuple(_CLOSING_MARK.sub(r" \g<0>", text).split(" "))
 
 
 def _is_pair(predicate: str, question: Term, form: Term) -> bool:

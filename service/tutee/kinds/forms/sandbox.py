@@ -50,6 +50,10 @@ class CannotRun(TuteeError):
     """No form can be run: SWI-Prolog is missing, or the facts do not load."""
 
 
+class UnknownPredicate(Unusable):
+    """A form calls a predicate that the facts do not define."""
+
+
 def run_form(form: Term, facts: str, limits: Limits = PATIENT) -> Answer:
     """Run a form on the facts. Raises Unusable if this form does not run, and CannotRun if none would."""
     with _sandbox_lock:
@@ -117,7 +121,7 @@ class _Sandbox:
             case {"values": values, "count": total, "digest": digest}:
                 return Answer(tuple(values), total, digest)
             case {"unknown": [name, arity]}:
-                raise Unusable(f"Unknown predicate {show(name)}/{arity}.{self._suggestion(name, arity)}")
+                raise UnknownPredicate(f"Unknown predicate {show(name)}/{arity}.{self._suggestion(name, arity)}")
             case {"forbidden": [name, arity]}:
                 raise Unusable(f"{show(name)}/{arity} is not allowed: a form may only look things up in the facts.")
             case {"limit": "memory"}:
