@@ -97,6 +97,21 @@ def test_real_labels_stay_out_of_the_tasks(rig, tmp_path):
     assert rig.studio.export(1)[0]["data"] == {"text": "Fly home", "source": "mail"}
 
 
+def test_labels_in_the_pool_file_are_not_dropped_unannounced(rig, tmp_path):
+    (pool := tmp_path / "bank.mrg").write_text("(S (NP She) (VP left))\n(S (NP He) (VP came))\n")
+    assert "2 of the texts have labels in the file" in rig.tutee("new", "trees", pool, "--encoder", "none", "--dry-run")
+
+
+def test_a_label_can_be_added_to_the_config_of_an_earlier_release(rig, tmp_path):
+    (tmp_path / "pool.txt").write_text("She left.")
+    rig.tutee("new", "trees", tmp_path / "pool.txt", "--encoder", "none")
+    config = rig.studio.project(1)["label_config"]
+    earlier = config.replace(' tutee-ranked="true"', "").replace('<View className="tutee-state"/>', "")
+    rig.studio.change_project(1, label_config=earlier)
+    rig.tutee("add-label", 1, "NAC")
+    assert 'value="NAC"' in rig.studio.project(1)["label_config"]
+
+
 def test_a_project_in_chinese_does_not_snap_to_words_even_after_a_label_is_added(rig, tmp_path):
     (tmp_path / "pool.txt").write_text("我们明天去北京开会\n他住在上海", encoding="utf-8")
     rig.tutee("new", "slots", tmp_path / "pool.txt", *OPTIONS)

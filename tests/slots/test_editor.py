@@ -127,3 +127,10 @@ def test_any_result_is_read_or_is_unusable(text, result):
     assert all(text[start:end] == text[start:end].strip() != "" for start, end, _ in value.spans)
     sent = EDITOR.to_result(TARGETS, document, Prediction(value, 1.0), Resources())
     assert EDITOR.from_result(TARGETS, document, sent) == value
+
+
+@pytest.mark.parametrize(("dragged", "meant"), [("C++.", "C++"), ("C#),", "C#"), ("(C#)", "(C#)"), ("Inc.", "Inc.")])
+def test_a_drag_that_snaps_to_words_leaves_off_the_punctuation_after_a_symbol(dragged, meant):
+    targets = targets_of(EDITOR.config(["skill"]))
+    result = [region(0, len(dragged), ["skill"], "slots")]
+    assert EDITOR.from_result(targets, Document("1", f"{dragged} now"), result).spans == (Span(0, len(meant), "skill"),)

@@ -11,7 +11,7 @@ from tutee.core.data import Document, Evidence, Json, Part, Prediction
 from tutee.core.errors import Unusable
 from tutee.core.label_config import Control, Targets
 from tutee.core.schema import UNTYPED, Question
-from tutee.kinds.slots.spans import checked_offsets, trimmed
+from tutee.kinds.slots.spans import checked_offsets, trimmed, without_snapped_marks
 from tutee.kinds.slots.value import Asked, Choice, Relation, Slots, Span, sorted_choices
 
 Regions = Mapping[str, Sequence[Span]]  # By id. A region with several labels is several spans.
@@ -98,6 +98,8 @@ def _spans(control: Control, document: Document, stretch: slice, value: object) 
         raise Unusable("A region has no value.")
     own_text = Document(document.id, document.text[stretch])
     start, end = checked_offsets(own_text, value.get("start"), value.get("end"))
+    if control.object_attributes.get("granularity") == "word":
+        end = without_snapped_marks(own_text.text, start, end)
     if not (labels := _options(control, value)):
         raise Unusable(f"The region {own_text.text[start:end][:60]!r} has no label. Give it one, or remove it.")
     return trimmed(document, [Span(stretch.start + start, stretch.start + end, label) for label in labels])

@@ -12,6 +12,7 @@ from tutee.kinds.slots.value import Span
 from tutee.text.tokens import offsets_of
 
 _VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}]")
+_SNAPPED_MARKS = regex.compile(r"(?<=\w[+#%]{1,2})[.,;:!?)]+$")
 _LAST_VISIBLE = regex.compile(r"(?r)[^\s\p{Cc}\p{Cf}][\U000e0020-\U000e007f\u200c\u200d]*")
 
 
@@ -38,6 +39,12 @@ def trimmed(document: Document, spans: Iterable[Span]) -> tuple[Span, ...]:
             stop = stop if stop in token_ends else last.start() + 1
         kept.add(Span(first.start(), stop, label))
     return tuple(sorted(kept))
+
+
+def without_snapped_marks(text: str, start: int, end: int) -> int:
+    """Move a span's end back over the punctuation after C++, C# or 50%, which a browser takes for part of the word."""
+    marks = _SNAPPED_MARKS.search(text, start, end)
+    return marks.start() if marks and "(" not in text[start:end] else end
 
 
 def cut_words(document: Document, spans: Iterable[Span]) -> list[str]:

@@ -15,6 +15,7 @@ from tutee.core.schema import Schema
 from tutee.encoders.pretrained import SOURCES, fetch_encoder
 from tutee.encoders.sentences import SENTENCE_ENCODERS, fetch_sentence_encoder
 from tutee.kinds import find_kind
+from tutee.kinds.base import BaseKind
 from tutee.projects.admin.update import ProjectUpdate, draft_update
 from tutee.projects.runtime import Runtime
 from tutee.selection import check_strategy
@@ -37,6 +38,7 @@ class NewProject:
     rows: Sequence[PoolItem]
     update: ProjectUpdate
     trainer: Trainer[Any]
+    unused_labels: int  # The texts that have labels in the file, where no examples were given.
 
     @cached_property
     def pool(self) -> list[PoolItem]:
@@ -62,6 +64,11 @@ class NewProject:
         if blank := [item.document.id for item in self.rows if not item.document.text.strip()]:
             named = ", ".join(blank[:_NAMED_ROWS]) + (", ..." if len(blank) > _NAMED_ROWS else "")
             remarks.append(f"Rows with no text are left out ({len(blank):,}): {named}.")
+        if self.unused_labels:
+            remarks.append(
+                f"{self.unused_labels:,} of the texts have labels in the file, which the tasks will not have. "
+                "To learn from them, give the file as --labelled too."
+            )
         return remarks
 
     def prepare_encoder(self) -> None:
@@ -92,28 +99,40 @@ def read_project(title: str, path: Path, reading: Reading, update: ProjectUpdate
         rows=rows,
         update=update,
         trainer=trainer,
+        unused_labels=0 if update.examples else _count_labelled(kind, path, reading),
     )
 
 
 def add_label(runtime: Runtime, project_id: int, label: str) -> None:
     """Add a label to a project whose labelling config is still as tutee made it."""
     runtime.store.project(project_id)  # Raises if tutee does not know it.
-    context = draft_update(runtime, runtime.label_studio.project(project_id), ProjectUpdate()).context
+    remote = runtime.label_studio.project(project_id)
+    context = draft_update(runtime, remote, ProjectUpdate()).context
     kind, labels, schema = context.kind, context.targets.span_labels, context.targets.schema
     if label in labels:
         raise TuteeError(f"Project {project_id} already has the label {label!r}.")
     if not labels:
         raise TuteeError(f"A project of {context.kind.name} has no labels to add to.")
-    as_made = [
-        unspaced
-        for unspaced in (False, True)
-        if LabelConfig.parse(kind.new_config(labels, unspaced, schema)) == context.label_config
-    ]
-    if not as_made:
+    unspaced = "granularity" not in remote["label_config"]
+    if not _is_as_made(context.label_config, LabelConfig.parse(kind.new_config(labels, unspaced, schema))):
         raise TuteeError("This config is not as tutee made it. Add the label under Settings, Labeling Interface.")
-    runtime.label_studio.change_project(project_id, label_config=kind.new_config([*labels, label], as_made[0], schema))
+    runtime.label_studio.change_project(project_id, label_config=kind.new_config([*labels, label], unspaced, schema))
     with runtime.store.session() as db:
         enqueue(db, Job(project_id, JobName.ROUND))
+
+
+def _is_as_made(config: LabelConfig, fresh: LabelConfig) -> bool:
+    """Whether writing `fresh` over a config would lose nothing. An earlier release's has less in it, never more."""
+    own, kept = ({(c.tag, c.name, c.data_key, *c.labels.items()) for c in one.controls} for one in (config, fresh))
+    return own <= kept and set() < config.class_names <= fresh.class_names and len(config.texts) == len(fresh.texts)
+
+
+def _count_labelled(kind: BaseKind[Any], path: Path, reading: Reading) -> int:
+    try:
+        examples = kind.read_labelled(path, reading).examples if path.exists() else []  # Standard input is used up.
+    except TuteeError:
+        return 0
+    return sum(bool(kind.parts(example.document, example.value)) for example in examples)
 
 
 def _with_text(rows: Sequence[PoolItem]) -> list[PoolItem]:
