@@ -11,6 +11,7 @@ import time
 from contextlib import closing, contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import pytest
@@ -26,7 +27,6 @@ from tutee.projects.runtime import Runtime
 from tutee.store.tables.projects import Project
 
 TUTEE = str(Path(sys.executable).with_name("tutee"))
-SECRET = "a secret for tests"
 
 
 def free_port():
@@ -240,19 +240,14 @@ class Stack:
         self.environment = inherited | {
             "TUTEE_CACHE_DIR": os.environ["TUTEE_CACHE_DIR"],
             "TUTEE_HOME": str(folder / "home"),
-            "TUTEE_SECRET": SECRET,
-            "TUTEE_DATABASE_URL": f"sqlite:///{folder / 'home' / 'store.db'}",
             "LABEL_STUDIO_URL": studio.url,
             "LABEL_STUDIO_API_KEY": studio.login.token,
             **settings,
         }
         for name in ("tasks.py", "service.py"):
             (folder / name).write_text("raise SystemExit('the user\\'s own file was imported')")
-        get = self.environment.get
-        reach = {"label_studio_url": get("LABEL_STUDIO_URL"), "label_studio_key": get("LABEL_STUDIO_API_KEY")}
-        self.runtime = Runtime(
-            Settings(folder / "home", get("TUTEE_DATABASE_URL"), "", secret=get("TUTEE_SECRET"), **reach)
-        )
+        with patch.dict(os.environ, self.environment, clear=True):
+            self.runtime = Runtime(Settings.load())
 
     def start(self, *arguments, **settings):
         """A context in which a tutee command runs."""

@@ -37,11 +37,13 @@ def connect(runtime: Runtime, project_id: int, update: ProjectUpdate) -> None:
 
 def apply_draft(runtime: Runtime, draft: Draft) -> None:
     """Wire the project as drafted, and store it. If the wiring fails, nothing has changed."""
-    studio, project = runtime.label_studio, draft.project
+    studio = runtime.label_studio
+    project = draft.project
     with holding(runtime.store, Job(project.id, JobName.ADOPT)):
         if project.poll_only:
             _take_on(runtime, draft, None, None)
-            unwire(studio, project.id, project.wiring.url if project.wiring else runtime.url)
+            if project.wiring or draft.remote["model_version"] == QUEUE:  # It may be another installation's.
+                unwire(studio, project.id, project.wiring.url if project.wiring else runtime.url)
             return
         backend = find_backend(studio, project.id, runtime.url)
         try:
@@ -57,7 +59,7 @@ def adopt(job: JobContext) -> str | None:
 
     The call is only a hint. Label Studio itself must show that the backend is there.
     """
-    runtime, studio = job.runtime, job.runtime.label_studio
+    runtime = job.runtime
     with runtime.store.session() as db:
         stored = projects.find_project(db, job.project_id)
     wiring = stored.wiring if stored else None
@@ -66,8 +68,8 @@ def adopt(job: JobContext) -> str | None:
     if not (remote := find_remote(runtime, job.project_id)):
         return None
     if stored and stored.connected and stored.created_at == remote["created_at"]:
-        return _repair(job, stored) if wiring and not is_taken(runtime, remote) else None
-    backend = find_backend(studio, job.project_id, runtime.url)
+        return _repair(job, stored, wiring) if wiring and not is_taken(runtime, remote) else None
+    backend = find_backend(runtime.label_studio, job.project_id, runtime.url)
     if backend is None or (is_taken(runtime, remote) and backend.url != runtime.url):
         return None
     draft = draft_update(runtime, remote, ProjectUpdate(options={"poll_only": False}))
@@ -96,30 +98,30 @@ def is_taken(runtime: Runtime, remote: Json) -> bool:
 
 
 def _own_name(runtime: Runtime) -> str:
-    """From the store's own secret, which stays when TUTEE_SECRET changes."""
+    """This installation's name. It comes from the store's own secret, which stays when TUTEE_SECRET changes."""
     return digest(runtime.store.secret())[:8]
 
 
-def _repair(job: JobContext, project: Project) -> str | None:
-    runtime, context = job.runtime, ProjectContext(project)
-    assert project.wiring
-    backend = find_backend(runtime.label_studio, project.id, project.wiring.url)
+def _repair(job: JobContext, project: Project, wiring: Wiring) -> str | None:
+    """Bring a connected project's backend and webhook up to date. Nothing is written if they are."""
+    runtime = job.runtime
+    context = ProjectContext(project)
+    backend = find_backend(runtime.label_studio, project.id, wiring.url)
     if backend is None:
         return None  # A round takes that as a disconnect.
-    # One that works at a new address may be that of another installation, which is about to claim the project.
-    is_moved = backend.state is BackendState.CONNECTED and backend.url != project.wiring.url
-    is_as_set_up = backend.interactive == context.kind.editor.interactive
-    if is_as_set_up and is_wired(runtime.label_studio, project.id, backend, runtime.token):
-        wiring, outcome = _wiring_at(runtime, backend.url), None
+    is_sound = backend.interactive == context.kind.editor.interactive and is_wired(
+        runtime.label_studio, project.id, backend, runtime.token
+    )
+    # A backend that works at a new address is not moved back: another installation may be about to claim the project.
+    is_moved = backend.state is BackendState.CONNECTED and backend.url != wiring.url
+    if is_sound:
+        wiring = _wiring_at(runtime, backend.url)
     else:
-        wiring, outcome = (
-            _wire(runtime, context, backend, backend.url if is_moved else None),
-            "repaired the backend and the webhook",
-        )
+        wiring = _wire(runtime, context, backend, backend.url if is_moved else None)
     with job.lease.session() as db:
         if (current := job.project(db)).connected:
             projects.set_wiring(current, wiring)
-    return outcome
+    return None if is_sound else "repaired the backend and the webhook"
 
 
 def _wire(runtime: Runtime, context: ProjectContext, backend: Backend | None, named_url: str | None) -> Wiring:
@@ -140,7 +142,9 @@ def _wiring_at(runtime: Runtime, url: str) -> Wiring:
 
 
 def _take_on(runtime: Runtime, draft: Draft, backend: Backend | None, wiring: Wiring | None) -> None:
-    studio, remote = runtime.label_studio, draft.remote
+    """Claim the project, store it with the update, and make tutee's settings in Label Studio."""
+    studio = runtime.label_studio
+    remote = draft.remote
     if claimant(remote) != _own_name(runtime):  # Before any round can read the last claim.
         studio.change_project(remote["id"], description=with_claim(remote, _own_name(runtime)))
     with runtime.store.changing(remote["id"]) as db:

@@ -34,21 +34,24 @@ def disconnect(runtime: Runtime, project_id: int) -> Json:
 
 
 def follow_connection(job: JobContext, remote: Json) -> str | None:
-    """A round's look at the connection. If the project is no longer this tutee's, it gives it up and says why."""
+    """Give a project up if it is no longer this tutee's, and say why. Otherwise have outdated wiring repaired."""
     if is_taken(job.runtime, remote):
         cause = "another installation of tutee has connected the project"
     elif _backend_was_deleted(job, remote):
         cause = "tutee's backend was deleted in Label Studio"
     else:
+        if (wiring := job.project().wiring) and not is_current(job.runtime, wiring):
+            with job.lease.session() as db:
+                enqueue(db, Job(job.project_id, JobName.ADOPT))
         return None
     _give_up(job, remote)
     return f"disconnected, since {cause}"
 
 
 def _backend_was_deleted(job: JobContext, remote: Json) -> bool:
-    """Look for it now and then, and before the round puts a setting back. Ask for the repair of outdated wiring."""
-    runtime, wiring = job.runtime, job.project().wiring
-    if wiring is None:
+    """Look for the backend now and then, and before the round puts a setting back."""
+    runtime = job.runtime
+    if (wiring := job.project().wiring) is None:
         return False
     with runtime.store.session() as db:
         has_queue = bool(queued_task_ids(db, job.project_id))
@@ -58,15 +61,14 @@ def _backend_was_deleted(job: JobContext, remote: Json) -> bool:
             projects.mark_wiring_checked(job.project(db))
         if find_backend(runtime.label_studio, job.project_id, wiring.url) is None:
             return job.project().wiring is not None  # Otherwise `connect --poll-only` has just removed it.
-    if not is_current(runtime, wiring):
-        with job.lease.session() as db:
-            enqueue(db, Job(job.project_id, JobName.ADOPT))
     return False
 
 
 def _give_up(job: JobContext, remote: Json | None) -> Json:
-    """Needs the round's lease. A project that is gone, or is now another installation's, is left as it is."""
-    runtime, studio, project = job.runtime, job.runtime.label_studio, job.project()
+    """Disconnect, under the round's lease. A project that is now another installation's is left as it is."""
+    runtime = job.runtime
+    studio = runtime.label_studio
+    project = job.project()
     restored: Json = {}
     if remote and remote["created_at"] == project.created_at and not is_taken(runtime, remote):
         with runtime.store.session() as db:
@@ -86,8 +88,8 @@ def _give_up(job: JobContext, remote: Json | None) -> Json:
 
 def _restore_settings(studio: LabelStudio, project: Project, remote: Json) -> Json:
     """Put back the settings that `connect` found, but for those that the team has chosen anew since."""
-    old, set_by_tutee = project.old_settings, dict(PROJECT_SETTINGS)
-    settings = {name: old[name] for name, value in set_by_tutee.items() if name in old and remote[name] == value}
+    old = project.old_settings
+    settings = {name: old[name] for name, value in PROJECT_SETTINGS.items() if name in old and remote[name] == value}
     description = {"description": without_claim(remote)} if claimant(remote) else {}
     studio.change_project(project.id, **cast(ProjectFields, settings | description))
     # In a request of its own, since hiding the predictions clears the version.

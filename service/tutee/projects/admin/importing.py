@@ -1,6 +1,6 @@
 """Making a project in Label Studio and filling it, in such a way that a second run takes up the first.
 
-The store remembers which project a file went into, and which of its texts. A later run finds that project and imports
+The store remembers which project a file went into. A later run finds that project and imports
 only what it lacks: after a failure the rest of the file, and in a demo the rows that were added meanwhile.
 """
 
@@ -36,7 +36,7 @@ class Made(NamedTuple):
 def make_project(runtime: Runtime, new: NewProject, progress: Progress) -> Made:
     """Make and connect a project, or finish the one that a failed run began."""
     key = f"unfinished:{digest([new.update.kind, new.title, new.labels, _texts(new.pool)])}"
-    made = _make_or_resume(runtime, new, [key], progress)
+    made = _make_or_resume(runtime, new, [key], progress, keep_texts=False)
     with runtime.store.session() as db:
         write_setting(db, key, "")
     return made
@@ -45,13 +45,16 @@ def make_project(runtime: Runtime, new: NewProject, progress: Progress) -> Made:
 def make_demo(runtime: Runtime, new: NewProject, progress: Progress) -> Made:
     """Make the demo's project, or resume the one of the same file or the same texts. Returns once it has a queue."""
     keys = [f"demo:{digest([new.update.kind, new.labels, same])}" for same in (str(new.source), _texts(new.rows))]
-    made = _make_or_resume(runtime, new, keys, progress)
+    made = _make_or_resume(runtime, new, keys, progress, keep_texts=True)
     while status(runtime, made.project_id)["state"] == "working":  # So that the first task is already tutee's choice.
         time.sleep(0.3)
     return made
 
 
-def _make_or_resume(runtime: Runtime, new: NewProject, keys: Sequence[str], progress: Progress) -> Made:
+def _make_or_resume(
+    runtime: Runtime, new: NewProject, keys: Sequence[str], progress: Progress, keep_texts: bool
+) -> Made:
+    """With `keep_texts`, the store notes the imported texts, so that no later run brings a deleted one back."""
     studio = runtime.label_studio
     remote, present = _earlier_project(runtime, new, keys) or (None, Counter())
     is_new = remote is None
@@ -59,7 +62,9 @@ def _make_or_resume(runtime: Runtime, new: NewProject, keys: Sequence[str], prog
         unmade = {"id": 0, "created_at": "", "title": new.title, "label_config": new.label_config}
         draft_update(runtime, unmade, new.update)  # So that a bad option leaves no project behind.
         remote = studio.project(studio.create_project(new.title, new.label_config))
-    project_id, missing, done = remote["id"], _lacking(new.pool, present), 0
+    project_id = remote["id"]
+    missing = _lacking(new.pool, present)
+    done = 0
     with runtime.store.session() as db:
         for key in keys:
             write_setting(db, key, str(project_id))
@@ -68,8 +73,9 @@ def _make_or_resume(runtime: Runtime, new: NewProject, keys: Sequence[str], prog
             studio.import_tasks(project_id, [_task_data(item) for item in chunk])
             done += len(chunk)
             progress(done, len(missing))
-        with runtime.store.session() as db:
-            write_setting(db, _imported_key(remote), " ".join((present | _digests(_texts(new.pool))).elements()))
+        if keep_texts:
+            with runtime.store.session() as db:
+                write_setting(db, _imported_key(remote), " ".join((present | _digests(_texts(new.pool))).elements()))
         connect(runtime, project_id, new.update)
     except TuteeError as error:
         raise TuteeError(
