@@ -2,6 +2,7 @@
 PYTHON ?= python3
 KIND ?= slots
 BIN := .venv/bin
+SOURCES := ml_backend service tasks
 
 .PHONY: demo install test lint acceptance benchmarks constraints clean
 
@@ -40,8 +41,10 @@ $(BIN)/uv:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q $(SOURCES)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q $(SOURCES)
 	@touch $@

@@ -44,15 +44,15 @@ def test_connect_learns_from_what_is_there_and_disconnect_restores(stack, studio
         assert expected in listed
     assert settings_of(studio, project) == before
 
-    stack.tutee("connect", project)
+    stack.tutee("connect", project, "--encoder", "none")
     report = stack.settled(project, trained_on=8)
     [hook] = settings_of(studio, project)["hooks"]
     assert stack.runtime.token in hook["headers"]["Authorization"]
     assert stack.runtime.secret not in str(hook)
-    served = annotator.label_next(studio, project, 6)
+    served = annotator.label_next(studio, project, 5)
     assert served[0]["id"] in report["queue"][:5]
     assert [prediction["model_version"] for prediction in served[0]["predictions"]] == ["tutee-queue"]
-    stack.settled(project, trained_on=14)
+    stack.settled(project, trained_on=13)
     assert "FAIL" not in stack.tutee("doctor", project)
 
     stack.tutee("disconnect", project)

@@ -3,7 +3,7 @@
 import httpx
 
 from tests.live.annotator import Annotator
-from tests.live.harness import SECRET, Stack
+from tests.live.harness import Stack
 
 
 def test_a_worker_exports_the_pool_for_the_api(stack, studio):
@@ -12,7 +12,7 @@ def test_a_worker_exports_the_pool_for_the_api(stack, studio):
     stack.tutee("connect", project, "--encoder", "none")
     stack.settled(project, trained_on=6)
     address = f"{stack.url}/api/projects/{project}/export/pool.jsonl"
-    response = httpx.get(address, auth=("", SECRET), timeout=180, trust_env=False)
+    response = httpx.get(address, auth=("", stack.runtime.secret), timeout=180, trust_env=False)
     assert len(response.text.splitlines()) == 16
     assert "6 filled in by people, 10 by model" in response.headers["X-Tutee-Notes"]
 
