@@ -100,7 +100,7 @@ def test_a_label_that_was_added_later_is_unknown_in_older_rows_and_not_absent(ri
 
     lines, notes = exported("labels.conll")
     assert [line.split("\t")[0] for line in lines if line] == fresh["data"]["text"].split()
-    assert "10 labels were made before their annotator had day to choose from. CoNLL cannot say so" in notes
+    assert "10 labels say nothing about day. CoNLL cannot show that" in notes
     assert len(exported("labels.jsonl")[0]) == 11
 
 

@@ -15,7 +15,7 @@ from tutee.projects.jobs.dispatch import BACKGROUND
 from tutee.projects.reports.export import Contents, check_request, export
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store import downloads
-from tutee.store.database import Store, StoreError
+from tutee.store.database import Store, StoreError, get_project
 from tutee.store.heartbeats import alive
 from tutee.store.leases import LeaseLost
 from tutee.store.tables.server import Download
@@ -44,8 +44,9 @@ class ExportedFile:
 
 def request_download(runtime: Runtime, project_id: int, contents: Contents, suffix: str, min_certainty: float) -> int:
     """Make an export, or have a job make it. Returns the download's id."""
-    check_request(runtime.store.project(project_id), contents, suffix, min_certainty)
+    check_request(contents, suffix, min_certainty)
     with runtime.store.session() as db:
+        get_project(db, project_id)
         download_id = downloads.add_download(db, project_id, contents, suffix, min_certainty)
         if contents == Contents.POOL:
             enqueue(db, Job(project_id, JobName.EXPORT, download_id))

@@ -15,7 +15,6 @@ from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
 from tutee.store.labels import converted_ids, notices
 from tutee.store.models import find_model
-from tutee.store.tables.projects import Project
 from tutee.store.tasks import unusable_tasks
 from tutee.training.model_file import write_model
 from tutee.training.model_info import ModelInfo
@@ -38,7 +37,7 @@ def export(
     progress: Progress = lambda done, total: None,
 ) -> list[str]:
     """Write a file in the format that its suffix names. Returns what the user should know about it."""
-    check_request(runtime.store.project(project_id), contents, path.suffix, min_certainty)
+    check_request(contents, path.suffix, min_certainty)
     if contents == Contents.MODEL:
         return _write_model(runtime, project_id, path)
     notes = _catch_up(runtime, project_id, whole_pool=contents == Contents.POOL)
@@ -48,14 +47,12 @@ def export(
     return notes + write_pool(runtime, context, path, min_certainty, progress)
 
 
-def check_request(project: Project, contents: Contents, suffix: str, min_certainty: float) -> None:
+def check_request(contents: Contents, suffix: str, min_certainty: float) -> None:
     """Refuse an export that cannot be made, before any work is done."""
     if min_certainty and contents != Contents.POOL:
         raise TuteeError("--min-certainty cuts the model's values, which only `pool` holds.")
     if contents == Contents.POOL and suffix.lower() not in POOL_SUFFIXES:
         raise TuteeError(f"Cannot write the pool as {suffix!r}. End the name in {', '.join(POOL_SUFFIXES)}.")
-    if contents == Contents.MODEL and project.serving is None:
-        raise TuteeError(f"Project {project.id} has no model yet. Label a few tasks first.")
 
 
 def _catch_up(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
@@ -101,14 +98,15 @@ def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list
     link = runtime.settings.task_link
     notes = [f"Left out {link(project_id, task)}: {cause}" for task, cause in left_out.items()]
     notes += [f"Incomplete {link(project_id, task)}: {notice}" for task, notice in incomplete]
-    if older := [example for example in examples if example.known_labels is not None]:
-        names = set(context.targets.label_names)
-        unknown = ", ".join(sorted({name for example in older for name in names - (example.known_labels or set())}))
-        made = f"{len(older):,} labels were made before their annotator had {unknown} to choose from."
-        if path.suffix.lower() == ".conll":  # It would tag the words of an unknown label as being outside any.
-            examples = [example for example in examples if example.known_labels is None]
-            notes.append(f"{made} CoNLL cannot say so, and they are left out. A .jsonl file holds them.")
+    is_conll = path.suffix.lower() == ".conll"  # It would tag the words of an unknown label as being outside any.
+    names = set(context.targets.span_labels if is_conll else context.targets.label_names)
+    lacking = {one.document.id: names - one.known_labels for one in examples if one.known_labels is not None}
+    if partial := {task: unknown for task, unknown in lacking.items() if unknown}:
+        silent = f"{len(partial):,} labels say nothing about {', '.join(sorted(set().union(*partial.values())))}."
+        if is_conll:
+            examples = [example for example in examples if example.document.id not in partial]
+            notes.append(f"{silent} CoNLL cannot show that, so they are left out. A .jsonl file holds them.")
         else:
-            notes.append(f"{made} In a .jsonl file their `known_labels` say so.")
+            notes.append(f"{silent} In a .jsonl file their `known_labels` show that.")
     context.kind.write_labelled(path, examples)
     return [*notes, f"Wrote {len(examples):,} labels."]
