@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 
 from tests.live.annotator import Annotator
-from tests.live.harness import SECRET, Stack, answers, any_label_studio, until
+from tests.live.harness import Stack, answers, any_label_studio, until
 
 SETTLING_SECONDS = 30  # Some jobs follow a new model only after a rest.
 IDLE_SECONDS = 60
@@ -46,7 +46,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, any_label_studio(Path(folder)) as studio:
         stack = Stack(studio, Path(folder))
         project, _ = studio.make_project(annotator.config(), annotator.tasks(0, 5, True) + annotator.tasks(5, 100))
-        http = httpx.Client(base_url=stack.url, auth=("", SECRET), trust_env=False)
+        http = httpx.Client(base_url=stack.url, auth=("", stack.tutee("secret").strip()), trust_env=False)
 
         def is_idle() -> bool:
             report = http.get(f"/api/projects/{project}").json()
