@@ -113,8 +113,10 @@ class Bench:
             run = next(run for run in self.runs("round") if "train" in run["stages"])
             shares.append(sum(run["stages"][stage] for stage in ("sync", "train", "rank")))
             totals.append(run["started_at"] + run["seconds"] - submitted)
-            head = self.studio.call("GET", "predictions/", task=self.stack.status(self.project)["queue"][0])[0]
-            waits.append(timestamp(head["updated_at"]) - submitted)
+            # The first write is the head's, unless that was right already.
+            queued = self.studio.client().tasks(self.project, self.stack.status(self.project)["queue"])
+            written = [timestamp(task["predictions"][0]["updated_at"]) - submitted for task in queued]
+            waits.append(min((seconds for seconds in written if seconds > 0), default=totals[-1]))
         names = ("share_of_round_s", "submit_to_new_head_s", "submit_to_whole_queue_s")
         medians = {
             name: round(statistics.median(values), 2)
