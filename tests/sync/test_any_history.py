@@ -201,8 +201,11 @@ class Team(RuleBasedStateMachine):
         texts, labels = held_by(self.rig)
         assert texts == {task["id"]: task["data"]["text"] for task in self.tasks()}
 
-        expected, reported = self.exported_labels(renames)
-        assert labels == expected
+        bounds, reported = self.exported_labels(renames)
+        assert labels.keys() == bounds.keys()
+        for task, (spans, disputed) in labels.items():
+            least, most = bounds[task]
+            assert least <= spans <= most and disputed <= most - spans
         assert {problem["task"] for problem in report["problems"]} == reported
         assert report["trained_on"] == len(labels)
 
@@ -210,33 +213,41 @@ class Team(RuleBasedStateMachine):
             assert held_by_fresh_connect(fresh, self.project, renames) == (texts, labels)
 
     def exported_labels(self, renames):
-        """Each task's spans, found by their words alone; and the tasks that have lost some or all."""
+        """The spans that each task must and may have, found by their words alone; and the tasks that have lost some.
+
+        It must have those that all its people marked, and may have those that one did. Which of those it has depends
+        on every other shared task, and is held to what a fresh `connect` finds.
+        """
         names = {label for labels in self.controls.values() for label, _ in labels}
-        labels, reported = {}, set()
+        bounds, reported = {}, set()
         for task in self.tasks():
             submitted = [each for each in task["annotations"] if not each["was_cancelled"]]
-            if not submitted:
-                continue
-            chosen = max(submitted, key=lambda each: (each["ground_truth"], each["updated_at"]))
-            marked = {(item["value"]["text"], item["value"]["labels"][0]) for item in chosen["result"]}
-            text = task["data"]["text"]
-            if not all(word in text for word, _ in marked):
-                reported.add(task["id"])
-                continue
-            spans = {(text.rindex(word), word, renames.get(label, label)) for word, label in marked}
-            labels[task["id"]] = {span for span in spans if span[2] in names}
-            if labels[task["id"]] != spans:
-                reported.add(task["id"])
-        return labels, reported
+            starred = [each for each in submitted if each["ground_truth"] and each["updated_by"]]
+            in_order = sorted(submitted, key=lambda each: (each in starred, each["updated_at"]))
+            text, answers = task["data"]["text"], {}
+            for annotation in {each["completed_by"]: each for each in in_order}.values():
+                marked = {(item["value"]["text"], item["value"]["labels"][0]) for item in annotation["result"]}
+                spans = {(text.rfind(word), word, renames.get(label, label)) for word, label in marked}
+                if any(start < 0 or label not in names for start, _, label in spans):
+                    reported.add(task["id"])
+                if all(start >= 0 for start, _, _ in spans):
+                    answers[annotation["id"]] = {span for span in spans if span[2] in names}
+            deciding = [answers[each["id"]] for each in starred or submitted if each["id"] in answers]
+            if deciding:
+                bounds[task["id"]] = set.intersection(*deciding), set.union(*deciding)
+        return bounds, reported
 
 
 def held_by(rig):
-    """The texts in an installation's store, and the spans that its models learn."""
+    """The texts in an installation's store; and the spans that its models learn, with those in dispute."""
     with rig.store.session() as db:
         documents = load_documents(db, rig.project, task_ids(db, rig.project))
         examples = load_labels(db, ProjectContext(db.get_one(Project, rig.project)))
     return {int(document.id): document.text for document in documents}, {
-        int(e.document.id): {(start, e.document.text[start:end], label) for start, end, label in e.value.spans}
+        int(e.document.id): (
+            {(start, e.document.text[start:end], label) for start, end, label in e.value.spans},
+            {(place[0], words, label) for label, words, place in e.disputes},
+        )
         for e in examples
     }
 

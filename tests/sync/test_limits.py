@@ -10,6 +10,7 @@ import pytest
 from tests.conftest import ROOT
 from tutee.core.config import TrainingConfig
 from tutee.formats.annotations import Annotation
+from tutee.formats.shared import Decisions
 from tutee.kinds import find_kind
 from tutee.projects.context import ProjectContext
 from tutee.projects.sync.reading import read_task
@@ -43,7 +44,7 @@ def problem_of(kind, text, result):
     config = find_kind(kind).editor.config(["X"])
     context = ProjectContext(Project(id=1, config=TrainingConfig(kind).to_json(), label_config=config))
     task = TaskCopy(1, {"text": text}, [Annotation(1, result)] if result else [], 0.0, 0.0)
-    return read_task(context, task)[0].problem
+    return read_task(context, task, Decisions())[0].problem
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")

@@ -4,6 +4,7 @@ import pytest
 
 from tutee.core.config import TrainingConfig
 from tutee.formats.annotations import Annotation
+from tutee.formats.shared import Decisions
 from tutee.projects.context import ProjectContext
 from tutee.projects.sync.reading import read_task
 from tutee.store.tables.projects import Project
@@ -16,7 +17,9 @@ TEXT = {"text": "Ada wrote it"}
 
 def read(data, *annotations, key="text"):
     project = Project(id=1, config=TrainingConfig("slots").to_json(), label_config=CONFIG.format(key))
-    return read_task(ProjectContext(project), TaskCopy(1, data, [*map(Annotation.from_json, annotations)], 0.0, 0.0))
+    return read_task(
+        ProjectContext(project), TaskCopy(1, data, [*map(Annotation.from_json, annotations)], 0.0, 0.0), Decisions()
+    )
 
 
 def annotation(control="ner", empty=False, day=1, **fields):

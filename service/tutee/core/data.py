@@ -18,6 +18,14 @@ class Document(NamedTuple):
     tags: tuple[str, ...] | None = None  # Part-of-speech tags of those tokens, where the input has them.
 
 
+class Dispute(NamedTuple):
+    """A part that some annotators marked and others did not, and that is neither ruled in nor out."""
+
+    label: str
+    text: str  # The words that it covers.
+    place: Offsets | None = None  # In the kind's units: characters for a span, words for a bracket.
+
+
 @dataclass(frozen=True)
 class Example(Generic[A]):
     """A labelled text. Hashable, so a learner can tell what changed since its previous model."""
@@ -26,6 +34,7 @@ class Example(Generic[A]):
     value: A
     weight: float = 1.0
     known_labels: frozenset[str] | None = None  # What the annotator could choose from; None is everything.
+    disputes: tuple[Dispute, ...] = ()  # Their labels are not among the known ones.
 
 
 class Part(NamedTuple):

@@ -1,9 +1,9 @@
 """What a kind of annotation must provide."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from tutee.core.data import A, Document, Json, Part, Prediction
 from tutee.core.label_config import LabelConfig, Targets
@@ -88,3 +88,32 @@ class KnowsRedundancy(Protocol):
 
     def redundant(self, document: Document, chosen_document: Document, resources: Resources) -> bool:
         """Whether `document` would teach nothing that `chosen_document` does not."""
+
+
+class MergesParts(Protocol[A]):
+    """A kind whose values several people can build together, part by part. Other kinds' values are merged whole."""
+
+    def from_parts(self, document: Document, parts: Sequence[Part], values: Sequence[A]) -> A:
+        """The value with these parts, of which no two are rivals. Each comes from one of the `values`."""
+
+    def are_rivals(self, one: Part, other: Part) -> bool:
+        """Whether at most one of two parts can be right, given that nobody has marked both."""
+
+    def has_say(self, value: A, part: Part) -> bool:
+        """Whether a value that lacks a part says that it is wrong, as a question that was left blank does not."""
+
+    def describe(self, document: Document, part: Part) -> str:
+        """The words that a part covers."""
+
+
+class GivenAnswer(NamedTuple):
+    question: str
+    subject: Hashable  # What on the text it was asked of.
+    parts: frozenset[Part]
+
+
+@runtime_checkable
+class AsksQuestions(Protocol):
+    """A kind whose values may answer questions, on which agreement is measured by Krippendorff's alpha."""
+
+    def given_answers(self, value: Any) -> Iterable[GivenAnswer]: ...

@@ -1,6 +1,6 @@
 """The one reader of Label Studio's annotations, for live projects and exported files alike.
 
-It chooses the annotation that counts, mends its regions, and has the kind's editor turn them into a value.
+It mends an annotation's regions, and has the kind's editor turn them into a value. `shared.py` says which ones count.
 """
 
 import math
@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic
+from zlib import crc32
 
 from tutee.core.data import A, Document, Json
 from tutee.core.errors import Unusable
@@ -32,6 +33,7 @@ class Annotation:
     ground_truth: bool = False
     converted: bool = False  # A prediction turned into an annotation in bulk, which nobody has looked at since.
     rejected: bool = False  # By a reviewer, in the paid editions.
+    imported: bool = False  # It came with its task, and nobody has saved it since.
 
     @classmethod
     def from_json(cls, fields: Json) -> "Annotation":
@@ -41,7 +43,7 @@ class Annotation:
         return cls(
             id=_number(fields.get("id")) or 0,
             result=[item for item in result if isinstance(item, dict)] if isinstance(result, list) else [],
-            annotator=_number(person.get("id") if isinstance(person, dict) else person),
+            annotator=_person(person),
             created_at=_seconds(fields.get("created_at")),
             updated_at=_seconds(fields.get("updated_at") or fields.get("created_at")),
             lead_time=lead_time if isinstance(lead_time, int | float) else None,
@@ -49,6 +51,7 @@ class Annotation:
             ground_truth=bool(fields.get("ground_truth")),
             converted=bool(fields.get("parent_prediction")) and untouched,
             rejected=fields.get("last_action") == "rejected",
+            imported=not fields.get("parent_prediction") and untouched,
         )
 
 
@@ -61,7 +64,7 @@ class Answer(Generic[A]):
 
 
 def chosen_annotation(annotations: Sequence[Annotation]) -> Annotation | None:
-    """The one that counts: the ground truth if one is marked, else a person's latest. A skip is not a label."""
+    """Of one person's annotations, the ground truth if one is marked, else the latest. A skip is not a label."""
 
     def precedence(one: Annotation) -> tuple[bool, bool, bool, float, int]:
         return not one.rejected, one.ground_truth, not one.converted, one.updated_at, one.id
@@ -162,6 +165,12 @@ def _present_options(
 
 def _number(value: object) -> int | None:
     return int(str(value)) if str(value).isdecimal() else None
+
+
+def _person(value: object) -> int | None:
+    """A user's id. Some exports give only an address, for which a number stands in."""
+    name = value.get("id") or value.get("email") if isinstance(value, dict) else value
+    return _number(name) or (crc32(name.encode(errors="replace")) if name and isinstance(name, str) else None)
 
 
 def _seconds(moment: object) -> float:

@@ -51,6 +51,7 @@ def _flat_annotation(fields: Json) -> Json:
             result.append({"from_name": name, "type": "textarea", "value": {"text": texts}})
     return {
         "id": fields["annotation_id"],
+        "completed_by": fields.get("annotator"),
         "updated_at": fields.get("updated_at"),
         "was_cancelled": str(fields.get("was_cancelled")).lower() == "true",
         "result": result,

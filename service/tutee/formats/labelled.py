@@ -1,53 +1,100 @@
 """Rows as a kind's examples and pool items, and back. An exported annotation is read by the kind's own editor."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tutee.core.data import A, Corpus, Document, Example, Json, Problem
+import msgspec
+
+from tutee.consensus.polls import Poll
+from tutee.consensus.reliability import fit
+from tutee.core.data import A, Corpus, Dispute, Document, Example, Json, Problem
 from tutee.core.errors import Unusable
 from tutee.core.kind import Kind, PoolItem
 from tutee.core.label_config import Targets
-from tutee.formats.annotations import Annotation, Answer, chosen_annotation, converted_weight, read_annotation
+from tutee.formats.annotations import Annotation, converted_weight, read_annotation
 from tutee.formats.columns import plain
 from tutee.formats.export_config import exported_targets
 from tutee.formats.records import write_json_lines
 from tutee.formats.rows import Row
+from tutee.formats.shared import IN_DISPUTE, Decisions, known_without, last_words, read_answers, voter_of
 
-_BESIDE_LABELS = ("alternatives", "certainty", "known_labels")
+_BESIDE_LABELS = ("alternatives", "certainty", "disputed", "known_labels")
 
 
 def corpus_of(
     kind: Kind[A], rows: Sequence[Row], remarks: Callable[[Document, A], list[str]] | None = None
 ) -> Corpus[A]:
     """Read each labelled row as an example or a problem. `remarks` lists what needs a look in a usable one."""
-    chosen = [chosen_annotation([*map(Annotation.from_json, row.annotations or [])]) for row in rows]
-    annotations = [annotation for annotation in chosen if annotation]
+    counting = [last_words([*map(Annotation.from_json, row.annotations or [])]) for row in rows]
+    annotations = [annotation for some in counting for annotation in some]
     targets = (
         exported_targets(kind.editor, [item for one in annotations for item in one.result]) if annotations else None
     )
     converted = sum(annotation.converted for annotation in annotations)
-    weight_of_converted = converted_weight(len(annotations) - converted, converted)
-    corpus: Corpus[A] = Corpus([], _unread_controls(targets, rows, chosen) if targets else [])
-    for row, annotation in zip(rows, chosen, strict=True):
-        if row.annotations is not None and annotation is None:
-            continue  # A task that nobody has labelled, or only skipped.
-        try:
-            check_text(kind, row.document)
-            if targets and annotation:
-                answer = read_annotation(kind.editor, targets, row.document, annotation, {})
-            else:
-                answer = Answer(kind.from_row(row.document, row.fields), [])
-        except Unusable as error:
-            corpus.problems.append(Problem(row.where, f"{error} The text is left out."))
+    weight_of_converted = converted_weight(sum(map(bool, counting)) - converted, converted)
+    readings = [
+        (row, _read_row(kind, targets, row, some))
+        for row, some in zip(rows, counting, strict=True)
+        if some or row.annotations is None  # Not a task that nobody has labelled, or only skipped.
+    ]
+    consensus = fit([reading.poll.ballot for _, reading in readings if reading.poll])
+    rulings, blind_spots = iter(consensus.rulings), consensus.blind_spots()
+
+    corpus: Corpus[A] = Corpus([], _unread_controls(targets, rows, counting) if targets else [])
+    for row, (value, notices, annotation, poll) in readings:
+        value, disputes = poll.merge(next(rulings)) if poll else (value, _disputes_in(row.fields))
+        if value is None:
+            corpus.problems.append(Problem(row.where, f"{IN_DISPUTE if poll else notices[0]} The text is left out."))
             continue
-        known = row.fields.get("known_labels")
-        known_labels = frozenset(map(str, known)) if isinstance(known, list) else None
+        listed = row.fields.get("known_labels")
+        known = frozenset(map(str, listed)) if isinstance(listed, list) else None
+        if targets:
+            unmarked = blind_spots.get(voter_of(annotation), ()) if annotation else ()
+            known = known_without(known, targets.label_names, disputes, unmarked)
         weight = weight_of_converted if annotation and annotation.converted else 1.0
-        corpus.examples.append(Example(row.document, answer.value, weight, known_labels))
-        notices = answer.notices + (remarks(row.document, answer.value) if remarks else [])
+        corpus.examples.append(Example(row.document, value, weight, known, disputes))
+        notices += remarks(row.document, value) if remarks else []
         corpus.problems += [Problem(row.where, notice) for notice in notices]
     return corpus
+
+
+class _RowReading(NamedTuple):
+    """A row's one value or its poll. If it has neither, its one notice says why."""
+
+    value: Any
+    notices: list[str]
+    annotation: Annotation | None = None  # That of the one value.
+    poll: Poll[Any] | None = None
+
+
+def _read_row(kind: Kind[Any], targets: Targets | None, row: Row, annotations: Sequence[Annotation]) -> _RowReading:
+    try:
+        check_text(kind, row.document)
+        if not (targets and annotations):
+            return _RowReading(kind.from_row(row.document, row.fields), [])
+        read = partial(read_annotation, kind.editor, targets, row.document, renames={})
+        answers = read_answers(annotations, read, Decisions())
+    except Unusable as error:
+        return _RowReading(None, [str(error)])
+    if poll := answers.poll(kind, row.document):
+        return _RowReading(None, answers.notices, poll=poll)
+    return _RowReading(answers.counted[0].value, answers.notices, answers.counted[0].annotation)
+
+
+def dispute_rows(disputes: Sequence[Dispute]) -> Json:
+    """The field that marks disputes in an exported row, if there are any."""
+    return {"disputed": [dispute._asdict() for dispute in disputes]} if disputes else {}
+
+
+def _disputes_in(fields: Json) -> tuple[Dispute, ...]:
+    """The inverse of `dispute_rows`. A column of the user's own by that name is ignored."""
+    try:
+        rows = [[one["label"], one["text"], one["place"]] for one in fields.get("disputed") or ()]
+        return msgspec.convert(rows, tuple[Dispute, ...]) if rows else ()
+    except (TypeError, KeyError, msgspec.ValidationError):
+        return ()
 
 
 def pool_of(rows: Sequence[Row], nested: Collection[str] = (), written: Collection[str] = ()) -> list[PoolItem]:
@@ -89,16 +136,17 @@ def _example_row(kind: Kind[A], example: Example[A]) -> Json:
         row["tags"] = list(document.tags)
     if example.known_labels is not None:
         row["known_labels"] = sorted(example.known_labels)
-    return row | kind.to_row(document, example.value)
+    return row | kind.to_row(document, example.value) | dispute_rows(example.disputes)
 
 
-def _unread_controls(targets: Targets, rows: Sequence[Row], chosen: Sequence[Annotation | None]) -> list[Problem]:
+def _unread_controls(targets: Targets, rows: Sequence[Row], counting: Sequence[Sequence[Annotation]]) -> list[Problem]:
     """A notice for each other control that marks spans on another text, at the last task that has one."""
     read = {control.name for control in (*targets.controls, *targets.helpers)}
     places = {
         name: row.where
-        for row, annotation in zip(rows, chosen, strict=True)
-        for item in (annotation.result if annotation else ())
+        for row, annotations in zip(rows, counting, strict=True)
+        for annotation in annotations
+        for item in annotation.result
         if item.get("type") == "labels" and (name := str(item.get("from_name"))) not in read
     }
     return [

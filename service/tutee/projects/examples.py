@@ -1,13 +1,16 @@
 """The examples that a project's models train on, from the labels in the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tutee.core.data import Example
 from tutee.formats.annotations import converted_weight
+from tutee.formats.shared import known_without
 from tutee.projects.context import ProjectContext
+from tutee.store.ballots import BlindSpots
 from tutee.store.database import Transaction
 from tutee.store.labels import ExtraLabel, StoredLabel, extra_labels, replace_extra_labels, stored_labels
+from tutee.store.state import read_state
 from tutee.store.tables.labels import Source
 
 _OPEN_TAB_SECONDS = 24 * 3600  # How long a page may have stayed open, without the button of a new label.
@@ -15,14 +18,26 @@ _OPEN_TAB_SECONDS = 24 * 3600  # How long a page may have stayed open, without t
 
 def load_labels(db: Transaction, context: ProjectContext) -> list[Example[Any]]:
     """One example for each task that is labelled in Label Studio, oldest first. A document's id is its task's."""
-    labels = stored_labels(db, context.project.id)
+    blind_spots = read_state(db, context.project.id, BlindSpots) or BlindSpots()
+    return examples_of(context, stored_labels(db, context.project.id), blind_spots.labels)
+
+
+def examples_of(
+    context: ProjectContext, labels: Sequence[StoredLabel], blind_spots: Mapping[int, list[str]]
+) -> list[Example[Any]]:
+    """The examples of all of a project's labels. `blind_spots` has the labels that each person never marks."""
     values = [context.kind.from_row(label.document, label.row) for label in labels]
     converted = sum(label.source == Source.CONVERTED for label in labels)
     weights = {Source.CONVERTED.value: converted_weight(len(labels) - converted, converted)}
-    return [
-        context.kind.without_unknown(Example(label.document, value, weights.get(label.source, 1.0), known))
-        for label, value, known in zip(labels, values, _known_labels(context, labels, values), strict=True)
-    ]
+    names, examples = context.targets.label_names, []
+    for label, value, known in zip(labels, values, _known_labels(context, labels, values), strict=True):
+        disputes = label.disputes or ()
+        unmarked = blind_spots.get(label.annotator, ()) if label.annotator and label.source == Source.PERSON else ()
+        if disputes or unmarked:
+            known = known_without(known, names, disputes, unmarked)
+        example = Example(label.document, value, weights.get(label.source, 1.0), known, disputes)
+        examples.append(context.kind.without_unknown(example))
+    return examples
 
 
 def load_extras(

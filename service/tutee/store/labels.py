@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypedDict
 from sqlalchemy import ColumnElement, and_, case, delete, false, func, or_, select
 from sqlalchemy.orm import undefer
 
-from tutee.core.data import Document, Json
+from tutee.consensus.ballots import Ballot
+from tutee.core.data import Dispute, Document, Json
 from tutee.formats.annotations import Annotation
 from tutee.store.database import Transaction, count_rows, in_chunks
 from tutee.store.tables.labels import Label, Source, Task, TaskState
@@ -21,10 +22,13 @@ from tutee.store.tasks import document_of, stored_form
 class TaskLabel:
     """The label that was read from a task's annotations."""
 
-    annotation: Annotation
+    annotation: Annotation  # For a shared task, one with nobody's name and with the first and last of the times.
     row: Json
     digest: str
     notices: list[str]
+    ballot: Ballot | None = None
+    ruling: str | None = None
+    disputes: tuple[Dispute, ...] = ()
 
 
 class StoredLabel(NamedTuple):
@@ -35,6 +39,7 @@ class StoredLabel(NamedTuple):
     source: str
     annotator: int | None
     saved_at: float
+    disputes: tuple[Dispute, ...] | None
 
 
 class ExtraLabel(NamedTuple):
@@ -83,12 +88,15 @@ def add_label(
 
 def change_label(project: Project, label: Label, new: TaskLabel, text_changed: bool) -> None:
     source = Source.CONVERTED if new.annotation.converted else Source.PERSON
-    if text_changed or label.source != source or label.row not in (None, new.row):
+    is_same = label.row in (None, new.row) and (label.ballot is None) == (new.ballot is None)
+    if text_changed or not is_same or label.source != source or (label.disputes or ()) != new.disputes:
         label.digest = new.digest
         revise(project, 1)
     label.source, label.row, label.notices = source, new.row, new.notices or None
     label.annotator = new.annotation.annotator
     label.labelled_at, label.saved_at = new.annotation.created_at, new.annotation.updated_at
+    label.ballot, label.ruling, label.disputes = new.ballot, new.ruling, new.disputes or None
+    label.doubt = new.ballot.doubt(new.ruling or "") if new.ballot else None
 
 
 def delete_labels(db: Transaction, project: Project, labels: Collection[Label]) -> None:
@@ -99,11 +107,11 @@ def delete_labels(db: Transaction, project: Project, labels: Collection[Label]) 
 
 
 def stored_labels(db: Transaction, project_id: int) -> list[StoredLabel]:
-    """Of every labelled task, oldest first."""
-    columns = (Task.id, Task.document, Label.row, Label.source, Label.annotator, Label.saved_at)
+    """Of every labelled task but those that are wholly in dispute, oldest first."""
+    columns = (Task.id, Task.document, Label.row, Label.source, Label.annotator, Label.saved_at, Label.disputes)
     wanted = select(*columns).join(Label, Label.its_task()).where(Label.annotated(project_id))
     rows: Iterable[Any] = db.execute(wanted.order_by(Label.labelled_at, Task.id))
-    return [StoredLabel(document_of(task_id, document), *rest) for task_id, document, *rest in rows]
+    return [StoredLabel(document_of(task_id, document), row, *rest) for task_id, document, row, *rest in rows if row]
 
 
 def projects_with_unread_labels(db: Transaction) -> list[int]:

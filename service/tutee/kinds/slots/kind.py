@@ -14,7 +14,7 @@ from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.rows import read_rows
 from tutee.formats.text import write_text
 from tutee.kinds.base import BaseKind, Recorder
-from tutee.kinds.slots import files
+from tutee.kinds.slots import files, merging
 from tutee.kinds.slots.conll import to_conll
 from tutee.kinds.slots.drawing import to_html
 from tutee.kinds.slots.editor import SlotsEditor
@@ -86,6 +86,13 @@ class SlotsKind(BaseKind[Slots]):
             for relation in example.value.relations or ()
             if not 0 < example.value.spans_apart(relation) <= MOST_APART
         ]
+
+    def from_parts(self, document: Document, parts: Sequence[Part], values: Sequence[Slots]) -> Slots:
+        return merging.from_parts(parts, values)
+
+    are_rivals = staticmethod(merging.are_rivals)
+    has_say = staticmethod(merging.has_say)
+    given_answers = staticmethod(merging.given_answers)
 
     def knows(self, example: Example[Slots], part: Part) -> bool:
         return super().knows(example, part) and example.value.knows(part)

@@ -16,7 +16,7 @@ from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.text import write_text
 from tutee.kinds.base import BaseKind
-from tutee.kinds.trees import files, metric, rows
+from tutee.kinds.trees import files, merging, metric, rows
 from tutee.kinds.trees.config import PENN_LABELS
 from tutee.kinds.trees.editor import TreeEditor
 from tutee.kinds.trees.penn import to_brackets
@@ -43,6 +43,14 @@ class TreesKind(BaseKind[Tree]):
 
     def parts(self, document: Document, value: Tree) -> list[Part]:
         return value.parts()
+
+    def from_parts(self, document: Document, parts: Sequence[Part], values: Sequence[Tree]) -> Tree:
+        return merging.from_parts(parts, values)
+
+    are_rivals = staticmethod(merging.are_rivals)
+
+    def has_say(self, value: Tree, part: Part) -> bool:
+        return True
 
     def tally(self, example: Example[Tree], guess: Tree | None, resources: Resources) -> Tally:
         return metric.tally(example.value, guess).among(example.known_labels)

@@ -4,27 +4,21 @@ Comparing labels with one another is cheap, and is done each time. Testing every
 is dear, so after that the job rests eight times as long as it worked.
 """
 
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
-
 from tutee.core.data import Example
-from tutee.core.errors import Unusable
 from tutee.evaluation.contradictions import ContradictionFinder, contradictions
 from tutee.evaluation.label_issues import IssueCause, LabelIssue, disagreement, near_copies, passed_over, worst_first
-from tutee.formats.annotations import chosen_annotation
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.slices import Slice
 from tutee.projects.quality_state import ContradictionSearch, Judgement, LabelIssues, ListedIssue
 from tutee.projects.reports.quality import LISTED_ISSUES
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.reading import read_answer
+from tutee.projects.sync.reading import SharedTask, read_stored_tasks
 from tutee.projects.training_data import TrainingData
+from tutee.store.ballots import shared_ids
 from tutee.store.database import Transaction, get_project
 from tutee.store.dismissals import list_dismissals
 from tutee.store.labels import digests
 from tutee.store.state import delete_state, read_state, write_state
-from tutee.store.tasks import annotated_ids, load_annotations
 from tutee.store.work import enqueue
 
 _REST = 8.0
@@ -38,7 +32,7 @@ def find_label_issues(job: JobContext) -> str | None:
     with job.runtime.store.session() as db:
         turn, digest_of, data = Slice(db, job.lease.job), digests(db, project.id), TrainingData.load(db, context)
         running, finished = (read_state(db, project.id, ContradictionSearch, key) for key in (_RUNNING, _FINISHED))
-        disagreements = _disagreements(db, context, data.labels)
+        disagreements = _disagreements(db, context)
         suspects = _suspects(db, project.id, digest_of)
 
     is_due = project.latest is not None and not (finished and finished.revision == project.trained_revision)
@@ -107,30 +101,15 @@ def _suspects(db: Transaction, project_id: int, digest_of: dict[int, str]) -> li
     ]
 
 
-def _disagreements(db: Transaction, context: ProjectContext, labels: list[Example[Any]]) -> list[LabelIssue]:
-    """Compare the label that counts with each other person's last word.
-
-    Marking a ground truth settles the matter, but only afterwards: Label Studio so marks every imported annotation.
-    """
-    project_id = context.project.id
-    by_task = {int(label.document.id): label for label in labels}
-    several = by_task.keys() & annotated_ids(db, project_id, at_least=2)
+def _disagreements(db: Transaction, context: ProjectContext) -> list[LabelIssue]:
+    """The worst of the tasks on which the consensus leaves something in dispute."""
     issues = []
-    for task_id, annotations in load_annotations(db, project_id, sorted(several)).items():
-        label, chosen = by_task[task_id], chosen_annotation(annotations)
-        if chosen is None:  # Deleted since the labels were read.
-            continue
-        settled_at = chosen.updated_at if chosen.ground_truth else 0.0
-        people = [each for each in annotations if not each.converted and each.updated_at > settled_at]
-        others = []
-        for annotator in dict.fromkeys(each.annotator for each in people):
-            last = chosen_annotation([each for each in people if each.annotator == annotator])
-            if last and annotator != chosen.annotator:
-                with suppress(Unusable):
-                    others.append(replace(label, value=read_answer(context, label.document, last).value))
-        if found := disagreement(context.kind, label, others):
-            issues.append(found)
-    return issues
+    disputed = shared_ids(db, context.project.id, least_doubt=1, limit=2 * LISTED_ISSUES)
+    for shared in read_stored_tasks(db, context, disputed).values():
+        if isinstance(shared, SharedTask):
+            first, *others = (Example(shared.poll.document, opinion.value) for opinion in shared.poll.opinions)
+            issues.append(disagreement(context.kind, first, others))
+    return [issue for issue in issues if issue]
 
 
 def _listed(issue: LabelIssue, digest_of: dict[int, str]) -> ListedIssue:

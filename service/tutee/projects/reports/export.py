@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
+from tutee.formats.shared import dispute_notice
 from tutee.label_studio.errors import LabelStudioError
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
@@ -93,11 +94,18 @@ def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list
         left_out = dict.fromkeys(converted_ids(db, project_id), _CONVERTED)
         left_out |= {task: problem for task, problem, answered in unusable_tasks(db, project_id) if answered}
         examples = [example for example in load_labels(db, context) if int(example.document.id) not in left_out]
-        incomplete = [(task, notice) for task, notice in notices(db, project_id) if task not in left_out]
+        written = {int(example.document.id) for example in examples}
+        noticed = [(task, notice) for task, notice in notices(db, project_id) if task not in left_out]
+    left_out |= {task: notice for task, notice in noticed if task not in written}
 
     link = runtime.settings.task_link
     notes = [f"Left out {link(project_id, task)}: {cause}" for task, cause in left_out.items()]
-    notes += [f"Incomplete {link(project_id, task)}: {notice}" for task, notice in incomplete]
+    notes += [f"Incomplete {link(project_id, task)}: {notice}" for task, notice in noticed if task in written]
+    notes += [
+        f"Incomplete {link(project_id, int(example.document.id))}: {dispute_notice(example.disputes)}"
+        for example in examples
+        if example.disputes
+    ]
     is_conll = path.suffix.lower() == ".conll"  # It would tag the words of an unknown label as being outside any.
     names = set(context.targets.span_labels if is_conll else context.targets.label_names)
     lacking = {one.document.id: names - one.known_labels for one in examples if one.known_labels is not None}

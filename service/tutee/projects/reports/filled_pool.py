@@ -10,7 +10,9 @@ from tutee.core.data import Document, Example, Json, Prediction
 from tutee.core.learner import Progress
 from tutee.encoders.vector_cache import passing_through
 from tutee.formats.annotations import Annotation, chosen_annotation
+from tutee.formats.labelled import dispute_rows
 from tutee.formats.records import write_json_lines
+from tutee.formats.shared import dispute_notice
 from tutee.formats.tables import TABLE_SUFFIXES, record_entries, write_table
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
@@ -91,7 +93,8 @@ class _Filler:
     def notes(self) -> list[str]:
         """What to say of the file, once its rows are made."""
         unknown = [
-            f"The label {label} is unknown in {count:,} rows: whoever filled them in did not have it."
+            f"The label {label} is unknown in {count:,} rows: whoever filled them in did not have it, never marks it, "
+            "or disputes it."
             for label, count in self._unknown.items()
         ]
         counts = self._filled_by
@@ -127,6 +130,8 @@ class _Filler:
         link = self._runtime.settings.task_link(task.project_id, task.id)
         if label := self._people.get(task.id):
             row |= self._filled(FilledBy.PERSON, label.document, Prediction(label.value, 1.0), label.known_labels)
+            row |= dispute_rows(label.disputes)
+            problem = " ".join(filter(None, [problem, dispute_notice(label.disputes)])) or None
             if problem:
                 self._task_notes.append(f"Incomplete {link}: {problem}")
         elif answer:

@@ -2,18 +2,24 @@
 
 import logging
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from tutee.consensus.polls import Poll
 from tutee.core.data import Document, Json
 from tutee.core.errors import Unusable
-from tutee.formats.annotations import Annotation, Answer, chosen_annotation, is_span, quote_of, read_annotation
+from tutee.core.kind import Kind
+from tutee.formats.annotations import Annotation, Answer, is_span, quote_of, read_annotation
+from tutee.formats.shared import IN_DISPUTE, Decisions, Rank, TaskAnswers, last_words, read_answers
 from tutee.label_studio.protocol import timestamp
 from tutee.projects.context import ProjectContext, digest
-from tutee.store.database import storable
+from tutee.store.database import Transaction, storable
 from tutee.store.labels import TaskLabel
 from tutee.store.tables.labels import Task, TaskState
-from tutee.store.tasks import TaskCopy, TaskReading, document_of
+from tutee.store.tasks import TaskCopy, TaskReading, document_of, find_tasks, load_annotations
+from tutee.store.team import load_decisions
 
 log = logging.getLogger(__name__)
 
@@ -26,23 +32,63 @@ def copy_of(task: Json) -> TaskCopy:
     return TaskCopy(task["id"], task["data"], annotations, timestamp(task["created_at"]), timestamp(task["updated_at"]))
 
 
-def read_task(context: ProjectContext, task: TaskCopy) -> tuple[TaskReading, TaskLabel | None]:
+@dataclass(frozen=True)
+class SharedTask:
+    """A task with several opinions, whose label waits for the ruling on its ballot."""
+
+    kind: Kind[Any]
+    answers: TaskAnswers
+    poll: Poll[Any]
+
+    def label(self, ruling: str) -> TaskLabel:
+        document, (value, disputes) = self.poll.document, self.poll.merge(ruling)
+        row = {} if value is None else self.kind.to_row(document, value)
+        notices = self.answers.notices + ([IN_DISPUTE] if value is None else [])
+        people = [one.annotation for one in self.answers.counted if one.rank != Rank.VERDICT]
+        first, last = min(one.created_at for one in people), max(one.updated_at for one in people)
+        together = Annotation(0, [], created_at=first, updated_at=last)
+        its_digest = digest([document.text, row, disputes or None])
+        return TaskLabel(together, row, its_digest, notices, self.poll.ballot, ruling, disputes)
+
+
+def read_task(
+    context: ProjectContext, task: TaskCopy, decisions: Decisions
+) -> tuple[TaskReading, TaskLabel | SharedTask | None]:
     """Never raises: whatever is wrong with one task sets that task aside."""
     document = None
     try:
         document = read_document(context, task.id, task.data)
-        if not (chosen := chosen_annotation(task.annotations)):
+        if not (counting := last_words(task.annotations)):
             return TaskReading(TaskState.SKIPPED if task.annotations else TaskState.OPEN, document), None
-        answer = read_answer(context, document, chosen)
-        row = context.kind.to_row(document, answer.value)
-        label = TaskLabel(chosen, row, digest([document.text, row, chosen.converted or None]), answer.notices)
-        return TaskReading(TaskState.LABELLED, document), label
+        read = partial(read_answer, context, document)
+        answers = read_answers(counting, read, decisions, decisions.verdicts.get(task.id))
+        reading = TaskReading(TaskState.LABELLED, document)
+        if poll := answers.poll(context.kind, document):
+            return reading, SharedTask(context.kind, answers, poll)
+        annotation, value, rank = answers.counted[0]
+        if rank == Rank.VERDICT:  # It has no times of its own.
+            annotation = replace(annotation, created_at=counting[0].created_at, updated_at=counting[0].updated_at)
+        row = context.kind.to_row(document, value)
+        its_digest = digest([document.text, row, annotation.converted or None])
+        return reading, TaskLabel(annotation, row, its_digest, answers.notices)
     except Unusable as error:
         problem = str(error)
     except Exception as error:
         log.exception("Task %d could not be read, and is set aside.", task.id)
         problem = f"tutee could not read it ({type(error).__name__}). The worker's log has the details."
     return TaskReading(TaskState.UNUSABLE, document, storable(problem)), None
+
+
+def read_stored_tasks(
+    db: Transaction, context: ProjectContext, ids: Collection[int], decisions: Decisions | None = None
+) -> dict[int, TaskLabel | SharedTask | None]:
+    """Read the store's copies of some tasks, by default under the lead's present decisions. Nothing is written."""
+    project_id = context.project.id
+    annotations, decisions = load_annotations(db, project_id, ids), decisions or load_decisions(db, project_id, ids)
+    return {
+        task.id: read_task(context, TaskCopy(task.id, task.data, annotations[task.id], None, 0.0), decisions)[1]
+        for task in find_tasks(db, project_id, ids).values()
+    }
 
 
 def read_document(context: ProjectContext, task_id: object, data: Json) -> Document:
@@ -93,18 +139,23 @@ def with_old_quotes(context: ProjectContext, new: TaskCopy, old: TaskCopy) -> Ta
     return replace(new, annotations=[quoted(annotation) for annotation in new.annotations])
 
 
-def count_edits(context: ProjectContext, task: Task, label: TaskLabel) -> int | None:
-    """How many parts the label differs by from the suggestion that was in place when the annotator opened the task."""
-    opened_at = label.annotation.created_at - (label.annotation.lead_time or 0)
-    row = next((row for written_at, row in reversed(task.suggestions) if written_at <= opened_at), None)
-    if row is None or label.annotation.converted:
+def count_edits(context: ProjectContext, task: Task, annotation: Annotation, row: Json) -> int | None:
+    """How many parts an annotation's `row` differs by from the suggestion that it began with, if there was one."""
+    if (seen := suggestion_seen(task, annotation)) is None:
         return None
     kind, document = context.kind, document_of(task.id, task.document)
     try:
-        suggested, labelled = (Counter(kind.parts(document, kind.from_row(document, one))) for one in (row, label.row))
+        suggested, labelled = (Counter(kind.parts(document, kind.from_row(document, one))) for one in (seen, row))
     except Unusable:  # It was written while the text was being edited.
         return None
     return (suggested - labelled).total() + (labelled - suggested).total()
+
+
+def suggestion_seen(task: Task, annotation: Annotation) -> Json | None:
+    """The suggestion that was in place when the annotator opened the task, as a row."""
+    opened_at = annotation.created_at - (annotation.lead_time or 0)
+    rows = (row for written_at, row in reversed(task.suggestions) if written_at <= opened_at)
+    return None if annotation.converted else next(rows, None)
 
 
 def _offsets(item: Json) -> tuple[int, int]:

@@ -3,15 +3,17 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tutee.core.data import Document, Json
 from tutee.label_studio.predictions import is_served
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
+from tutee.projects.sync.merging import update_consensus
 from tutee.projects.sync.progress import suspect_restore
-from tutee.projects.sync.reading import copy_of, count_edits, read_task, with_old_quotes
+from tutee.projects.sync.reading import SharedTask, copy_of, count_edits, read_task, with_old_quotes
 from tutee.selection.random_sampling import random_keys
-from tutee.store import dropped, labels, queue, tasks
+from tutee.store import dropped, labels, queue, tasks, team
 from tutee.store.database import Store, Transaction, in_chunks
 from tutee.store.tables.labels import Label, Task, TaskState
 from tutee.store.tables.projects import Project
@@ -85,9 +87,21 @@ def forget_tasks(db: Transaction, project: Project, ids: Collection[int]) -> Non
     annotations = {task: found for task, found in tasks.load_annotations(db, project.id, ids).items() if found}
     for task in tasks.find_tasks(db, project.id, annotations).values():
         dropped.hold_annotations(db, task, annotations[task.id])
-    labels.delete_labels(db, project, labels.find_labels(db, project.id, annotations).values())
+    gone = labels.find_labels(db, project.id, annotations)
+    shared = [task_id for task_id, label in gone.items() if label.ballot]
+    labels.delete_labels(db, project, gone.values())
     tasks.delete_tasks(db, project.id, [*ids])
+    if shared:
+        update_consensus(db, ProjectContext(project), dict.fromkeys(shared))
     queue.invalidate_ranking(db, project.id)
+
+
+class _LabelChange(NamedTuple):
+    """A task's label as it was just read, which is written once the consensus is known."""
+
+    new: labels.TaskLabel | SharedTask | None
+    text_changed: bool = True
+    was_unqueued: bool = False
 
 
 @dataclass
@@ -97,7 +111,8 @@ class _Update:
     db: Transaction
     context: ProjectContext
     ids: Collection[int]
-    new: list[tuple[TaskCopy, TaskReading, labels.TaskLabel | None]] = field(default_factory=list)
+    new: list[tuple[TaskCopy, TaskReading]] = field(default_factory=list)
+    changes: dict[int, _LabelChange] = field(default_factory=dict)
     pool_changed: bool = False
 
     def __post_init__(self) -> None:
@@ -105,6 +120,7 @@ class _Update:
         self.tasks = tasks.find_tasks(self.db, self.project.id, self.ids)
         self.annotations = tasks.load_annotations(self.db, self.project.id, self.tasks)
         self.labels = labels.find_labels(self.db, self.project.id, self.tasks)
+        self.decisions = team.load_decisions(self.db, self.project.id, self.tasks)
 
     def stored_copy(self, task: Task) -> TaskCopy:
         return TaskCopy(task.id, task.data, self.annotations[task.id], task.created_at, task.updated_at)
@@ -117,9 +133,14 @@ class _Update:
         if task and task.created_at not in (None, copy.created_at):  # Its id has gone to another task.
             suspect_restore(self.db, self.project)
             forget_tasks(self.db, self.project, [task.id])
+            self.decisions = team.load_decisions(self.db, self.project.id, self.tasks)
+            self.labels.pop(task.id, None)
+            del self.tasks[task.id]
             task = None
         if task is None:
-            self.new.append((copy, *read_task(self.context, copy)))
+            reading, label = read_task(self.context, copy, self.decisions)
+            self.new.append((copy, reading))
+            self.changes[copy.id] = _LabelChange(label)
             return False
         old = self.stored_copy(task)
         copy = with_old_quotes(self.context, copy, old) if old.annotations else copy
@@ -138,17 +159,23 @@ class _Update:
         if task := self.tasks.get(task_id):
             self._write(task, reading, None)
         else:
-            self.new.append((TaskCopy(task_id, {}, [], None, 0.0), reading, None))
+            self.new.append((TaskCopy(task_id, {}, [], None, 0.0), reading))
 
     def read(self, task: Task, copy: TaskCopy) -> None:
-        self._write(task, *read_task(self.context, copy))
+        self._write(task, *read_task(self.context, copy, self.decisions))
 
     def finish(self) -> None:
-        keys = random_keys([Document(str(copy.id), "") for copy, _, _ in self.new], self.context.config.seed)
-        tasks.add_tasks(self.db, self.project, [(copy, reading) for copy, reading, _ in self.new], keys.tolist())
-        for copy, _, label in self.new:
-            if label:
-                labels.add_label(self.db, self.project, copy.id, label, edits=None, bypassed=False)
+        keys = random_keys([Document(str(copy.id), "") for copy, _ in self.new], self.context.config.seed)
+        tasks.add_tasks(self.db, self.project, self.new, keys.tolist())
+        ballots = {
+            task_id: new.poll.ballot if isinstance(new, SharedTask) else None
+            for task_id, (new, _, _) in self.changes.items()
+            if isinstance(new, SharedTask) or (task_id in self.labels and self.labels[task_id].ballot)
+        }
+        rulings = update_consensus(self.db, self.context, ballots)
+        for task_id, change in self.changes.items():
+            new = change.new.label(rulings[task_id]) if isinstance(change.new, SharedTask) else change.new
+            self._write_label(task_id, new, change)
         if self.new or self.pool_changed:
             queue.invalidate_ranking(self.db, self.project.id)
 
@@ -160,19 +187,23 @@ class _Update:
         if max(len(old.annotations), len(new.annotations)) > 1:
             enqueue(self.db, Job(self.project.id, JobName.LABEL_ISSUES))
 
-    def _write(self, task: Task, reading: TaskReading, new: labels.TaskLabel | None) -> None:
+    def _write(self, task: Task, reading: TaskReading, new: labels.TaskLabel | SharedTask | None) -> None:
         text_changed = task.document != (reading.document and tasks.stored_form(reading.document))
         was_open = task.state == TaskState.OPEN
         self.pool_changed |= reading.state == TaskState.OPEN and (text_changed or not was_open)
         tasks.set_reading(task, reading)
         if text_changed:
             labels.delete_machine_labels(self.db, self.project.id, [task.id])
-        old: Label | None = self.labels.get(task.id)
+        self.changes[task.id] = _LabelChange(new, text_changed, was_open and task.role is None)
+
+    def _write_label(self, task_id: int, new: labels.TaskLabel | None, change: _LabelChange) -> None:
+        old: Label | None = self.labels.get(task_id)
         if old and new:
-            labels.change_label(self.project, old, new, text_changed)
+            labels.change_label(self.project, old, new, change.text_changed)
         elif old:
             labels.delete_labels(self.db, self.project, [old])
         elif new:
-            unqueued = was_open and task.role is None and queue.has_ranking(self.db, self.project.id)
-            bypassed = unqueued and not new.annotation.converted
-            labels.add_label(self.db, self.project, task.id, new, count_edits(self.context, task, new), bypassed)
+            task = self.tasks.get(task_id)
+            edits = count_edits(self.context, task, new.annotation, new.row) if task and not new.ballot else None
+            unqueued = change.was_unqueued and queue.has_ranking(self.db, self.project.id)
+            labels.add_label(self.db, self.project, task_id, new, edits, unqueued and not new.annotation.converted)

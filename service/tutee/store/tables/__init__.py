@@ -1,6 +1,6 @@
 """The store's tables. Times are seconds since the epoch. Users' text is held as JSON, which can carry any character."""
 
-from tutee.store.tables import labels, models, projects, queue, server, work
+from tutee.store.tables import labels, models, projects, queue, server, team, work
 
 # Imported together, since they refer to one another.
 __all__ = [
@@ -9,5 +9,6 @@ __all__ = [
     "projects",
     "queue",
     "server",
+    "team",
     "work",
 ]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, ColumnElement, ForeignKey, ForeignKeyConstraint, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from tutee.core.data import Json
+from tutee.consensus.ballots import Ballot
+from tutee.core.data import Dispute, Json
 from tutee.store.tables.base import Base, Typed, project_key
 
 
@@ -99,6 +100,7 @@ class AnnotationRecord(Base):
     ground_truth: Mapped[bool]
     converted: Mapped[bool]
     rejected: Mapped[bool]
+    imported: Mapped[bool]
 
 
 class Label(Base):
@@ -109,6 +111,7 @@ class Label(Base):
         _belongs_to_task(),
         Index("labels_by_task", "project_id", "task_id"),
         Index("labels_by_time", "project_id", "source", "labelled_at"),
+        Index("labels_by_doubt", "project_id", "doubt"),
     )
     id: Mapped[int] = mapped_column(primary_key=True)
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"))
@@ -126,6 +129,12 @@ class Label(Base):
     notices: Mapped[list[str] | None] = mapped_column(Typed(list[str]))  # On the regions that were left out.
     edits: Mapped[int | None]  # The parts added to or taken from the suggestion.
     bypassed: Mapped[bool] = mapped_column(default=False)  # Labelled in the editor without having been in the queue.
+
+    # Of a shared task, whose label has no one annotator. Its row is empty if whole values are in dispute.
+    doubt: Mapped[float | None]  # See Ballot.doubt.
+    ruling: Mapped[str | None]
+    ballot: Mapped[Ballot | None] = mapped_column(Typed(Ballot))
+    disputes: Mapped[tuple[Dispute, ...] | None] = mapped_column(Typed(tuple[Dispute, ...]))
 
     # Of a given or a machine label.
     document: Mapped[list[Any] | None] = mapped_column(deferred=True)

@@ -47,7 +47,7 @@ def _create_annotations() -> sa.Table:
         _required("created_at", sa.Double()),
         _required("updated_at", sa.Double()),
         sa.Column("lead_time", sa.Double()),
-        *(_required(name, sa.Boolean()) for name in ("skipped", "ground_truth", "converted", "rejected")),
+        *(_required(name, sa.Boolean()) for name in ("skipped", "ground_truth", "converted", "rejected", "imported")),
         sa.PrimaryKeyConstraint("project_id", "task_id", "id"),
         _of_task(),
     )
@@ -70,6 +70,7 @@ def _copy_annotations(table: sa.Table) -> None:
             "ground_truth": bool(one["ground_truth"]),
             "converted": bool(one["parent_prediction"]) and one["lead_time"] is None and not one["updated_by"],
             "rejected": False,
+            "imported": not one["parent_prediction"] and one["lead_time"] is None and not one["updated_by"],
         }
         for project_id, task_id, annotations in op.get_bind().execute(annotated)
         for one in annotations

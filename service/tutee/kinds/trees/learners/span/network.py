@@ -35,6 +35,7 @@ class Instance(NamedTuple):
     roles: Indices  # Each word's place in the tree, learned only to shape the shared layer.
     weight: float
     unoffered: NDArray[np.bool_]  # The chains with a label that its annotator did not have yet.
+    disputed: Sequence[tuple[int, int]] = ()  # The start and the length of each span that annotators dispute.
 
 
 class Dropout:
@@ -130,6 +131,9 @@ def gradients(weights: Weights, instances: Sequence[Instance], dropouts: Sequenc
     errors[gold[:, 0], gold[:, 1]] -= 1
     rivals = np.abs(errors) > NEGLIGIBLE
     rivals[gold[:, 0], gold[:, 1]] = False
+    for first, instance in zip(net.firsts, instances, strict=False):
+        for start, length in instance.disputed:
+            rivals[first + start, length] = False
     spans = np.concatenate([gold, spans_where(rivals)])
     span_errors = errors[spans[:, 0], spans[:, 1]] * post_weights[spans[:, 0]]
     units = net.span_units(spans)

@@ -94,6 +94,7 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
             np.array([role_numbers[role] for role in roles[at]]),
             examples[at].weight,
             unoffered[offered[at]],
+            _disputed_spans(examples[at]),
         )
         for at, rows in enumerate(inputs)
     ]
@@ -143,3 +144,8 @@ def _within_chart(instance: Instance) -> Iterator[Instance]:
                 roles=instance.roles[words],
             )
             reached = start
+
+
+def _disputed_spans(example: Example[Tree]) -> list[tuple[int, int]]:
+    places = (dispute.place for dispute in example.disputes if dispute.place)
+    return [(start, end - start) for start, end in places if 0 <= start < end <= len(example.value.words)]
