@@ -249,8 +249,8 @@ def test_a_dismissal_is_listed_can_be_undone_and_lasts_until_the_label_changes(r
     assert not do(restore_issue)
 
     do(dismiss_issue)
-    relabel(rig, [disputed["id"]], first_word)
     rig.travel(1)
-    rig.studio.colleague("third").submit(disputed, [])
+    second = rig.studio.export(rig.project)[3]["annotations"][1]
+    rig.studio.update_annotation(second["id"], first_word(disputed["data"]["text"]))
     rig.settle()
     assert (doubted(rig), rig.status()["dismissed"]) == ([disputed["id"]], [])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 from sqlalchemy import ColumnElement, and_, case, delete, false, func, or_, select
 from sqlalchemy.orm import undefer
 
-from tutee.consensus.ballots import Ballot
+from tutee.consensus.ballots import LEAD, Ballot
 from tutee.core.data import Dispute, Document, Json
 from tutee.formats.annotations import Annotation
 from tutee.store.database import Transaction, count_rows, in_chunks
@@ -88,7 +88,10 @@ def add_label(
 
 def change_label(project: Project, label: Label, new: TaskLabel, text_changed: bool) -> None:
     source = Source.CONVERTED if new.annotation.converted else Source.PERSON
-    is_same = label.row in (None, new.row) and (label.ballot is None) == (new.ballot is None)
+    if label.row is None:  # Just migrated. It is still what it was, unless it is now a consensus.
+        is_same = new.ballot is None or LEAD in new.ballot.voters
+    else:
+        is_same = label.row == new.row and (label.ballot is None) == (new.ballot is None)
     if text_changed or not is_same or label.source != source or (label.disputes or ()) != new.disputes:
         label.digest = new.digest
         revise(project, 1)

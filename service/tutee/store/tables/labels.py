@@ -87,7 +87,7 @@ class AnnotationRecord(Base):
     """A copy of an annotation. Its columns after the key are the fields of `formats.annotations.Annotation`."""
 
     __tablename__ = "annotations"
-    __table_args__ = (_belongs_to_task(),)
+    __table_args__ = (_belongs_to_task(), Index("annotations_by_person", "project_id", "annotator", "updated_at"))
     project_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     task_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
     id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)

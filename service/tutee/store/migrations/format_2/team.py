@@ -10,6 +10,7 @@ def upgrade() -> None:
     for name, type_ in (("doubt", sa.Double()), ("ruling", sa.Text()), ("ballot", _JSON), ("disputes", _JSON)):
         op.add_column("labels", sa.Column(name, type_))
     op.create_index("labels_by_doubt", "labels", ["project_id", "doubt"])
+    op.create_index("annotations_by_person", "annotations", ["project_id", "annotator", "updated_at"])
     op.create_table(
         "people",
         sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),
@@ -23,4 +24,24 @@ def upgrade() -> None:
         sa.Column("settled_at", sa.Double(), nullable=False),
         sa.Column("result", _JSON, nullable=False),
         sa.ForeignKeyConstraint(["project_id", "task_id"], ["tasks.project_id", "tasks.id"], ondelete="CASCADE"),
+    )
+    _keep_confirmed_labels()
+
+
+def _keep_confirmed_labels() -> None:
+    """Where a task has several annotations and a lead said that its label was right, that becomes a verdict."""
+    op.execute(
+        """INSERT INTO verdicts (project_id, task_id, settled_at, result)
+        SELECT label.project_id, label.task_id, dismissal.dismissed_at, (
+            SELECT result FROM annotations AS one
+            WHERE one.project_id = label.project_id AND one.task_id = label.task_id AND NOT skipped
+            ORDER BY ground_truth DESC, converted, updated_at DESC, id DESC LIMIT 1
+        )
+        FROM labels AS label JOIN dismissals AS dismissal
+        ON dismissal.project_id = label.project_id AND dismissal.task_id = label.task_id
+        AND dismissal.digest = label.digest
+        WHERE 1 < (
+            SELECT count(*) FROM annotations AS one
+            WHERE one.project_id = label.project_id AND one.task_id = label.task_id AND NOT skipped
+        )"""
     )
