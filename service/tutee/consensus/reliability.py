@@ -32,10 +32,10 @@ from tutee.consensus.ballots import LEAD, Ballot, Vote
 
 Floats = NDArray[np.float64]
 
-_PRECISION, _RECALL = 0.95, 0.9  # Of a person of whom nothing is known.
+_PRECISION, _RECALL = 0.94, 0.9  # Of a person of whom nothing is known.
 _START = (_PRECISION, _PRECISION, _RECALL, _RECALL)
-_PERSON_PRIOR = 10.0  # In parts: the weight of those two in a person's overall figures,
-_LABEL_PRIOR = 4.0  # and the weight of the overall figures in those for one label.
+_PERSON_PRIOR = 30.0  # In parts: the weight of those two in a person's overall figures,
+_LABEL_PRIOR = 12.0  # and the weight of the overall figures in those for one label.
 _SHARED_PRECISION = 0.5  # The more general precision also weighs this share of the marks that it is set against.
 _COINCIDENCE = 3.0
 _NONE_RIGHT = 0.1  # The odds that no rival is right are cut to this share.
