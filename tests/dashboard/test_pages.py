@@ -166,7 +166,8 @@ def test_try_it_says_when_there_is_nothing_to_show(site, rig, page):
     site.log_in()
     assert "There are no words in that" in predict("   ")
     predict("Fly to Oslo tomorrow")
-    assert page.locator("#prediction thead th").all_inner_texts() == ["Label", "Text", "Certainty"]
+    assert page.locator("#prediction thead th").all_inner_texts() == ["Key", "Holds", "Label", "Text", "Certainty"]
+    assert page.locator("#prediction tbody tr").first.inner_text().split() == ["city", "Oslo"]
 
     forms = find_kind("forms")
     project, _ = rig.studio.make_project(forms.editor.config([]), [{"data": {"text": "who wrote emma"}}])

@@ -19,7 +19,7 @@ SPANS = [{"start": 0, "end": 3, "label": "Person"}, {"start": 12, "end": 15, "la
 FOUNDED = {"spans": SPANS, "relations": [{"from": 0, "to": 1, "label": "org:founded"}]}
 WHOLE = """<View>
   <Labels name="label" toName="text"><Label value="Person"/><Label value="Organization"/></Labels>
-  <Text name="text" value="Ad: $text ($question. $source)"/>
+  <Text name="text" value="Ad: $text ($question. $desk, $none)"/>
   <Choices name="status" toName="text" perRegion="true" whenLabelValue="Organization" visibleWhen="region-selected">
     <Choice value="open"/><Choice value="closed"/>
   </Choices>
@@ -44,7 +44,7 @@ def corrected(studio, page, tmp_path):
             return SLOTS.editor.to_result(targets, document, Prediction(SLOTS.from_row(document, row), 1), Resources())
 
         texts = [f"{person} founded {firm} last year" for person in PEOPLE for firm in FIRMS]
-        pool = [{"text": text, "tweet": text, "question": "Who founded it?", "source": 7} for text in texts]
+        pool = [{"text": text, "tweet": text, "question": "Who founded it?", "desk": 7} for text in texts]
         tasks = [
             {"data": data, "annotations": [{"result": result(data)}] if n < 14 else []} for n, data in enumerate(pool)
         ]

@@ -122,7 +122,7 @@ def test_regions_on_two_texts_keep_their_own_offsets():
         <Labels name="x" toName="a"><Label value="city"/></Labels>
         <Labels name="y" toName="b"><Label value="city"/></Labels>
     </View>""")
-    document = Document("1", targets.text_of({"title": "Oslo\n\u2029\nnews", "body": "To Lima"}))
+    document = Document("1", targets.text_of({"title": "Oslo\n\u2063\nnews", "body": "To Lima"}))
     result = [
         {
             "from_name": name,
@@ -145,9 +145,9 @@ def test_a_text_is_joined_from_fields_as_the_editor_joins_it():
         return targets_of(config).text_of(data)
 
     assert text("$title: $story", title="Ferry", story="Off to Visby") == "Ferry: Off to Visby"
-    assert text("$a $b $c[0]", a=None, b=2.0, c=[True]) == "null 2 true"
-    # The editor takes the full stop for a part of the field's name.
-    assert text("Title: $title. Story: $story", title="Ferry", story="Off") == "Title: undefined Story: Off"
+    assert text("$a $b $c[0] $d", a=None, b=2.0, c=[True]) == "null 2 true undefined"
+    # The editor takes the full stop for a part of the field's name, and does not show it.
+    assert text("Title: $title. Story: $story", title="Ferry", story="Off") == "Title: Ferry Story: Off"
     with pytest.raises(Unusable, match="no text under 'title'"):
         text("$title: $story", body="Off")
 
@@ -156,7 +156,7 @@ def test_spans_are_learned_with_their_question_but_not_with_other_texts():
     config = """<View><Text name="text" value="$text"/><Text name="{0}" value="${0}"/>
         <Labels name="answer" toName="text"><Label value="Answer"/></Labels></View>"""
     data = {"text": "Mara left Visby.", "question": "Who left?", "source": "web"}
-    assert targets_of(config.format("question")).text_of(data).split() == ["Mara", "left", "Visby.", "Who", "left?"]
+    assert targets_of(config.format("question")).text_of(data) == "Mara left Visby.\n\u2063\nWho left?"
     assert targets_of(config.format("source")).text_of(data) == data["text"]
 
 
@@ -245,3 +245,27 @@ def test_a_question_that_is_added_to_a_project_of_spans_is_learned_beside_them(r
         if result
     )
     assert any(len(result) == 2 for _, result in results)
+
+
+def test_a_change_of_only_reads_the_annotations_again(rig):
+    def answered():
+        rig.settle()
+        with rig.store.session() as db:
+            [label] = load_labels(db, ProjectContext(rig.store.project(project)))
+        return set(label.value.answers())
+
+    task = {"data": {"text": TEXTS[0]}, "annotations": [{"result": [*how(TEXTS[0]), chose("when", "late")]}]}
+    project = rig.start([task], MOODS.format(URGENT), config={"only": ["how"]})
+    assert answered() == {"how"}
+    rig.connect(project, config={"only": []})
+    assert answered() == {"how", "when"}
+
+
+def test_questions_are_answered_before_the_first_label(rig):
+    texts = [f"{way} number {n}" for n in range(10) for way in ("Air mail", "Land route")]
+    rig.start([{"data": {"text": text}} for text in texts], MOODS.format(""), config={"encoder": "english"})
+    filled = [task for task in rig.label(20, result=how) if task["predictions"][0]["result"]]
+    assert len(filled) >= 10 and rig.status()["trained_on"] == 0
+    for task in filled:
+        wanted = "air" if "Air" in task["data"]["text"] else "land"
+        assert task["predictions"][0]["result"][0]["value"] == {"choices": [wanted]}

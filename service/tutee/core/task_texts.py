@@ -10,7 +10,7 @@ from tutee.core.errors import Unusable
 
 _VARIABLE = re.compile(r"\$([\w\[\].{}]+)", re.ASCII)  # As the editor finds them.
 _ADDRESS = re.compile(r"/data/\S+|(s3|gs|azure-blob)://\S+|https?://\S+\.txt(\?\S*)?")
-_BREAK = "\u2029"  # Unicode's paragraph separator.
+_BREAK = "\u2063"  # Unicode's invisible separator, which is no token and ends no line of a file.
 _BETWEEN_TEXTS = f"\n{_BREAK}\n"
 
 ADDRESS_PROBLEM = "The task holds the address of a text, not the text. Put the text itself in its data."
@@ -70,7 +70,7 @@ def _look_up(data: Json, key: str, otherwise: Any = None) -> Any:
     if key in data:
         return data[key]
     value: Any = data
-    for step in key.replace("[", ".").replace("]", "").split("."):
+    for step in key.replace("[", ".").replace("]", "").removesuffix(".").split("."):
         if isinstance(value, list):
             value = {str(index): item for index, item in enumerate(value)}
         if not isinstance(value, dict) or step not in value:

@@ -20,7 +20,7 @@ from tutee.formats.records import write_json_lines
 from tutee.formats.rows import Row
 from tutee.formats.shared import IN_DISPUTE, Decisions, known_without, last_words, read_answers, voter_of
 
-_BESIDE_LABELS = ("alternatives", "certainty", "disputed", "known_labels")
+_BESIDE_LABELS = ("alternatives", "certainty", "disputed", "known_labels", "record")
 
 
 def corpus_of(

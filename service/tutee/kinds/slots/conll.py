@@ -27,6 +27,8 @@ def to_conll(examples: Sequence[Example[Slots]]) -> str:
 
 
 def _bio(document: Document, value: Slots) -> list[str]:
+    if not value.spans_known:
+        raise Unusable("It has answers, and no spans.")
     if value.fillers and (missing := missing_fillers(document, value.fillers)):
         raise Unusable(missing[0])
     if any(re.search(r"[\t\r\n]", cell) for cell in (*words_of(document), *(span.label for span in value.spans))):

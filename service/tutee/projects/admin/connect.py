@@ -17,6 +17,7 @@ from tutee.projects.admin.update import Draft, ProjectUpdate, draft_update
 from tutee.projects.context import ProjectContext, config_hash, digest
 from tutee.projects.examples import replace_extras
 from tutee.projects.runtime import JobContext, Runtime
+from tutee.projects.sync.label_config import follow_targets
 from tutee.store import projects
 from tutee.store.database import Transaction
 from tutee.store.heartbeats import wait_until_alive
@@ -172,9 +173,11 @@ def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
     """Write only what the user chose, since a round may be changing the other columns."""
     update = draft.update
     old_config = project.config
-    old_hashes = _config_hashes(ProjectContext(project))
+    before = ProjectContext(project)
+    old_hashes = _config_hashes(before)
     projects.set_choices(project, TrainingConfig(**draft.project.config), update.options, update.chooses_encoder)
     after = ProjectContext(project)
+    follow_targets(db, project, before.targets, after.targets)
     if update.examples is not None:
         # Where each project has labels of its own, a file says nothing of those that it never uses.
         known = frozenset(update.example_labels()) if after.kind.editor.default_labels is None else None

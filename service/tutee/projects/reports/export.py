@@ -116,5 +116,7 @@ def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list
             notes.append(f"{silent} CoNLL cannot show that, so they are left out. A .jsonl file holds them.")
         else:
             notes.append(f"{silent} In a .jsonl file their `known_labels` show that.")
+    if is_conll and context.targets.schema.labels:
+        notes.append("CoNLL holds only the spans, so answers and relations are left out. A .jsonl file holds them.")
     context.kind.write_labelled(path, examples)
     return [*notes, f"Wrote {len(examples):,} labels."]

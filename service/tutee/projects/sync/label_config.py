@@ -35,6 +35,11 @@ def take_label_config(db: Transaction, project: Project, xml: str) -> None:
         confirmed=[old for old in project.history.confirmed if old not in after.label_names],
         additions={label: addition for label, addition in additions.items() if label in after.label_names},
     )
+    follow_targets(db, project, before, after)
+
+
+def follow_targets(db: Transaction, project: Project, before: Targets, after: Targets) -> None:
+    """Read the tasks again if what is learned from them has changed."""
     if after != before:
         same_text = [text.value for text in before.texts] == [text.value for text in after.texts]
         reread_tasks(db, project, tasks.annotated_ids(db, project.id) if same_text else tasks.task_ids(db, project.id))
