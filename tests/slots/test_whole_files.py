@@ -14,7 +14,9 @@ from tutee.core.data import Document, Example
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Reading
 from tutee.core.learner import Resources
+from tutee.core.schema import Condition, Question, Schema
 from tutee.core.scoring import Tally
+from tutee.evaluation.contradictions import find_contradictions
 from tutee.evaluation.label_issues import disagreement
 from tutee.kinds.slots.kind import SLOTS
 from tutee.training.trainer import make_trainer
@@ -189,3 +191,49 @@ def test_reading_a_table_leaves_the_csv_modules_limit_as_it_was(tmp_path):
     (tmp_path / "a.csv").write_text(f"text\n{'word ' * 30_000}")
     assert len(SLOTS.read_pool(tmp_path / "a.csv", Reading())[0].document.text) > limit
     assert csv.field_size_limit() == limit
+
+
+def test_a_question_is_answered_only_when_the_other_answer_shows_it():
+    rows = [
+        {"text": f"{game} match {n}", "topic": "sport", "game": game} for game in ("golf", "polo") for n in range(4)
+    ]
+    rows += [{"text": f"tax rise {n}", "topic": "money"} for n in range(4)]
+    examples = [Example(Document("", row.pop("text")), value(choices=row)) for row in rows]
+    game = Question("game", ("golf", "polo"), conditions=(Condition("topic", ("sport",)),))
+    schema = Schema(False, (), (game, Question("topic", ("money", "sport"))), closed=True)
+    model = make_trainer(TrainingConfig("slots", encoder="none", schema=schema.to_json())).fit(examples)
+    answers = [guess.value.answers() for guess in model.predict([Document("", "polo match"), Document("", "tax rise")])]
+    assert answers == [{"game": ("polo",), "topic": ("sport",)}, {"game": (), "topic": ("money",)}]
+
+
+def test_a_simulation_has_a_curve_for_each_target():
+    rows = [career(n) for n in range(60)]
+    result = tutee.simulate("slots", rows[:40], rows[40:], encoder="none", budget=15, trials=1, baseline=False)
+    last = result.rows()[-1]
+    assert last["targets"].keys() == {"spans", "relations", "status", "flags"}
+    assert last["score"] == pytest.approx(sum(last["targets"].values()) / 4, abs=0.02)
+    assert "auto: relations" in repr(result)
+
+
+def test_a_batch_takes_one_text_of_each_common_doubt_before_an_odd_one():
+    weather = [
+        "It will rain tomorrow",
+        "Rain is coming on Friday",
+        "Expect heavy rain tonight",
+        "Showers and rain all day",
+    ]
+    pets = ["My dog barks a lot", "The dog wants a walk", "Our puppy chews shoes", "A dog needs a good walk"]
+    pool = ["Quasar zeolite gazpacho", *weather, *pets]
+    taught = [{"text": "Pay my bill", "choices": {"q": "a"}}, {"text": "Close my account", "choices": {"q": "b"}}]
+    chosen = {one.text for one in tutee.ActiveLearner("slots", pool, labelled=taught, checks=False).query(2)}
+    assert len(chosen & {*weather}) == len(chosen & {*pets}) == 1
+
+
+def test_a_wrong_answer_is_doubted():
+    texts = {f"{verb} {name} at {firm}": verb for verb in ("hire", "fire") for name in NAMES for firm in FIRMS}
+    texts["hire Ana at Oxo"] = "fire"
+    examples = [Example(Document(text, text), value(choices={"act": verb})) for text, verb in texts.items()]
+    [issue] = find_contradictions(
+        make_trainer(TrainingConfig("slots", encoder="none"), (), examples), examples, examples
+    )
+    assert issue.name == "hire Ana at Oxo" and "act: hire" in issue.reason

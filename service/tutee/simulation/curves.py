@@ -32,9 +32,15 @@ class Curve:
     """One strategy's learning curve: each field of `Point`, as an array of trials by rounds."""
 
     def __init__(self, trials: Sequence[Sequence[Point]]) -> None:
-        self.fields: dict[str, Numbers] = dict(
-            zip(Point._fields, np.moveaxis(np.array(trials, np.float64), 2, 0), strict=True)
-        )
+        self.fields: dict[str, Numbers] = {
+            name: np.array([[getattr(point, name) for point in trial] for trial in trials], np.float64)
+            for name in (*COSTS, "score", "round_cpu_s")
+        }
+        names = sorted({name for trial in trials for point in trial for name in point.targets})
+        self.targets: dict[str, Numbers] = {
+            name: np.array([[point.targets.get(name, 0.0) for point in trial] for trial in trials])
+            for name in (names if len(names) > 1 else ())
+        }
         self.scores = self.fields["score"]
 
     def mean(self, field: str) -> Numbers:
@@ -62,8 +68,13 @@ class Curve:
                 "high": None if reach is None else round(min(score + reach, 100.0), 2),
                 "round_cpu_s": round(means["round_cpu_s"][n], 3),
             }
+            | self._target_scores(n)
             for n, (score, reach) in enumerate(zip(means["score"], map(margin, self.scores.T), strict=True))
         ]
+
+    def _target_scores(self, n: int) -> Json:
+        means = {name: round(float(scores[:, n].mean()), 2) for name, scores in self.targets.items()}
+        return {"targets": means} if means else {}
 
 
 def margin(values: Numbers) -> float | None:

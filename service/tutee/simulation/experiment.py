@@ -2,7 +2,7 @@
 
 import multiprocessing
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -32,6 +32,7 @@ class Point(NamedTuple):
     parts: int
     score: float
     round_cpu_s: float
+    targets: Mapping[str, float] = {}  # The score of each, where a text has more than spans.
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,14 @@ def measure(round_: Round, test: Examples) -> Point:
         trainer.kind.tally(example, guess.value, trainer.resources)
         for example, guess in zip(test, guesses, strict=True)
     )
+    total = Tally.total(tallies)
     return Point(
         examples=len(labelled),
         words=sum(len(trainer.kind.words(example.document)) for example in labelled),
         parts=sum(len(trainer.kind.parts(example.document, example.value)) for example in labelled),
-        score=Tally.total(tallies).score,
+        score=total.score,
         round_cpu_s=round_.cpu_seconds,
+        targets={name: target["score"] for name, target in total.report().get("targets", {}).items()},
     )
 
 

@@ -35,6 +35,14 @@ def curve_table(curves: Mapping[str, Curve], metric: str) -> Table:
     return table
 
 
+def target_table(curves: Mapping[str, Curve]) -> Table:
+    columns = {f"{name}: {target}": scores for name, one in curves.items() for target, scores in one.targets.items()}
+    table = _table("Each target's score by examples", "examples", *columns)
+    for n, examples in enumerate(next(iter(curves.values())).mean("examples")):
+        table.add_row(f"{examples:.0f}", *(_with_margin(scores[:, n]) for scores in columns.values()))
+    return table
+
+
 def summary_table(curves: Mapping[str, Curve]) -> Table:
     table = _table("Means, 95% intervals, paired t-tests", "strategy", "final", "p", "area", "p", "CPU s a round")
     baseline = curves.get(BASELINE)
@@ -72,7 +80,13 @@ def _saving_cells(saved: Saving | None) -> list[str]:
 def tables(curves: Mapping[str, Curve], metric: str) -> list[Table]:
     """The scores by round, their summary and, where there is a baseline to compare with, the savings."""
     compared = BASELINE in curves and len(curves) > 1
-    return [curve_table(curves, metric), summary_table(curves), *([savings_table(curves)] if compared else [])]
+    by_target = [target_table(curves)] if any(curve.targets for curve in curves.values()) else []
+    return [
+        curve_table(curves, metric),
+        *by_target,
+        summary_table(curves),
+        *([savings_table(curves)] if compared else []),
+    ]
 
 
 def figure(curves: Mapping[str, Curve], metric: str) -> "Figure":

@@ -26,9 +26,9 @@ _DATA_KEY = re.compile(r"\$[\w\[\].{}]|^\$", re.ASCII)
 _TAKEN_NAMES = ("slots", "text", RELATIONS)
 _MARKING = re.compile(r'  <View className="tutee-keys">.*?(?=  <View className="tutee-doc">)', re.DOTALL)
 _HINT_STYLE = "font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 10px 0 6px"
-_RELATION_HINT = (
-    "Relate: click a span, press Alt+R, click the other. Choose its type under Relations, in the panel on the right."
-)
+_RELATION_HINT = "Relate: click a span, press Alt+R, click the other."
+_TYPE_HINT = "Choose the type under Relations, in the panel on the right."
+_ROOM_FOR_ARROWS = "<Style>.tutee-doc { margin-top: 32px; }</Style>"
 
 
 def new_config(labels: Sequence[str], unspaced: bool, schema: Schema) -> str:
@@ -48,7 +48,14 @@ def new_config(labels: Sequence[str], unspaced: bool, schema: Schema) -> str:
     below = [line for question in schema.questions for line in _question_lines(question)]
     if schema.relations:
         types = [f'  <Relation value="{_checked(name)}"/>' for name in schema.relations if name != UNTYPED]
-        below += [f'<Header style="{_HINT_STYLE}" value="{_RELATION_HINT}"/>', "<Relations>", *types, "</Relations>"]
+        hint = _RELATION_HINT if len(types) < 2 else f"{_RELATION_HINT} {_TYPE_HINT}"
+        below += [
+            _ROOM_FOR_ARROWS,
+            f'<Header style="{_HINT_STYLE}" value="{hint}"/>',
+            "<Relations>",
+            *types,
+            "</Relations>",
+        ]
     return with_notice(body + "".join(f"  {line}\n" for line in below) + end + rest)
 
 

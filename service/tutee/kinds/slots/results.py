@@ -135,12 +135,13 @@ def _asked_of(question: Question, spans: Sequence[Span]) -> list[Asked]:
 def _relations(targets: Targets, result: Sequence[Json], regions: Regions) -> tuple[Relation, ...]:
     """Read the relations. One whose end is not a span that is learned is left out with that end."""
     control = next(control for control in targets.controls if control.type == "relation")
+    unnamed = control.labels.values() if len(control.labels) == 1 else [UNTYPED]  # A lone type needs no choosing.
     relations = set()
     for item in result:
         ends = regions.get(str(item.get("from_id"))), regions.get(str(item.get("to_id")))
         if item.get("type") == "relation" and ends[0] and ends[1]:
             source, target = min(ends[0]), min(ends[1])
-            for label in _options(control, item) or [UNTYPED]:
+            for label in _options(control, item) or unnamed:
                 if item.get("direction") != "left":
                     relations.add(Relation(source, target, label))
                 if item.get("direction") in ("left", "bi"):

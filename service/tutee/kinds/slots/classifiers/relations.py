@@ -86,8 +86,7 @@ class RelationModel:
     def predict(self, documents: Sequence[Document], spans: Sequence[Mapping[Span, float]]) -> list[Found]:
         """Find each text's relations. `spans` are its spans, in order, with their certainties."""
         found: list[dict[Relation, float]] = [{} for _ in documents]
-        # With no relation to learn from, it has no grounds to be sure that two spans have none.
-        certainties = np.array([1.0 if self.classifiers or len(some) < 2 else 0.0 for some in spans])
+        certainties = np.ones(len(documents))
         marked = [(document, list(some)) for document, some in zip(documents, spans, strict=True)]
         for texts, pairs in _batched_pairs(marked if self.classifiers else [], self.encoder, self.reach):
             of_spans = np.array([certainty for text in texts for certainty in spans[text].values()])
