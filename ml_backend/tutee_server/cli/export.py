@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from tutee.projects.audit_log import record
 from tutee.projects.reports import export as exporting
 from tutee.projects.runtime import open_runtime
 from tutee_server.cli import options
@@ -28,7 +29,9 @@ def export(project: int, contents: str, out: Path, min_certainty: float) -> None
     model   one file, which `tutee predict` runs on any machine
     pool    .csv, .tsv, .xlsx or .jsonl: a row for each task
     """
+    runtime = open_runtime()
     with progress_bar("Exporting") as progress:
-        notes = exporting.export(open_runtime(), project, exporting.Contents(contents), out, min_certainty, progress)
+        notes = exporting.export(runtime, project, exporting.Contents(contents), out, min_certainty, progress)
+    record(runtime.store, project, f"Exported the {contents} to {out.name}.")
     for line in notes:
         note(line)

@@ -22,8 +22,7 @@ def rename_label(project: int, old: str, new: str | None, undo: bool) -> None:
     """Read the label OLD, which the labelling config no longer has, as NEW. No annotation is changed."""
     if (new is None) != undo:
         raise TuteeError("Give either the label's new name or --undo.")
-    label_config.rename_label(open_runtime().store, project, old, new)
-    note(f"{old} is no longer read as another label." if undo else f"{old} is read as {new}.")
+    note(label_config.rename_label(open_runtime().store, project, old, new))
 
 
 @click.command()

@@ -22,6 +22,8 @@ COMMANDS = {
         "health": ("running:health", "Check that a process on this host is alive."),
         "secret": ("running:secret", "Print the password of the dashboard and the API."),
         "plugins": ("plugins:plugins", "List the kinds, learners, strategies and encoders."),
+        "token": ("access:token", "Make, list and revoke named tokens."),
+        "log": ("access:log", "Print who did what."),
         "encoder": ("encoder:encoder", "Prepare encoders for a machine that is offline."),
     },
     "Projects": {

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, tzinfo
 
 import click
 
@@ -23,6 +24,10 @@ def printable(text: str) -> str:
 def note(message: str) -> None:
     """Print a remark on standard error."""
     click.echo(printable(message), err=True)
+
+
+def shown_time(moment: float, zone: tzinfo | None = None) -> str:
+    return f"{datetime.fromtimestamp(moment, zone):%Y-%m-%d %H:%M}"
 
 
 def print_json(row: Json) -> None:

@@ -1,7 +1,6 @@
 """The commands that report on projects."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import click
@@ -12,7 +11,7 @@ from tutee.projects.reports.quality import EstimateReport
 from tutee.projects.reports.status import Status
 from tutee.projects.runtime import open_runtime
 from tutee_server.cli import options
-from tutee_server.cli.output import note, print_json, print_table, printable
+from tutee_server.cli.output import note, print_json, print_table, printable, shown_time
 
 _LISTED = 10
 
@@ -44,7 +43,7 @@ def models(project: int, as_json: bool) -> None:
         (
             model["version"],
             model["learner"],
-            _time(model["created_at"]),
+            shown_time(model["created_at"]),
             model["cause"],
             model["trained_on"],
             f"roughly {model['score']:.1f}" if model["rough"] else model["score"],
@@ -110,7 +109,7 @@ def _details(report: Status) -> Iterator[str]:
         progress = f": {job['done']} of {job['total']}" if "total" in job else ""
         yield _line("Background", f"{job['summary']}{progress}")
     if schedule := report["schedule"]:
-        next_run = _time(schedule["next"], ZoneInfo(schedule["time_zone"]))
+        next_run = shown_time(schedule["next"], ZoneInfo(schedule["time_zone"]))
         yield _line("Schedule", f"{schedule['cron']}; next at {next_run} {schedule['time_zone']}")
     yield from _listed("Unusable", [f"{task['link']} {task['cause']}" for task in report["problems"]])
     yield from _listed("Doubtful", [f"{task['link']} {task['reason']}" for task in report["doubts"]])
@@ -124,7 +123,3 @@ def _listed(title: str, texts: Sequence[str]) -> Iterator[str]:
 
 def _line(title: str, text: str) -> str:
     return f"  {title:<11}{text}"
-
-
-def _time(moment: float, zone: ZoneInfo | None = None) -> str:
-    return f"{datetime.fromtimestamp(moment, zone):%Y-%m-%d %H:%M}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from flask import Blueprint, Response, abort, request
 
 from tutee.core.data import Json
+from tutee.projects.audit_log import read_log
 from tutee.projects.reports import details, downloads
 from tutee.projects.reports.export import Contents
 from tutee.projects.reports.status import Status, all_statuses, status
@@ -21,6 +22,7 @@ _LISTS: dict[str, Callable[[Runtime, int], Sequence[object]]] = {
     "models": details.models,
     "runs": details.runs,
     "rules": details.rules,
+    "log": lambda runtime, project_id: read_log(runtime.store, project_id),
 }
 _MOST_TEXTS = 1000
 
@@ -59,4 +61,4 @@ def act(project_id: int, action: str) -> Json:
 @routes.get(f"{PROJECT}/export/<any({','.join(Contents)}):contents>.<string(maxlength=8):suffix>")
 def export(project_id: int, contents: str, suffix: str) -> Response:
     download_id = request_download(project_id, f"{contents}.{suffix}", request.args.get("min_certainty"))
-    return send_download(downloads.wait_for_download(context().runtime.store, project_id, download_id))
+    return send_download(project_id, downloads.wait_for_download(context().runtime.store, project_id, download_id))

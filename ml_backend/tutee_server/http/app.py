@@ -35,6 +35,7 @@ def create_app(runtime: Runtime) -> Flask:
     app.jinja_env.filters |= filters.FILTERS
     app.extensions["tutee"] = Context(runtime)
     app.before_request(access.guard)
+    app.teardown_request(access.forget_caller)
     app.after_request(_add_headers)
     for module in (protocol, health, login, pages, api):
         app.register_blueprint(module.routes)

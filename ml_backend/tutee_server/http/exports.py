@@ -6,6 +6,7 @@ import re
 
 from flask import Response, abort, send_file
 
+from tutee.projects.audit_log import record
 from tutee.projects.reports import downloads
 from tutee.projects.reports.export import Contents
 from tutee_server.http.context import context
@@ -27,7 +28,8 @@ def request_download(project_id: int, name: str, min_certainty: str | None) -> i
     return download_id
 
 
-def send_download(file: downloads.ExportedFile) -> Response:
+def send_download(project_id: int, file: downloads.ExportedFile) -> Response:
+    record(context().runtime.store, project_id, f"Downloaded {file.name}.")
     response = send_file(io.BytesIO(file.data), as_attachment=True, download_name=file.name)
     notes = file.notes if len(file.notes) <= 6 else [*file.notes[:3], "...", *file.notes[-2:]]  # A header is small.
     response.headers["X-Tutee-Notes"] = json.dumps(notes)

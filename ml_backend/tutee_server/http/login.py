@@ -1,4 +1,4 @@
-"""Logging in to the dashboard, with the installation's secret."""
+"""Logging in to the dashboard, with the installation's secret or with a token that may read."""
 
 import re
 
@@ -6,7 +6,9 @@ from flask import Blueprint, redirect, render_template, request, session, url_fo
 from flask.typing import ResponseReturnValue
 
 from tutee.store.sessions import end_session, open_session
-from tutee_server.http.access import FORM_TOKEN, is_logged_in, matches
+from tutee.store.tables.server import Scope
+from tutee.store.tokens import ADMINISTRATOR
+from tutee_server.http.access import FORM_TOKEN, holder_of, logged_in
 from tutee_server.http.context import context
 
 routes = Blueprint("login", __name__)
@@ -17,12 +19,13 @@ _OWN_PAGE = re.compile(r"(/[a-z0-9]+)+")
 @routes.route("/login", methods=["GET", "POST"])
 def login() -> ResponseReturnValue:
     if request.method != "POST":
-        return _to_wanted_page() if is_logged_in() else render_template("login.html")
-    if not matches(request.form.get("password", "").strip(), context().runtime.secret):
+        return _to_wanted_page() if logged_in() else render_template("login.html")
+    caller = holder_of(request.form.get("password", "").strip())
+    if not (caller and caller.may(Scope.READ)):
         return render_template("login.html", refused=True), 401
     _end_session()
     with context().runtime.store.session() as db:
-        session[FORM_TOKEN] = open_session(db)
+        session[FORM_TOKEN] = open_session(db, None if caller.name == ADMINISTRATOR else caller.name)
     return _to_wanted_page()
 
 

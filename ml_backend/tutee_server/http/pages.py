@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from tutee.core.errors import TuteeError
 from tutee.kinds import find_kind
+from tutee.projects.audit_log import read_log
 from tutee.projects.reports import details, downloads
 from tutee.projects.reports.filled_pool import POOL_SUFFIXES
 from tutee.projects.reports.status import Status, adoption_failures, all_statuses, status
@@ -85,7 +86,10 @@ def try_model(project_id: int) -> str:
 @routes.get(f"{_PROJECT}/runs")
 def runs(project_id: int) -> str:
     runtime = context().runtime
-    return project_page("runs.html", status(runtime, project_id), runs=details.runs(runtime, project_id))
+    report = status(runtime, project_id)
+    return project_page(
+        "runs.html", report, runs=details.runs(runtime, project_id), log=read_log(runtime.store, project_id)
+    )
 
 
 @routes.get(f"{_PROJECT}/export")
@@ -112,7 +116,7 @@ def request_export(project_id: int) -> ResponseReturnValue:
 
 @routes.get(f"{_PROJECT}/downloads/<int(max=2147483647):download_id>")
 def download(project_id: int, download_id: int) -> ResponseReturnValue:
-    return exports.send_download(downloads.read_download(context().runtime.store, project_id, download_id))
+    return exports.send_download(project_id, downloads.read_download(context().runtime.store, project_id, download_id))
 
 
 @routes.post(f"{_PROJECT}/{actions.NAME}")

@@ -1,6 +1,6 @@
 """What the person who leads the labelling can ask of a project.
 
-The command and the dashboard both call these functions, and show the sentence that each returns.
+The command and the dashboard both call these functions. Each returns a sentence, for the user and the audit log.
 """
 
 import time
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from tutee.core.errors import TuteeError
+from tutee.projects.audit_log import recorded
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
 from tutee.projects.loop.window import request_audit
 from tutee.projects.machine_labels import abandon_run, withdraw_machine_labels
@@ -33,6 +34,7 @@ class NotFinished(TuteeError):
     pass
 
 
+@recorded
 def set_paused(store: Store, project_id: int, paused: bool) -> str:
     """Stop or resume training. Resuming also tries the failed jobs again, those that were given up included."""
     with _changing(store, project_id) as (db, _):
@@ -42,6 +44,7 @@ def set_paused(store: Store, project_id: int, paused: bool) -> str:
     return "Paused." if paused else "Resumed."
 
 
+@recorded
 def audit(store: Store, project_id: int, count: int) -> str:
     """Put more check tasks at the front of the queue."""
     if not 1 <= count <= _LARGEST_AUDIT:
@@ -54,6 +57,7 @@ def audit(store: Store, project_id: int, count: int) -> str:
     return f"{queued} more check {'task comes' if queued == 1 else 'tasks come'} next in the queue.{shortfall}"
 
 
+@recorded
 def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
     """Count the labels from before tutee was connected as check tasks, or stop doing so."""
     with _changing(store, project_id) as (db, project):
@@ -62,6 +66,7 @@ def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
     return f"Labels from before tutee was connected {'now' if random else 'no longer'} count as check tasks."
 
 
+@recorded
 def dismiss(store: Store, project_id: int, task_id: int) -> str:
     """Take a person's word that a doubted label is right."""
     with _changing(store, project_id) as (db, _):
@@ -70,6 +75,7 @@ def dismiss(store: Store, project_id: int, task_id: int) -> str:
     return f"Task {task_id} is no longer in doubt, unless its label changes."
 
 
+@recorded
 def undismiss(store: Store, project_id: int, task_id: int) -> str:
     """Take a dismissal back."""
     with _changing(store, project_id) as (db, _):
@@ -78,6 +84,7 @@ def undismiss(store: Store, project_id: int, task_id: int) -> str:
     return f"Task {task_id} is listed again, for as long as its label is in doubt."
 
 
+@recorded
 def pin(store: Store, project_id: int, version: int | None) -> str:
     """Serve one version until it is released: by default, the one before the serving one."""
     with _changing(store, project_id) as (db, _):
@@ -85,13 +92,15 @@ def pin(store: Store, project_id: int, version: int | None) -> str:
     return f"Model {pinned} is pinned, and serves until it is released."
 
 
+@recorded
 def release(store: Store, project_id: int) -> str:
     """Take the pin off."""
     with _changing(store, project_id) as (db, _):
         release_model(db, project_id)
-    return "Released."
+    return "Released the pinned model."
 
 
+@recorded
 def request(store: Store, project_id: int, job: JobName = JobName.RETRAIN) -> str:
     """Ask for a background job now."""
     with _changing(store, project_id) as (db, project):
@@ -99,9 +108,10 @@ def request(store: Store, project_id: int, job: JobName = JobName.RETRAIN) -> st
             raise TuteeError(f"Project {project_id} is paused. Run `tutee resume {project_id}` first.")
         enqueue(db, Job(project_id, job))
         retry_now(db, project_id)
-    return "Asked for. It runs in the background."
+    return f"Asked for a {job}. It runs in the background."
 
 
+@recorded
 def undo_cotraining(store: Store, project_id: int) -> str:
     """End any co-training, and withdraw the labels that it made."""
     with _changing(store, project_id) as (db, project):

@@ -4,6 +4,7 @@ import time
 
 from tutee.core.errors import TuteeError
 from tutee.encoders.pretrained import vector_cache
+from tutee.projects.audit_log import record
 from tutee.projects.models import forget_models
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
@@ -27,6 +28,7 @@ def forget_project(runtime: Runtime, project_id: int) -> None:
         _refuse_while_lost(project_id, dropped.count_lost(db, project_id))
         delete_project(db, project_id)
         forget_work(db, project_id)
+    record(runtime.store, project_id, "Forgot the project.")
     _erase(runtime)
 
 
@@ -42,6 +44,7 @@ def forget_deleted_tasks(runtime: Runtime, project_id: int) -> int:
         forget_reasons(db, project_id)
         forget_errors(db, project_id)
         models = forget_models(db, project_id, before=time.time())
+    record(runtime.store, project_id, f"Forgot the deleted tasks, and {models:,} models.")
     _erase(runtime)
     return models
 

@@ -9,6 +9,7 @@ from defusedxml.ElementTree import fromstring
 
 from tutee.core.errors import TuteeError
 from tutee.core.label_config import Targets
+from tutee.projects.audit_log import recorded
 from tutee.projects.context import ProjectContext
 from tutee.projects.sync.tasks import reread_tasks
 from tutee.store import labels, queue, tasks
@@ -47,7 +48,8 @@ def follow_targets(db: Transaction, project: Project, before: Targets, after: Ta
         queue.invalidate_ranking(db, project.id)
 
 
-def rename_label(store: Store, project_id: int, old: str, new: str | None) -> None:
+@recorded
+def rename_label(store: Store, project_id: int, old: str, new: str | None) -> str:
     """Read a label that the config lacks as another, on the user's word. With no `new` one, its spans are left out."""
     store.project(project_id)
     with store.changing(project_id) as db:
@@ -67,6 +69,7 @@ def rename_label(store: Store, project_id: int, old: str, new: str | None) -> No
         reread_tasks(db, project, tasks.annotated_ids(db, project_id))
         labels.revise(project, 1)
         enqueue(db, Job(project_id, JobName.ROUND))
+    return f"The label {old} is read as {new}." if new else f"The label {old} is not read as another."
 
 
 def _find_renames(

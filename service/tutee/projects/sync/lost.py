@@ -9,6 +9,7 @@ from pathlib import Path
 from tutee.core.data import Json
 from tutee.formats.annotations import Annotation
 from tutee.formats.text import write_text
+from tutee.projects.audit_log import record
 from tutee.store import dropped
 from tutee.store.database import Store
 
@@ -24,12 +25,14 @@ def write_lost(store: Store, project_id: int, path: Path) -> int:
     ]
     if tasks:
         write_text(path, json.dumps(tasks, indent=1))
+        record(store, project_id, f"Exported {len(lost):,} lost annotations to {path.name}.")
     return len(lost)
 
 
 def discard_lost(store: Store, project_id: int) -> None:
     with store.changing(project_id) as db:
         dropped.discard(db, project_id, lost=True, before=time.time())
+    record(store, project_id, "Discarded the lost annotations.")
 
 
 def _exported(annotation: Annotation) -> Json:

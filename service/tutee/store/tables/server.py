@@ -1,15 +1,45 @@
-"""What the server keeps for the people who use it: their sessions, and the files that they asked for."""
+"""What the server keeps for the people who use it: their tokens and sessions, their files, and the audit log."""
+
+from enum import StrEnum
 
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from tutee.store.tables.base import JSON_COLUMN, Base
+from tutee.store.tables.base import JSON_COLUMN, Base, Typed
+
+
+class Scope(StrEnum):
+    """What a token opens."""
+
+    METRICS = "metrics"
+    PREDICT = "predict"
+    READ = "read"
+    ADMIN = "admin"  # Everything.
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(index=True)
+    scopes: Mapped[list[Scope]] = mapped_column(Typed(list[Scope]))
+    created_at: Mapped[float]
+
+
+class AuditEntry(Base):
+    __tablename__ = "audit_log"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[float]
+    actor: Mapped[str]
+    project_id: Mapped[int | None] = mapped_column(index=True)
+    what: Mapped[str]
 
 
 class LoginSession(Base):
     __tablename__ = "sessions"
     digest: Mapped[str] = mapped_column(primary_key=True)  # Of the token in the cookie.
     expires_at: Mapped[float]
+    token_name: Mapped[str | None] = mapped_column(ForeignKey("tokens.name", ondelete="CASCADE"))
+    token: Mapped[Token | None] = relationship(lazy="joined")  # The one that opened it; None for the secret.
 
 
 class Download(Base):

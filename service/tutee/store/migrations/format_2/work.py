@@ -1,4 +1,4 @@
-"""Format 2: jobs, their runs, and the processes that run them."""
+"""Format 2: jobs, and what the server keeps for the people who use it."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,9 +7,25 @@ from alembic import op
 def upgrade() -> None:
     op.add_column("work", sa.Column("crashes", sa.Integer(), nullable=False, server_default="0"))
     op.create_table(
+        "tokens",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("digest", sa.Text(), nullable=False, index=True),
+        sa.Column("scopes", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+    )
+    op.create_table(
+        "audit_log",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Integer(), index=True),
+        sa.Column("what", sa.Text(), nullable=False),
+    )
+    op.create_table(
         "sessions",
         sa.Column("digest", sa.Text(), primary_key=True),
         sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("token_name", sa.Text(), sa.ForeignKey("tokens.name", ondelete="CASCADE")),
     )
     op.create_table(
         "downloads",
