@@ -149,7 +149,7 @@ def test_an_answer_that_was_not_on_offer_is_not_taught_as_wrong():
         ("english", ["The striker scored twice", "Shares fell as rates rose", "Simmer the onions in butter"]),
         pytest.param(
             "multilingual",
-            ["Der Stürmer traf zweimal", "Les actions ont chuté en bourse", "Fríe la cebolla en aceite"],
+            ["Das Fußballspiel endete 0:0", "Les actions ont chuté en bourse", "Fríe la cebolla en aceite"],
             marks=pytest.mark.acceptance,
         ),
     ],
