@@ -64,8 +64,7 @@ def test_the_example_is_short_and_its_page_runs(python, installed):
 
 def test_the_example_serves_a_project_with_its_options(python, installed):
     script = """if True:
-        from importlib.metadata import EntryPoint
-from pathlib import Path
+        from pathlib import Path
         from tests.projects.rig import Rig, answer, tasks
         with Rig(Path.cwd()) as rig:
             rig.start(tasks(0, 60, labelled=True) + tasks(60, 90), config={"learner": "phrases"})
