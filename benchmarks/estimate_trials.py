@@ -30,7 +30,6 @@ class Source(NamedTuple):
 
 SOURCES = {
     "restaurant": Source("slots/restaurant", 8),
-    "music": Source("slots/music", 8),
     "restaurant-copies": Source("slots/restaurant", 8, near_copies=0.6),
     "wsj": Source("trees/wsj", 5),
     "geo880": Source("forms/geo880", 7),

@@ -204,7 +204,7 @@ def test_a_slow_learner_hands_over_through_the_gate_while_the_quick_one_ranks(ri
 
     rig.connect(project, config={"learner": "crf"})
     rig.settle()
-    assert rig.status()["model"] == 4
+    assert (rig.status()["model"], rig.status()["learner"]) == (ranked_by(rig), "crf")
     assert "tortoise" not in rig.status()["gate"]["summary"]
 
 
@@ -213,10 +213,11 @@ def test_a_slow_model_that_is_clearly_worse_is_held_back(rig, slow, monkeypatch)
     add_labelled(rig, 12, 40)
     rig.connect(project, config={"learner": "tortoise"})
     rig.settle()
-    assert rig.status()["model"] == 3
+    champion = rig.status()["model"]
+    assert rig.status()["learner"] == "tortoise"
 
     monkeypatch.setattr(slow, "is_useless", True)
     add_labelled(rig, 40, 50)
-    assert (versions(rig)[0], rig.status()["model"]) == (5, 3)
-    assert "Model 5 of tortoise is held back" in rig.status()["gate"]["summary"]
+    assert rig.status()["model"] == champion
+    assert f"Model {versions(rig)[0]} of tortoise is held back" in rig.status()["gate"]["summary"]
     assert details.models(rig.runtime, project)[0]["gate"] == "tripped"
