@@ -53,7 +53,7 @@ class FakeStudio:
         settings = self.project(project)
         wanted = settings["maximum_annotations"]
         counted = itemgetter("annotations") if settings["skip_queue"] == "IGNORE_SKIPPED" else answers
-        unfinished = [task for task in self.fake.tasks_of(project) if len(counted(task)) < wanted]
+        unfinished = [task for task in self.fake.tasks_of(project) if len(counted(task)) < task.get("overlap", wanted)]
         postponed = [task for task in unfinished if task["drafts"].get(self.user)]
         mine = [task for task in unfinished if any(a["completed_by"] == self.user for a in task["annotations"])]
         left_out = {task["id"] for task in postponed + mine}
@@ -61,7 +61,8 @@ class FakeStudio:
         task = next((task for task in candidates if self.user in self._holders(task)), None)
         if task is None:
             ordered = self._started(candidates, wanted) + self._sampled(candidates, settings) + postponed
-            task = next((t for t in ordered if len(self._holders(t) - {self.user}) + len(answers(t)) < wanted), None)
+            takers = {t["id"]: len(self._holders(t) - {self.user}) + len(answers(t)) for t in ordered}
+            task = next((t for t in ordered if takers[t["id"]] < t.get("overlap", wanted)), None)
             if task is None:
                 return None
             task["locks"][self.user] = time.time() + LOCK_SECONDS

@@ -1,5 +1,6 @@
 """The commands that bring tutee and a Label Studio project together, and part them."""
 
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from tutee.projects.admin.disconnect import disconnect
 from tutee.projects.admin.doctor import examine
 from tutee.projects.admin.dry_run import dry_run_report
 from tutee.projects.admin.importing import make_project
-from tutee.projects.admin.update import ProjectUpdate, draft_update
+from tutee.projects.admin.update import ProjectUpdate, checked_gold, draft_update
 from tutee.projects.jobs.schedule import split_schedule
 from tutee.projects.runtime import open_runtime
 from tutee.store.projects import ProjectOptions
@@ -69,6 +70,7 @@ def project_options(command: options.Command) -> options.Command:
 @click.option("--dry-run", is_flag=True, help="Only show how the file is read.")
 @options.json_option
 @options.labelled_option
+@options.gold_option
 @options.config_options
 @options.reading_options
 @project_options
@@ -79,12 +81,16 @@ def new(
     dry_run: bool,
     as_json: bool,
     labelled: Path | None,
+    gold: Path | None,
     changes: Json,
     reading: Reading,
     settings: ProjectOptions,
 ) -> None:
     """Make a Label Studio project from the texts in FILE, and connect it."""
-    project = read_project(title or file.stem, file, reading, read_update(kind, labelled, changes, reading, settings))
+    update = read_update(kind, labelled, changes, reading, settings)
+    if gold:
+        update = replace(update, gold=checked_gold(_read_examples(kind, gold, reading)))
+    project = read_project(title or file.stem, file, reading, update)
     note(f"Read {len(project.pool):,} texts. The first, split into words:")
     for line in project.preview(_PREVIEWED):
         note(f"  {line}")
@@ -107,6 +113,8 @@ def new(
 @click.option("--kind", type=options.KIND, help="By default slots, unless tutee made the config.")
 @click.option("--dry-run", is_flag=True, help="Only list what would change.")
 @options.labelled_option
+@options.gold_option
+@click.option("--no-gold", is_flag=True, help="Estimate on the check tasks again.")
 @options.config_options_except("labels")
 @options.reading_options
 @project_options
@@ -115,6 +123,8 @@ def connect(
     kind: str | None,
     dry_run: bool,
     labelled: Path | None,
+    gold: Path | None,
+    no_gold: bool,
     changes: Json,
     reading: Reading,
     settings: ProjectOptions,
@@ -124,6 +134,9 @@ def connect(
     draft = draft_update(runtime, runtime.label_studio.project(project), ProjectUpdate(kind, changes, settings))
     if labelled:
         draft = draft.with_examples(_read_examples(draft.context.kind.name, labelled, reading))
+    if gold or no_gold:
+        texts = checked_gold(_read_examples(draft.context.kind.name, gold, reading)) if gold else []
+        draft = replace(draft, update=replace(draft.update, gold=texts))
     for title, lines in dry_run_report(runtime, draft)._asdict().items():
         if lines:
             click.echo(printable("\n  ".join([f"{title.capitalize()}:", *lines])))

@@ -42,6 +42,7 @@ COMMANDS = {
         "models": ("status:models", "List a project's models."),
         "rollback": ("actions:rollback", "Pin an earlier model, or release it."),
         "audit": ("actions:audit", "Queue more check tasks."),
+        "team": ("team:team", "Say how the annotators agree, and settle their disputes."),
         "export": ("export:export", "Write out the labels, the model or the filled-in pool."),
     },
     "Files": {

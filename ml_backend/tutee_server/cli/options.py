@@ -25,6 +25,7 @@ ID = click.IntRange(1, 2**31 - 1)
 project_argument = click.argument("project", type=ID)
 optional_project_argument = click.argument("project", type=ID, required=False)
 labelled_option = click.option("--labelled", type=INPUT, metavar="FILE", help="Labelled examples to start from.")
+gold_option = click.option("--gold", type=INPUT, metavar="FILE", help="A test set for the estimate; never trained on.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -8,7 +8,7 @@ from tutee.core.errors import TuteeError
 from tutee.projects.reports.downloads import NoWorker, UnknownDownload
 from tutee.projects.runtime import Runtime
 from tutee.store.database import StoreError, UnknownProject
-from tutee_server.http import access, api, filters, health, login, pages, protocol
+from tutee_server.http import access, api, filters, health, login, pages, protocol, team
 from tutee_server.http.context import Context
 
 LARGEST_REQUEST = 128 << 20  # Label Studio sends every selected task in one call.
@@ -37,7 +37,7 @@ def create_app(runtime: Runtime) -> Flask:
     app.before_request(access.guard)
     app.teardown_request(access.forget_caller)
     app.after_request(_add_headers)
-    for module in (protocol, health, login, pages, api):
+    for module in (protocol, health, login, pages, api, team):
         app.register_blueprint(module.routes)
     for error in (TuteeError, HTTPException):
         app.register_error_handler(error, _refuse)

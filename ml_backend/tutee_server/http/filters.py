@@ -16,6 +16,7 @@ _CONTROLS = {
     r"rollback (\d+) --release": ("Release", "pages.models"),
     r"rollback (\d+)(?: \w+)?": ("Roll back", "pages.models"),
     r"models (\d+)": ("The Models page", "pages.models"),
+    r"team (\d+)": ("the Team page", "team.page"),
     r"status (\d+)": ("The Overview", "pages.overview"),
 }
 _QUOTED = re.compile(r"([Rr]un )?`([^`]+)`")

@@ -22,6 +22,7 @@ TABS = {
     "pages.overview": "Overview",
     "pages.queue": "Queue",
     "pages.labels": "Labels to check",
+    "team.page": "Team",
     "pages.try_model": "Try it",
     "pages.models": "Models",
     "pages.export": "Export",

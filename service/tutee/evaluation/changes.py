@@ -33,7 +33,9 @@ class Churn(NamedTuple):
 
 def paired(before: Snapshot, after: Snapshot) -> Paired:
     """Compare two models on the checks that the earlier one knew of, and whose labels have stayed as they were."""
-    names = [name for name in before.checks if name in after.checks and before.labels[name] == after.labels[name]]
+    names = [
+        name for name in before.checks if name in after.checks and before.labels.get(name) == after.labels.get(name)
+    ]
     targets = sorted(before.by_target.keys() & after.by_target.keys())  # Each weighs alike, as in the score.
     scores, influences = [], []
     for snapshot in (before, after):

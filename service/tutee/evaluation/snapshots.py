@@ -45,15 +45,17 @@ def take_snapshot(
     labels: Sequence[Example[Any]],
     guesses: Mapping[str, Any],
     unlabelled: Sequence[Document],
+    gold: Sequence[Example[Any]] = (),
 ) -> Snapshot:
     """Record a model's labels, the counts of its `guesses` for the check tasks, and its predictions on a probe.
 
     The probe is the front of `unlabelled`, which is in the pool's one random order, so it changes little over time.
+    The check tasks are among the labels, unless there is a `gold` test set.
     """
     kind = trainer.kind
     tallies = {
         label.document.id: kind.tally(label, guesses[label.document.id], trainer.resources)
-        for label in labels
+        for label in gold or labels
         if label.document.id in guesses
     }
     by_target: dict[str, dict[str, Counts]] = {}

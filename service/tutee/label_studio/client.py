@@ -39,6 +39,7 @@ _TASK_FIELDS = (
     "id,data,created_at,updated_at,draft_exists,annotations,predictions,result,was_cancelled,ground_truth,"
     "completed_by,updated_by,lead_time,parent_prediction,last_action,model_version,score"
 )
+_MOST_MEMBERS = 1000
 
 
 class Client(TaskReader):
@@ -109,6 +110,14 @@ class Client(TaskReader):
 
     def count_members(self, organization_id: int) -> int:
         return int(self._get(f"organizations/{organization_id}/memberships", page_size=1)["count"])
+
+    def member_names(self, organization_id: int) -> dict[int, str]:
+        listed = self._get(f"organizations/{organization_id}/memberships", page_size=_MOST_MEMBERS)["results"]
+        users = [member["user"] for member in listed]
+        return {user["id"]: f"{user['first_name']} {user['last_name']}".strip() or user["email"] for user in users}
+
+    def set_overlap(self, task_id: int, overlap: int, is_labelled: bool) -> None:
+        self._send(self._sdk.tasks.update, id=task_id, overlap=overlap, is_labeled=is_labelled)
 
     def import_predictions(self, project_id: int, by_task: Mapping[int, PredictionFields]) -> None:
         predictions = [{"task": task_id, **fields} for task_id, fields in by_task.items()]

@@ -102,6 +102,16 @@ class FakeLabelStudio(TaskReader):
         self._count("count_members")
         return self.database.last_ids["users"]
 
+    def member_names(self, organization_id: int) -> dict[int, str]:
+        self._count("member_names")
+        return {user: f"user{user}@example.com" for user in range(1, self.database.last_ids["users"] + 1)}
+
+    def set_overlap(self, task_id: int, overlap: int, is_labelled: bool) -> None:
+        self._count("set_overlap")
+        if task_id not in self.database.tasks:
+            raise _refused(404, "Not found.")
+        self.database.tasks[task_id] |= {"overlap": overlap, "updated_at": self.clock()}
+
     def import_predictions(self, project_id: int, by_task: Mapping[int, PredictionFields]) -> None:
         self._count("import_predictions")
         if not by_task.keys() <= {task["id"] for task in self.tasks_of(project_id)}:

@@ -121,6 +121,12 @@ class LabelStudio(Protocol):
     def count_members(self, organization_id: int) -> int:
         """How many accounts can label in the projects of an `organization`."""
 
+    def member_names(self, organization_id: int) -> dict[int, str]:
+        """By id, each account's full name, or else its address."""
+
+    def set_overlap(self, task_id: int, overlap: int, is_labelled: bool) -> None:
+        """Set how many people are to label a task, and whether so many have, which Label Studio does not work out."""
+
     def import_predictions(self, project_id: int, by_task: Mapping[int, PredictionFields]) -> None:
         """Add predictions in one write, which moves no task's time. Those that do not fit the config can be dropped."""
 

@@ -12,6 +12,7 @@ from tutee.store.database import Transaction
 from tutee.store.labels import ExtraLabel, StoredLabel, extra_labels, replace_extra_labels, stored_labels
 from tutee.store.state import read_state
 from tutee.store.tables.labels import Source
+from tutee.training.training_set import copy_key
 
 _OPEN_TAB_SECONDS = 24 * 3600  # How long a page may have stayed open, without the button of a new label.
 
@@ -62,11 +63,22 @@ def with_extras(
     db: Transaction, context: ProjectContext, labels: Sequence[Example[Any]], *sources: Source
 ) -> list[Example[Any]]:
     """What a model trains on. People's labels come last."""
-    return [*load_extras(db, context, labels, *sources), *labels]
+    return without_gold([*load_extras(db, context, labels, *sources), *labels], load_gold(db, context))
+
+
+def load_gold(db: Transaction, context: ProjectContext) -> list[Example[Any]]:
+    """The team's own test set, if it has given one."""
+    return load_extras(db, context, [], Source.GOLD)
+
+
+def without_gold(examples: list[Example[Any]], gold: Sequence[Example[Any]]) -> list[Example[Any]]:
+    """Leave out the gold texts and their copies, whoever labelled them."""
+    barred = {copy_key(example.document) for example in gold}
+    return [example for example in examples if copy_key(example.document) not in barred] if barred else examples
 
 
 def replace_extras(db: Transaction, context: ProjectContext, source: Source, examples: Iterable[Example[Any]]) -> int:
-    """Store the given or the machine's examples in place of the earlier ones, and return how many those were."""
+    """Store the examples of one source in place of the earlier ones, and return how many those were."""
     labels = (
         ExtraLabel(
             one.document,

@@ -15,7 +15,7 @@ from tutee.core.scoring import Tally
 from tutee.evaluation.crossfit import make_folds, predict_labels
 from tutee.evaluation.estimate import Estimate, interval, make_estimate
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_labels
+from tutee.projects.examples import load_gold, load_labels
 from tutee.projects.jobs.slices import Slice
 from tutee.projects.models import open_model
 from tutee.projects.quality_state import CheckPrediction, CheckPredictions
@@ -38,6 +38,7 @@ class Measurement:
     estimate: Estimate | None
     labels: list[Example[Any]]  # The labels that the model learned.
     is_outdated: bool  # Whether many of its examples have since been changed or deleted.
+    gold: list[Example[Any]]  # The checks, if they are a gold file's.
 
 
 def measure(
@@ -51,6 +52,7 @@ def measure(
         learned = _training_set(find_model(db, context.project.id, version), data)
         checks = [check for check in checks_among(db, context, data.labels) if check.document.id not in distrusted]
         predictions = read_state(db, context.project.id, CheckPredictions, str(version)) or CheckPredictions()
+        gold = load_gold(db, context)
     own = data.within(learned)
     is_outdated = len(own.examples) < _STILL_THERE * len(learned.fingerprints)
 
@@ -67,10 +69,13 @@ def measure(
         if (found := predictions.get(check.document))
     }
     estimate = _estimate(trainer, [check for check in checks if check.document.id in guesses], guesses, own)
-    return Measurement(predictions, guesses, estimate, own.labels, is_outdated)
+    return Measurement(predictions, guesses, estimate, own.labels, is_outdated, gold)
 
 
 def checks_among(db: Transaction, context: ProjectContext, labels: list[Example[Any]]) -> list[Example[Any]]:
+    """The labels of the check tasks, or in their place the team's gold file."""
+    if gold := load_gold(db, context):
+        return gold
     ids = set(check_ids(db, context.project))
     return [label for label in labels if int(label.document.id) in ids]
 

@@ -8,7 +8,7 @@ from typing import Any
 from tutee.core.data import Example
 from tutee.kinds.base import BaseKind
 from tutee.projects.context import ProjectContext
-from tutee.projects.examples import load_extras, load_labels
+from tutee.projects.examples import load_extras, load_gold, load_labels, without_gold
 from tutee.store.database import Transaction
 from tutee.store.tables.labels import Source
 from tutee.training.training_set import TrainingSet, fingerprint
@@ -23,9 +23,9 @@ class TrainingData:
 
     @classmethod
     def load(cls, db: Transaction, context: ProjectContext) -> "TrainingData":
-        labels = load_labels(db, context)
+        labels, gold = load_labels(db, context), load_gold(db, context)
         given, machine = (load_extras(db, context, labels, source) for source in (Source.GIVEN, Source.MACHINE))
-        return cls(context.kind, given, machine, labels)
+        return cls(context.kind, *(without_gold(examples, gold) for examples in (given, machine, labels)))
 
     @property
     def examples(self) -> list[Example[Any]]:

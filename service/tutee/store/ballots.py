@@ -31,6 +31,13 @@ def load_ballots(db: Transaction, project_id: int) -> dict[int, RuledBallot]:
     return {task_id: RuledBallot(ballot, ruling) for task_id, ballot, ruling in rows}
 
 
+def latest_rulings(db: Transaction, project_id: int, limit: int) -> dict[int, str]:
+    """By task, the rulings of the shared tasks that were saved last."""
+    wanted = select(Label.task_id, Label.ruling).where(_doubted(project_id, 0)).order_by(Label.saved_at.desc())
+    rows: Iterable[Any] = db.execute(wanted.limit(limit)).all()
+    return dict(rows)
+
+
 def count_shared(db: Transaction, project_id: int, least_doubt: float = 0) -> int:
     """How many shared tasks have at least this `Ballot.doubt`."""
     return count_rows(db, _doubted(project_id, least_doubt))

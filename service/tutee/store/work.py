@@ -29,6 +29,8 @@ class JobName(StrEnum):
     EVALUATE = "review"
     LABEL_ISSUES = "doubt"
     EXPORT = "export"
+    TEAM = "team"
+    STANDING = "standing"
 
 
 class Job(NamedTuple):

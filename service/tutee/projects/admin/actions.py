@@ -37,7 +37,7 @@ class NotFinished(TuteeError):
 @recorded
 def set_paused(store: Store, project_id: int, paused: bool) -> str:
     """Stop or resume training. Resuming also tries the failed jobs again, those that were given up included."""
-    with _changing(store, project_id) as (db, _):
+    with changing(store, project_id) as (db, _):
         change_project(db, project_id, paused=paused)
         if not paused:
             retry_now(db, project_id)
@@ -49,7 +49,7 @@ def audit(store: Store, project_id: int, count: int) -> str:
     """Put more check tasks at the front of the queue."""
     if not 1 <= count <= _LARGEST_AUDIT:
         raise TuteeError(f"Ask for 1 to {_LARGEST_AUDIT:,} check tasks at a time.")
-    with _changing(store, project_id) as (db, _):
+    with changing(store, project_id) as (db, _):
         queued = request_audit(db, project_id, count)
     if not queued:
         raise TuteeError(f"Project {project_id} has no task left to make a check task of. Import more first.")
@@ -60,7 +60,7 @@ def audit(store: Store, project_id: int, count: int) -> str:
 @recorded
 def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
     """Count the labels from before tutee was connected as check tasks, or stop doing so."""
-    with _changing(store, project_id) as (db, project):
+    with changing(store, project_id) as (db, project):
         change_project(db, project_id, random_before=project.connected_at if random else None)
         enqueue(db, Job(project_id, JobName.EVALUATE))
     return f"Labels from before tutee was connected {'now' if random else 'no longer'} count as check tasks."
@@ -69,7 +69,7 @@ def declare_earlier_random(store: Store, project_id: int, random: bool) -> str:
 @recorded
 def dismiss(store: Store, project_id: int, task_id: int) -> str:
     """Take a person's word that a doubted label is right."""
-    with _changing(store, project_id) as (db, _):
+    with changing(store, project_id) as (db, _):
         if not dismiss_issue(db, project_id, task_id):
             raise TuteeError(f"The label of task {task_id} is not in doubt.")
     return f"Task {task_id} is no longer in doubt, unless its label changes."
@@ -78,7 +78,7 @@ def dismiss(store: Store, project_id: int, task_id: int) -> str:
 @recorded
 def undismiss(store: Store, project_id: int, task_id: int) -> str:
     """Take a dismissal back."""
-    with _changing(store, project_id) as (db, _):
+    with changing(store, project_id) as (db, _):
         if not restore_issue(db, project_id, task_id):
             raise TuteeError(f"Nobody has said that the label of task {task_id} is right.")
     return f"Task {task_id} is listed again, for as long as its label is in doubt."
@@ -87,7 +87,7 @@ def undismiss(store: Store, project_id: int, task_id: int) -> str:
 @recorded
 def pin(store: Store, project_id: int, version: int | None) -> str:
     """Serve one version until it is released: by default, the one before the serving one."""
-    with _changing(store, project_id) as (db, _):
+    with changing(store, project_id) as (db, _):
         pinned = pin_model(db, project_id, version)
     return f"Model {pinned} is pinned, and serves until it is released."
 
@@ -95,7 +95,7 @@ def pin(store: Store, project_id: int, version: int | None) -> str:
 @recorded
 def release(store: Store, project_id: int) -> str:
     """Take the pin off."""
-    with _changing(store, project_id) as (db, _):
+    with changing(store, project_id) as (db, _):
         release_model(db, project_id)
     return "Released the pinned model."
 
@@ -103,7 +103,7 @@ def release(store: Store, project_id: int) -> str:
 @recorded
 def request(store: Store, project_id: int, job: JobName = JobName.RETRAIN) -> str:
     """Ask for a background job now."""
-    with _changing(store, project_id) as (db, project):
+    with changing(store, project_id) as (db, project):
         if project.paused:
             raise TuteeError(f"Project {project_id} is paused. Run `tutee resume {project_id}` first.")
         enqueue(db, Job(project_id, job))
@@ -114,7 +114,7 @@ def request(store: Store, project_id: int, job: JobName = JobName.RETRAIN) -> st
 @recorded
 def undo_cotraining(store: Store, project_id: int) -> str:
     """End any co-training, and withdraw the labels that it made."""
-    with _changing(store, project_id) as (db, project):
+    with changing(store, project_id) as (db, project):
         abandon_run(db, project_id)
         cancel(db, project_id, JobName.COTRAIN)
         return f"Withdrew {withdraw_machine_labels(db, project)} machine labels."
@@ -154,7 +154,7 @@ def _retrained(store: Store, project_id: int, job: JobName, since: float) -> Ret
 
 
 @contextmanager
-def _changing(store: Store, project_id: int) -> Iterator[tuple[Transaction, Project]]:
+def changing(store: Store, project_id: int) -> Iterator[tuple[Transaction, Project]]:
     """A transaction that has a connected project to itself. A round follows it."""
     with store.changing(project_id) as db:
         project = get_project(db, project_id)

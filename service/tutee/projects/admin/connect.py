@@ -16,11 +16,13 @@ from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, is_wired, 
 from tutee.projects.admin.update import Draft, ProjectUpdate, draft_update
 from tutee.projects.context import ProjectContext, config_hash, digest
 from tutee.projects.examples import replace_extras
+from tutee.projects.quality_state import delete_quality_state
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.label_config import follow_targets
 from tutee.store import projects
 from tutee.store.database import Transaction
 from tutee.store.heartbeats import wait_until_alive
+from tutee.store.labels import revise
 from tutee.store.leases import holding
 from tutee.store.queue import invalidate_ranking
 from tutee.store.tables.labels import Source
@@ -183,7 +185,11 @@ def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
         known = frozenset(update.example_labels()) if after.kind.editor.default_labels is None else None
         given = (replace(example, known_labels=example.known_labels or known) for example in update.examples)
         replace_extras(db, after, Source.GIVEN, given)
-    if update.examples is not None or _config_hashes(after) != old_hashes:
+    if update.gold is not None:
+        replace_extras(db, after, Source.GOLD, update.gold)
+        delete_quality_state(db, project.id)  # The gate cannot compare figures on different texts.
+        revise(project, 1)
+    if update.examples is not None or update.gold is not None or _config_hashes(after) != old_hashes:
         projects.train_at_once(project)
     if project.config != old_config or "prefill_checks" in update.options:
         invalidate_ranking(db, project.id)

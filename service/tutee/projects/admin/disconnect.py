@@ -13,6 +13,7 @@ from tutee.label_studio.protocol import LabelStudio, ProjectFields
 from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, unwire
 from tutee.projects.admin.connect import find_remote, is_current, is_taken
 from tutee.projects.runtime import JobContext, Runtime
+from tutee.projects.team.second_opinions import take_back_second_opinions
 from tutee.store import projects
 from tutee.store.leases import holding
 from tutee.store.queue import clear_queue, queued_task_ids
@@ -76,6 +77,7 @@ def _give_up(job: JobContext, remote: Json | None) -> Json:
         publisher = Publisher(studio, job.lease.check)
         for task in studio.tasks(project.id, queued):
             publisher.withdraw(task)
+        take_back_second_opinions(job)
         if project.wiring:
             unwire(studio, project.id, project.wiring.url)
         restored = _restore_settings(studio, project, remote)

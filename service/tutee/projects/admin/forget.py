@@ -8,6 +8,7 @@ from tutee.projects.audit_log import record
 from tutee.projects.models import forget_models
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
+from tutee.projects.team.state import delete_team_state
 from tutee.store import dropped
 from tutee.store.downloads import delete_downloads
 from tutee.store.leases import holding
@@ -43,6 +44,7 @@ def forget_deleted_tasks(runtime: Runtime, project_id: int) -> int:
         delete_downloads(db, project_id)
         forget_reasons(db, project_id)
         forget_errors(db, project_id)
+        delete_team_state(db, project_id)
         models = forget_models(db, project_id, before=time.time())
     record(runtime.store, project_id, f"Forgot the deleted tasks, and {models:,} models.")
     _erase(runtime)

@@ -10,6 +10,7 @@ from tutee.core.config import TrainingConfig
 from tutee.core.data import Example, Json
 from tutee.core.errors import TuteeError
 from tutee.core.label_config import LabelConfig
+from tutee.evaluation.estimate import FEWEST_CHECKS
 from tutee.kinds import DEFAULT_KIND, KINDS, find_kind
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.schedule import next_time
@@ -28,6 +29,7 @@ class ProjectUpdate:
     config: Json = field(default_factory=dict)  # Settings and learner options, as `configure` takes them.
     options: ProjectOptions = field(default_factory=ProjectOptions)
     examples: Sequence[Example[Any]] | None = None
+    gold: Sequence[Example[Any]] | None = None  # The team's own test set. An empty one takes the last back.
 
     @property
     def chooses_encoder(self) -> bool:
@@ -64,6 +66,14 @@ class Draft:
     def with_examples(self, examples: Sequence[Example[Any]]) -> "Draft":
         """The same with a head start, whose file cannot be read before the project's kind is known."""
         return replace(self, update=replace(self.update, examples=examples))
+
+
+def checked_gold(examples: Sequence[Example[Any]]) -> Sequence[Example[Any]]:
+    if len(examples) < FEWEST_CHECKS:
+        raise TuteeError(
+            f"A gold file needs {FEWEST_CHECKS} usable labelled texts for a figure, and has {len(examples)}."
+        )
+    return examples
 
 
 def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft:

@@ -48,6 +48,8 @@ JOBS: dict[str, JobType] = {
     JobName.COTRAIN: JobType(BACKGROUND, "tutee.projects.jobs.cotrain:cotrain"),
     JobName.EVALUATE: JobType(BACKGROUND, "tutee.projects.jobs.evaluate:evaluate"),
     JobName.LABEL_ISSUES: JobType(BACKGROUND, "tutee.projects.jobs.label_issues:find_label_issues"),
+    JobName.TEAM: JobType(BACKGROUND, "tutee.projects.team.job:study_team"),
+    JobName.STANDING: JobType(BACKGROUND, "tutee.projects.team.standings:weigh_proposal"),
     JobName.SLOW_TRAINING: JobType(SLOW, "tutee.projects.jobs.slow_training:train_slow_learner"),
 }
 

@@ -140,7 +140,7 @@ def _snapshot(store: Store, context: ProjectContext, version: int, measured: Mea
     with store.session() as db:
         unlabelled = sample_documents(db, context.project.id, PROBE_TEXTS, TaskState.OPEN)
     trainer, model = open_model(store, context.project.id, version)
-    return take_snapshot(trainer, version, model, measured.labels, measured.guesses, unlabelled)
+    return take_snapshot(trainer, version, model, measured.labels, measured.guesses, unlabelled, measured.gold)
 
 
 def _suspects(

@@ -18,8 +18,9 @@ from tutee.store.ballots import shared_ids
 from tutee.store.database import Transaction, get_project
 from tutee.store.dismissals import list_dismissals
 from tutee.store.labels import digests
+from tutee.store.people import has_several_people
 from tutee.store.state import delete_state, read_state, write_state
-from tutee.store.work import enqueue
+from tutee.store.work import Job, JobName, enqueue
 
 _REST = 8.0
 _RUNNING, _FINISHED = "running", "finished"
@@ -52,6 +53,8 @@ def find_label_issues(job: JobContext) -> str | None:
             return None
         room = LISTED_ISSUES + len(list_dismissals(db, project.id))
         write_state(db, project.id, LabelIssues([_listed(issue, digest_of) for issue in issues[:room]]))
+        if has_several_people(db, project.id):
+            enqueue(db, Job(project.id, JobName.TEAM))
         if running:
             delete_state(db, project.id, ContradictionSearch, _RUNNING)
             write_state(db, project.id, running, _RUNNING if turn.cut_short else _FINISHED)

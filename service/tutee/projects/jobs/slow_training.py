@@ -106,7 +106,7 @@ def _put_before_gate(job: JobContext, context: ProjectContext, version: int, tur
     with store.session() as db:
         baseline = read_state(db, project.id, Baseline) if project.best else None
         labels = TrainingData.load(db, context).labels
-    snapshot = take_snapshot(trainer, version, model, labels, measured.guesses, [])
+    snapshot = take_snapshot(trainer, version, model, labels, measured.guesses, [], measured.gold)
     verdict = judge_handover(baseline.snapshot if baseline else None, snapshot, str(trainer.config.learner))
     with job.lease.session() as db:
         find_model(db, project.id, version)  # It may have been forgotten meanwhile.

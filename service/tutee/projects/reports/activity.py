@@ -19,6 +19,8 @@ _LONG_JOBS = {
     JobName.SLOW_TRAINING: "Training the slow learner",
     JobName.EVALUATE: "Estimating quality",
     JobName.LABEL_ISSUES: "Looking for doubtful labels",
+    JobName.TEAM: "Comparing the annotators",
+    JobName.STANDING: "Trying a change to a person's standing",
     JobName.COTRAIN: "Co-training",
     JobName.EXPORT: "Exporting the pool",
 }

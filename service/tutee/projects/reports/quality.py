@@ -14,16 +14,17 @@ from tutee.evaluation.stopping import NOTHING_LEFT, Advice
 from tutee.projects.quality_state import Handover, Judgement, LabelIssues, ListedIssue
 from tutee.store.database import Transaction
 from tutee.store.dismissals import add_dismissal, list_dismissals, remove_dismissal
-from tutee.store.labels import EditRun, check_ids, edit_runs, find_labels
+from tutee.store.labels import EditRun, check_ids, count_labels, edit_runs, find_labels
 from tutee.store.models import evaluated_models, model_record
 from tutee.store.state import read_state
-from tutee.store.tables.labels import Label
+from tutee.store.tables.labels import Label, Source
 from tutee.store.tables.models import Cause, Dismissal, ModelRecord
 from tutee.store.tables.projects import Project
 from tutee.store.work import Job, JobName, enqueue
 
 LISTED_ISSUES = 100
 _LISTED_SUSPECTS = 200
+_GOLD = " The checks are the texts of the gold file."
 _EDIT_POINTS, _LABELS_A_POINT = 30, 10
 
 
@@ -109,7 +110,8 @@ def quality_report(db: Transaction, settings: Settings, project: Project, open_t
     def link(task_id: int) -> TaskLink:
         return {"task": task_id, "link": settings.task_link(project.id, task_id)}
 
-    checks = len(check_ids(db, project))
+    gold = count_labels(db, project.id, Source.GOLD)
+    checks = gold or len(check_ids(db, project))
     evaluated = evaluated_models(db, project.id) if checks >= FEWEST_CHECKS else []
     estimate = _estimate(db, project, evaluated)
     judgement = read_state(db, project.id, Judgement)
@@ -118,7 +120,7 @@ def quality_report(db: Transaction, settings: Settings, project: Project, open_t
     reasons = {issue.task: issue.reason for issue in issues}
     return {
         "estimate": estimate,
-        "estimate_summary": _estimate_summary(project, estimate, checks),
+        "estimate_summary": _estimate_summary(project, estimate, checks) + (_GOLD if gold else ""),
         "checks": checks,
         "checks_needed": max(0, FIRM_CHECKS - checks),
         "curve": _curve(evaluated),
@@ -137,6 +139,12 @@ def quality_report(db: Transaction, settings: Settings, project: Project, open_t
             for task_id, dismissal in dismissals.items()
         ],
     }
+
+
+def open_issues(db: Transaction, project_id: int) -> list[ListedIssue]:
+    """The issues that stand and are not dismissed, the worst first."""
+    issues, dismissals = _issues(db, project_id)
+    return [issue for issue in issues if not is_dismissed(issue, dismissals)]
 
 
 def dismiss_issue(db: Transaction, project_id: int, task_id: int) -> bool:

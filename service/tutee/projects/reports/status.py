@@ -18,6 +18,7 @@ from tutee.projects.reports.quality import QualityReport, TaskLink, quality_repo
 from tutee.projects.reports.queue import queue_report
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.warnings import sync_warnings
+from tutee.projects.team.report import team_warnings
 from tutee.store import labels
 from tutee.store.database import Transaction, get_project, project_ids
 from tutee.store.models import model_record
@@ -113,6 +114,7 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
     warnings = []
     if project.connected:
         warnings = queue.warnings + missing_processes(db, jobs) + sync_warnings(db, project) + _bypasses(db, project_id)
+        warnings += team_warnings(db, project_id)
     return {
         "project": project_id,
         "title": project.title,

@@ -26,6 +26,7 @@ class Source(StrEnum):
     CONVERTED = "converted"  # A prediction that was turned into an annotation in bulk.
     GIVEN = "given"  # By --labelled.
     MACHINE = "machine"  # By co-training.
+    GOLD = "gold"  # By --gold: a test set, which is never trained on.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Suggestion(NamedTuple):
     row: Json | None
 
 
-def _belongs_to_task() -> ForeignKeyConstraint:
+def belongs_to_task() -> ForeignKeyConstraint:
     return ForeignKeyConstraint(["project_id", "task_id"], ["tasks.project_id", "tasks.id"], ondelete="CASCADE")
 
 
@@ -87,7 +88,7 @@ class AnnotationRecord(Base):
     """A copy of an annotation. Its columns after the key are the fields of `formats.annotations.Annotation`."""
 
     __tablename__ = "annotations"
-    __table_args__ = (_belongs_to_task(), Index("annotations_by_person", "project_id", "annotator", "updated_at"))
+    __table_args__ = (belongs_to_task(), Index("annotations_by_person", "project_id", "annotator", "updated_at"))
     project_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     task_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
     id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
@@ -108,7 +109,7 @@ class Label(Base):
 
     __tablename__ = "labels"
     __table_args__ = (
-        _belongs_to_task(),
+        belongs_to_task(),
         Index("labels_by_task", "project_id", "task_id"),
         Index("labels_by_time", "project_id", "source", "labelled_at"),
         Index("labels_by_doubt", "project_id", "doubt"),
@@ -136,7 +137,7 @@ class Label(Base):
     ballot: Mapped[Ballot | None] = mapped_column(Typed(Ballot))
     disputes: Mapped[tuple[Dispute, ...] | None] = mapped_column(Typed(tuple[Dispute, ...]))
 
-    # Of a given or a machine label.
+    # Of a given, a gold or a machine label.
     document: Mapped[list[Any] | None] = mapped_column(deferred=True)
     known_labels: Mapped[list[str] | None] = mapped_column(Typed(list[str]))
     weight: Mapped[float] = mapped_column(default=1.0)

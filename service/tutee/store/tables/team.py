@@ -3,10 +3,11 @@
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKeyConstraint
+from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.store.tables.base import Base, project_key
+from tutee.store.tables.labels import belongs_to_task
 
 
 class Standing(StrEnum):
@@ -24,13 +25,26 @@ class PersonRecord(Base):
     standing: Mapped[str]  # A Standing.
 
 
+class TeamSettings(Base):
+    __tablename__ = "team_settings"
+    project_id: Mapped[int] = project_key()
+    second_opinions: Mapped[float]  # The share of labelled tasks that go to a second person.
+
+
+class SecondOpinion(Base):
+    """A task whose overlap tutee has raised."""
+
+    __tablename__ = "second_opinions"
+    __table_args__ = (belongs_to_task(),)
+    project_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    task_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+
+
 class Verdict(Base):
     """A lead's answer to a task, which beats every annotation."""
 
     __tablename__ = "verdicts"
-    __table_args__ = (
-        ForeignKeyConstraint(["project_id", "task_id"], ["tasks.project_id", "tasks.id"], ondelete="CASCADE"),
-    )
+    __table_args__ = (belongs_to_task(),)
     project_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     task_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
     settled_at: Mapped[float]

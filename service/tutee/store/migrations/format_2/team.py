@@ -25,6 +25,17 @@ def upgrade() -> None:
         sa.Column("result", _JSON, nullable=False),
         sa.ForeignKeyConstraint(["project_id", "task_id"], ["tasks.project_id", "tasks.id"], ondelete="CASCADE"),
     )
+    op.create_table(
+        "team_settings",
+        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("second_opinions", sa.Double(), nullable=False),
+    )
+    op.create_table(
+        "second_opinions",
+        sa.Column("project_id", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("task_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.ForeignKeyConstraint(["project_id", "task_id"], ["tasks.project_id", "tasks.id"], ondelete="CASCADE"),
+    )
     _keep_confirmed_labels()
 
 
