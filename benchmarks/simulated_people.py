@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from tutee.core.data import Example
-from tutee.kinds.slots.value import Slots, Span
+from tutee.kinds.slots.value import Choice, Slots, Span
 from tutee.kinds.trees.value import Tree
 
 HONEST = (0.02, 0.10)  # The range of the share of parts that an honest person gets wrong.
@@ -30,7 +30,7 @@ class Person:
         return self._random.choice(self._pool).value
 
     def _slots(self, example: Example[Slots]) -> Slots:
-        """A span is left out, mislabelled, or takes in the word before it."""
+        """A span is left out, mislabelled, or takes in the word before it. A question gets another answer."""
         spans, text = set(), example.document.text
         for span in example.value.spans:
             slip = self._random.choice(["omit", "relabel", "widen"]) if self._slips() else None
@@ -42,7 +42,13 @@ class Person:
                     span = span._replace(start=start)
             if slip != "omit":
                 spans.add(span)
-        return replace(example.value, spans=tuple(sorted(spans)))
+        choices = tuple(self._wrong(choice) if self._slips() else choice for choice in example.value.choices)
+        return replace(example.value, spans=tuple(sorted(spans)), choices=choices)
+
+    def _wrong(self, choice: Choice) -> Choice:
+        while (other := self._other().choices[0]) == choice:
+            pass
+        return other
 
     def _tree(self, tree: Tree) -> Tree:
         """A bracket under the root is left out or mislabelled."""

@@ -31,7 +31,8 @@ from tutee.core.label_config import LabelConfig
 from tutee.core.scoring import Tally
 from tutee.evaluation.people import judge_by_consensus, judge_by_models
 from tutee.kinds import find_kind
-from tutee.kinds.slots.value import Slots, Span
+from tutee.kinds.slots.new_config import new_config
+from tutee.kinds.slots.value import Choice, Slots, Span
 from tutee.training.trainer import make_trainer
 
 Examples = Sequence[Example[Any]]
@@ -44,7 +45,9 @@ class Corpus:
         self.name, self.kind = name, find_kind("trees" if name == "wsj" else "slots")
         self.pool, self.test = self._read("train"), self._read("test")[:_TEST_TEXTS]
         self.label_counts = Counter(part.label for one in self.pool for part in self.parts(one))
-        config = TrainingConfig(self.kind.name, encoder="english", labels=sorted(self.label_counts))
+        self.asks = self.kind.name == "slots" and bool(self.pool[0].value.choices)
+        labels = [] if self.asks else sorted(self.label_counts)
+        config = TrainingConfig(self.kind.name, encoder="english", labels=labels)
         self.trainer = make_trainer(config)
 
     def parts(self, example: Example[Any]) -> list[Part]:
@@ -62,7 +65,11 @@ class Corpus:
     def through_an_export(self, people: Sequence[Examples], order: int = 1) -> Examples:
         """What tutee learns from these people's labels of the same texts, submitted in this order."""
         editor, resources = self.kind.editor, self.trainer.resources
-        targets = editor.targets(LabelConfig.parse(editor.config(sorted(self.label_counts))))
+        if self.asks:
+            xml = new_config([], False, self.kind.schema(resources, self.pool))
+        else:
+            xml = editor.config(sorted(self.label_counts))
+        targets = editor.targets(LabelConfig.parse(xml))
 
         def annotation(turn: int, person: int, one: Example[Any]) -> Json:
             result = editor.to_result(targets, one.document, Prediction(one.value, 1.0), resources)
@@ -190,9 +197,9 @@ def _majority(corpus: Corpus, team: Sequence[Examples]) -> Examples:
 
 
 def _dawid_skene(corpus: Corpus, team: Sequence[Examples], python: str) -> Examples:
-    """An item is a word with its BIO tag, or a bracket that somebody drew with a yes or a no."""
+    """An item is a word with its BIO tag, a question with its answer, or a bracket with a yes or a no."""
     texts = list(zip(*team, strict=True))
-    items_of = _bracket_items if corpus.kind.name == "trees" else _word_items
+    items_of = _bracket_items if corpus.kind.name == "trees" else _answer_items if corpus.asks else _word_items
     items = [[items_of(label, labels) for label in labels] for labels in texts]
     votes = [
         [f"{text} {item}", person, answer]
@@ -207,6 +214,9 @@ def _dawid_skene(corpus: Corpus, team: Sequence[Examples], python: str) -> Examp
         answers = {item: chosen[f"{text} {item}"] for item in items[text][0]}
         if corpus.kind.name == "trees":
             merged.append(_built(corpus, labels, [part for part, answer in answers.items() if answer == "yes"]))
+        elif corpus.asks:
+            choices = tuple(Choice(asked, (answer,)) for asked, answer in answers.items())
+            merged.append(replace(labels[0], value=replace(labels[0].value, choices=choices)))
         else:
             merged.append(Example(labels[0].document, _from_tags(answers)))
     return merged
@@ -215,6 +225,10 @@ def _dawid_skene(corpus: Corpus, team: Sequence[Examples], python: str) -> Examp
 def _bracket_items(label: Example[Any], labels: Examples) -> dict[Any, str]:
     own = label.value.parts()
     return {part: "yes" if part in own else "no" for other in labels for part in other.value.parts()}
+
+
+def _answer_items(label: Example[Slots], _: Examples) -> dict[Any, str]:
+    return {asked: answers[0] for asked, answers in label.value.choices}
 
 
 def _word_items(label: Example[Slots], _: Examples) -> dict[Any, str]:

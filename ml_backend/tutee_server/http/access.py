@@ -111,7 +111,7 @@ def _needed_scope() -> Scope:
 
 
 def _ask_for_password() -> Response:
-    is_page = request.blueprint == PAGES and request.method == "GET"
+    is_page = (request.blueprint == PAGES or request.endpoint == "team.page") and request.method == "GET"
     if not request.authorization and (is_page or wants_page()):
         return redirect(url_for("login.login", next=request.path if is_page else "/"), 302 if is_page else 303)
     raise Unauthorized(

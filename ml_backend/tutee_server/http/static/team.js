@@ -54,7 +54,7 @@
       document.querySelector("#verdicts form")?.requestSubmit();
     } else if (/^[1-9]$/.test(event.key) && current) {
       // Nobody settles a task that they cannot see.
-      if (isOnScreen(current)) current.querySelectorAll("form")[event.key - 1]?.requestSubmit();
+      if (isOnScreen(current)) current.querySelectorAll("button")[event.key - 1]?.click();
       else select(place());
     }
   });

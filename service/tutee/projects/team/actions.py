@@ -1,6 +1,7 @@
 """What a lead can decide about a team. The command and the dashboard both show the sentence that each returns."""
 
 from tutee.projects.admin.actions import changing
+from tutee.projects.audit_log import recorded
 from tutee.projects.context import ProjectContext
 from tutee.projects.team import review, second_opinions, standings
 from tutee.projects.team.report import find_person, name_of
@@ -16,18 +17,21 @@ _STANDINGS = {
 }
 
 
+@recorded
 def settle(store: Store, project_id: int, task_id: int, option: str) -> str:
     with changing(store, project_id) as (db, project):
         review.settle(db, ProjectContext(project), task_id, option)
     return f"Task {task_id} is settled."
 
 
+@recorded
 def settle_as(store: Store, project_id: int, task_id: int, person: str) -> str:
     with changing(store, project_id) as (db, project):
         review.settle_as(db, ProjectContext(project), task_id, find_person(db, project_id, person))
     return f"Task {task_id} is settled."
 
 
+@recorded
 def unsettle(store: Store, project_id: int, task_id: int) -> str:
     with changing(store, project_id) as (db, project):
         review.unsettle(db, ProjectContext(project), task_id)
@@ -48,6 +52,7 @@ def withdraw(store: Store, project_id: int) -> str:
     return "Nothing was changed."
 
 
+@recorded
 def set_standing(store: Store, project_id: int, person: str, standing: Standing) -> str:
     with changing(store, project_id) as (db, project):
         person_id = find_person(db, project_id, person)
@@ -55,6 +60,7 @@ def set_standing(store: Store, project_id: int, person: str, standing: Standing)
         return f"{name_of(read_state(db, project_id, Survey), person_id)} {_STANDINGS[standing]}."
 
 
+@recorded
 def ask_second_opinions(store: Store, project_id: int, share: float) -> str:
     with changing(store, project_id) as (db, _):
         second_opinions.set_share(db, project_id, share)
