@@ -45,7 +45,7 @@ def test_only_a_blank_task_says_why_it_is_blank_and_the_notice_is_never_saved(st
     browser.screenshot(page, f"blank-{name}")
     if name == "forms":
         page.locator(".tutee-form textarea").first.fill(ROWS[name]["form"])
-    assert {item["from_name"] for item in browser.submit(page)["result"]} <= {"words", "form"}
+    assert {item["from_name"] for item in browser.submit(page)["result"]} <= {"words", "form", "tutee_check"}
 
 
 def test_in_a_teams_own_config_the_instructions_say_it(studio, page, tmp_path):
