@@ -14,7 +14,7 @@ from tutee.core.data import Document, Example, Json
 from tutee.core.kind import Reading
 from tutee.core.scoring import Tally
 from tutee.evaluation.crossfit import Predicted, make_folds, predict_folds, predict_labels
-from tutee.evaluation.estimate import interval
+from tutee.evaluation.estimate import make_estimate
 from tutee.simulation.replay import Plan, replay
 from tutee.training.trainer import Trainer, make_trainer
 
@@ -30,7 +30,7 @@ class Source(NamedTuple):
 
 SOURCES = {
     "restaurant": Source("slots/restaurant", 8),
-    "restaurant-copies": Source("slots/restaurant", 8, near_copies=0.6),
+    "restaurant-copies": Source("slots/restaurant", 16, near_copies=0.6),
     "wsj": Source("trees/wsj", 5),
     "geo880": Source("forms/geo880", 7),
 }
@@ -55,7 +55,12 @@ def record(name: str, seed: int) -> Json:
     for round_ in replay(trainer, pool, Plan(MEASURED_AT[-1], bootstrap=5, shortlist=150)):
         if len(round_.labelled) in MEASURED_AT:
             checks = [label for label, is_check in zip(round_.labelled, round_.checks, strict=True) if is_check]
-            bounds = interval(_tallies(trainer, predict_folds(trainer, make_folds(round_.labelled, checks))))
+            predicted = predict_folds(trainer, make_folds(round_.labelled, checks))
+            learned = {label.document for label in round_.labelled}
+            unlabelled = [example.document for example in pool if example.document not in learned][:400]
+            guesses = [prediction.value for _, prediction in predicted]
+            estimate = make_estimate(trainer, [check for check, _ in predicted], guesses, learned, unlabelled)
+            bounds = estimate and (estimate.score, estimate.low, estimate.high)
             truth = Tally.total(_tallies(trainer, predict_labels(trainer.kind, round_.context.model, test))).score
             rounds.append({"labels": len(round_.labelled), "checks": len(checks), "bounds": bounds, "truth": truth})
     return {"rounds": rounds}

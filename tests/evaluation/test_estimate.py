@@ -6,8 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tutee.core.config import TrainingConfig
+from tutee.core.data import Document, Example
 from tutee.core.scoring import Tally
 from tutee.evaluation.estimate import FEWEST_CHECKS, interval, make_estimate
+from tutee.kinds.slots.value import Slots, Span
+from tutee.training.trainer import make_trainer
 
 
 def tally(true_positives, predicted, gold):
@@ -55,11 +59,24 @@ def test_the_interval_covers_the_f1_of_texts_whose_parts_fail_together():
     assert np.mean([low <= truth <= high for _, low, high in intervals]) >= 0.92
 
 
+def estimate_of(copied, pool=()):
+    """Of 30 checks, the last five are guessed wrong, and the first `copied` have a near-copy among the labels."""
+    texts = [f"To {'x' * (number + 1)}" for number in range(30)]
+    checks = [Example(Document("", text), Slots((Span(3, len(text), "city"),))) for text in texts]
+    guesses = [check.value for check in checks[:25]] + [Slots((Span(0, 2, "city"),))] * 5
+    learned = [check.document for check in checks] + [Document("", f"{text} 1") for text in texts[:copied]]
+    trainer = make_trainer(TrainingConfig("slots", encoder="none"))
+    return make_estimate(trainer, checks, guesses, learned, [Document("", f"{texts[at]} 2") for at in pool])
+
+
 def test_checks_without_a_near_copy_get_a_score_of_their_own_where_many_have_one():
-    tallies = [RIGHT] * 25 + [WRONG] * 5
-    report = Tally.total(tallies).report()
-    assert make_estimate(tallies, report, [True] * 20 + [False] * 10).unfamiliar == 50
-    assert make_estimate(tallies, report, [True] * 2 + [False] * 28).unfamiliar is None
+    assert (estimate_of(copied=20).unfamiliar, estimate_of(copied=2).unfamiliar) == (50, None)
+
+
+def test_the_upper_bound_allows_for_the_pools_copies_of_a_check_that_no_other_label_teaches():
+    plain, allowed = estimate_of(copied=0), estimate_of(copied=0, pool=range(25, 30))
+    assert (allowed.score, allowed.low, allowed.high) == (plain.score, plain.low, 100)
+    assert plain.high == estimate_of(copied=30, pool=range(30)).high < 96
 
 
 def test_many_spans_do_not_make_the_mean_with_a_question_look_surer_than_it_is():

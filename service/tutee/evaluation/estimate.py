@@ -6,16 +6,22 @@ Wilson's for so many trials, with Student's t in place of the normal quantile. I
 wrong, which a bootstrap does not.
 
 A cross-fitted model has a few labels less than the model that it stands for, so the upper bound gets a small allowance.
+It also lacks the only label of a check's near-copies, since strategies spend no second label on those. Where the pool
+has such copies, the model has learned them from that very check, so for the upper bound the check counts as right.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import sqrt
 from statistics import harmonic_mean, pvariance
-from typing import NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
-from tutee.core.data import Json
+from tutee.core.data import Document, Example, Json
 from tutee.core.scoring import Tally
+
+if TYPE_CHECKING:
+    from tutee.training.trainer import Trainer
 
 FEWEST_CHECKS = 10  # Below this there is no figure,
 FIRM_CHECKS = 20  # and below this it is marked as rough.
@@ -55,13 +61,35 @@ class Estimate:
     unfamiliar: float | None = None  # The score on the checks with no near-copy among the labels, where many have one.
 
 
-def make_estimate(tallies: Sequence[Tally], report: Json, has_near_copy: Sequence[bool]) -> Estimate | None:
-    """Sum up the check tasks, given each one's tally and the kind's report on them all. None if they are too few."""
-    bounds = interval(tallies)
-    if bounds is None:
+def make_estimate(
+    trainer: "Trainer[Any]",
+    checks: Sequence[Example[Any]],
+    guesses: Sequence[Any],
+    learned: Iterable[Document],
+    pool: Iterable[Document],
+) -> Estimate | None:
+    """Sum up the guesses at the check tasks. None if they are too few.
+
+    `learned` are the texts of the model's examples, and `pool` is a sample of the unlabelled ones.
+    """
+    kind, resources = trainer.kind, trainer.resources
+    tallies = [kind.tally(check, guess, resources) for check, guess in zip(checks, guesses, strict=True)]
+    if (bounds := interval(tallies)) is None:
         return None
+    key_of_learned = {document: kind.near_key(document, resources) for document in learned}
+    among_labels = Counter(key_of_learned.values())
+    in_pool = {kind.near_key(document, resources) for document in pool}
+    unfamiliar, at_best = [], []
+    for check, tally in zip(checks, tallies, strict=True):
+        key, is_learned = kind.near_key(check.document, resources), check.document in key_of_learned
+        is_alone = among_labels[key] == is_learned
+        if is_alone:
+            unfamiliar.append(tally)
+        taught_its_copies = is_alone and is_learned and key in in_pool
+        at_best.append(kind.tally(check, check.value, resources) if taught_its_copies else tally)
+    bounds = bounds._replace(high=max(bounds.high, (interval(at_best) or bounds).high))
+    report = kind.report(checks, guesses, resources)
     total = Tally.total(tallies).report()
-    unfamiliar = [tally for tally, near_copy in zip(tallies, has_near_copy, strict=True) if not near_copy]
     worth_telling = FEWEST_CHECKS <= len(unfamiliar) <= 0.8 * len(tallies)
     return Estimate(
         *bounds,

@@ -24,10 +24,12 @@ from tutee.store.database import Store, Transaction
 from tutee.store.labels import check_ids
 from tutee.store.models import find_model
 from tutee.store.state import read_state
+from tutee.store.tables.labels import TaskState
 from tutee.store.tables.models import ModelRecord
-from tutee.training.trainer import Trainer
+from tutee.store.tasks import sample_documents
 from tutee.training.training_set import TrainingSet
 
+_POOL_SAMPLE = 400
 _STILL_THERE = 0.95  # With less than this share of its examples, a cross-fitted model would not stand for the model.
 
 
@@ -53,6 +55,7 @@ def measure(
         checks = [check for check in checks_among(db, context, data.labels) if check.document.id not in distrusted]
         predictions = read_state(db, context.project.id, CheckPredictions, str(version)) or CheckPredictions()
         gold = load_gold(db, context)
+        pool = sample_documents(db, context.project.id, _POOL_SAMPLE, TaskState.OPEN)
     own = data.within(learned)
     is_outdated = len(own.examples) < _STILL_THERE * len(learned.fingerprints)
 
@@ -68,7 +71,9 @@ def measure(
         for check in checks
         if (found := predictions.get(check.document))
     }
-    estimate = _estimate(trainer, [check for check in checks if check.document.id in guesses], guesses, own)
+    guessed = [check for check in checks if check.document.id in guesses]
+    values = [guesses[check.document.id] for check in guessed]
+    estimate = make_estimate(trainer, guessed, values, (example.document for example in own.examples), pool)
     return Measurement(predictions, guesses, estimate, own.labels, is_outdated, gold)
 
 
@@ -115,17 +120,3 @@ def _training_set(record: ModelRecord, data: TrainingData) -> TrainingSet:
     if record.training_set is not None:
         return TrainingSet.from_bytes(record.training_set)
     return data.without(data.labels[record.trained_on :]).training_set
-
-
-def _estimate(
-    trainer: Trainer[Any], checks: list[Example[Any]], guesses: dict[str, Any], own: TrainingData
-) -> Estimate | None:
-    if not checks:
-        return None
-    kind, resources = trainer.kind, trainer.resources
-    values = [guesses[check.document.id] for check in checks]
-    tallies = [kind.tally(check, value, resources) for check, value in zip(checks, values, strict=True)]
-    keys = {example.document: kind.near_key(example.document, resources) for example in own.examples}
-    sizes = Counter(keys.values())
-    has_near_copy = [sizes[kind.near_key(check.document, resources)] > (check.document in keys) for check in checks]
-    return make_estimate(tallies, kind.report(checks, values, resources), has_near_copy)
