@@ -66,7 +66,7 @@ class NewProject:
             remarks.append(f"Rows with no text are left out ({len(blank):,}): {named}.")
         if self.unused_labels:
             remarks.append(
-                f"{self.unused_labels:,} of the texts have labels in the file, which the tasks will not have. "
+                f"{self.unused_labels:,} of the texts have labels in the file, which do not become annotations. "
                 "To learn from them, give the file as --labelled too."
             )
         return remarks
