@@ -44,7 +44,7 @@ class Comparison:
     sure: Mapping[Part, float]  # How far each part of the reference can be held against someone, in 0-1.
 
 
-class Case(NamedTuple):
+class Illustration(NamedTuple):
     """An example of a habit."""
 
     task: str
@@ -56,7 +56,7 @@ class Habit:
     kind: HabitKind
     summary: str  # What follows the person's name, such as "never marks `company`".
     evidence: str
-    cases: list[Case]
+    cases: list[Illustration]
     label: str | None = None
 
 
@@ -78,7 +78,9 @@ class _Finding(NamedTuple):
 
     def habit(self, kind: HabitKind, summary: str, of_what: str, label: str | None = None) -> Habit:
         evidence = f"{self.share:.0%} of {of_what}, on {self.texts} tasks; for the others, {self.others_share:.0%}."
-        return Habit(kind, summary, evidence, [Case(one.task, one.example) for one in self.shown[:_EXAMPLES]], label)
+        return Habit(
+            kind, summary, evidence, [Illustration(one.task, one.example) for one in self.shown[:_EXAMPLES]], label
+        )
 
 
 class _Pattern(NamedTuple):

@@ -32,7 +32,7 @@ _LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Assessment:
     """What some evidence says of one person."""
 
     accuracy: Interval | None
@@ -40,7 +40,7 @@ class Judgement:
     habits: list[Habit]
 
 
-def judge_by_consensus(kind: BaseKind[Any], ruled: Iterable[tuple[Poll[Any], str]]) -> dict[int, Judgement]:
+def judge_by_consensus(kind: BaseKind[Any], ruled: Iterable[tuple[Poll[Any], str]]) -> dict[int, Assessment]:
     """Judge everyone who has an opinion in some polls, each given with its ruling."""
     comparisons, tallies = defaultdict(list), defaultdict(list)
     for poll, ruling in ruled:
@@ -54,22 +54,22 @@ def judge_by_consensus(kind: BaseKind[Any], ruled: Iterable[tuple[Poll[Any], str
             known = {part: words for part, words in reference.items() if kind.knows(label, part)}
             weights = {part: 1.0 for part in sure if part in known}
             comparisons[opinion.voter].append(Comparison(document.id, marked, known, weights))
-            # Their own vote must not vouch for them, so in a dispute a colleague's value stands for the consensus.
+            # Their own vote must not vouch for them, so in a pair or a dispute a colleague stands for the consensus.
             colleague = next(other.value for other in poll.opinions if other is not opinion)
-            truth = kind.parts(document, colleague) if Vote.UNKNOWN in ruling else sure
+            truth = kind.parts(document, colleague) if len(poll.opinions) == 2 or Vote.UNKNOWN in ruling else sure
             tallies[opinion.voter].append(Tally.of((part for part in truth if kind.knows(label, part)), [*marked]))
 
-    judgements = {}
+    assessments = {}
     for person, own in comparisons.items():
         tasks = {comparison.task for comparison in own}
         others = [one for other, its in comparisons.items() if other != person for one in its if one.task in tasks]
-        judgements[person] = Judgement(interval(tallies[person]), len(own), find_habits(own, others, "the consensus"))
-    return judgements
+        assessments[person] = Assessment(interval(tallies[person]), len(own), find_habits(own, others, "the consensus"))
+    return assessments
 
 
 def judge_by_models(
     trainer: Trainer[Any], own: Sequence[Example[Any]], others: Sequence[Example[Any]], given: Sequence[Example[Any]]
-) -> Judgement:
+) -> Assessment:
     """Judge a person's latest labels. `others` are those that they had no hand in. Both come oldest first."""
     own = own[-JUDGED_LABELS:]
     training = _latest([*given, *others])
@@ -78,7 +78,7 @@ def judge_by_models(
     return judge_predictions(trainer, predict_folds(trainer, folds), {label.document.id for label in own})
 
 
-def judge_predictions(trainer: Trainer[Any], predicted: Sequence[Predicted], own_ids: set[str]) -> Judgement:
+def judge_predictions(trainer: Trainer[Any], predicted: Sequence[Predicted], own_ids: set[str]) -> Assessment:
     """Judge the labels with these ids, beside the rest."""
     kind = trainer.kind
     guessed = [
@@ -105,7 +105,7 @@ def judge_predictions(trainer: Trainer[Any], predicted: Sequence[Predicted], own
         for label, prediction in predicted
         if label.document.id in own_ids
     ]
-    return Judgement(interval(tallies), len(own), find_habits(own, others, "a model"))
+    return Assessment(interval(tallies), len(own), find_habits(own, others, "a model"))
 
 
 def _latest(examples: Sequence[Example[Any]]) -> Sequence[Example[Any]]:

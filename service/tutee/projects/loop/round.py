@@ -42,7 +42,7 @@ def run_round(job: JobContext) -> str | None:
             plan_window(db, context, ranking, demand, final=True)
     with job.stage("publish"):
         written = publish(job, context, remote, queued, demand)
-        asked = tend_second_opinions(job, context)
+        asked = tend_second_opinions(job, context, remote)
 
     with job.lease.session() as db:
         if not planned and ranking.generation == 1 and not project.serving:

@@ -115,8 +115,8 @@ def _hold_trials(
             continue
         if time.monotonic() > deadline:
             return True
-        judgement = judge_by_models(context.trainer, judged[person], others, data.given)
-        trials.by_person[person] = Trial(basis, time.time(), judgement)
+        assessment = judge_by_models(context.trainer, judged[person], others, data.given)
+        trials.by_person[person] = Trial(basis, time.time(), assessment)
     return False
 
 

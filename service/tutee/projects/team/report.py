@@ -143,17 +143,17 @@ def find_person(db: Transaction, project_id: int, name: str) -> int:
 
 def _accuracy(person: Person, trial: Trial | None) -> AccuracyReport | None:
     """By the best reference that has enough of their tasks."""
-    references = {"gold": person.on_gold, "colleagues": person.on_shared, "models": trial.judgement if trial else None}
-    for against, judgement in references.items():
-        if judgement and judgement.accuracy:
-            score, low, high = judgement.accuracy
-            return AccuracyReport(score=score, low=low, high=high, tasks=judgement.tasks, against=against)
+    references = {"gold": person.on_gold, "colleagues": person.on_shared, "models": trial.assessment if trial else None}
+    for against, assessment in references.items():
+        if assessment and assessment.accuracy:
+            score, low, high = assessment.accuracy
+            return AccuracyReport(score=score, low=low, high=high, tasks=assessment.tasks, against=against)
     return None
 
 
 def _habits(person: Person, trial: Trial | None) -> list[Habit]:
     """Each once, and the particular ones first."""
-    found = [*(person.on_shared.habits if person.on_shared else ()), *(trial.judgement.habits if trial else ())]
+    found = [*(person.on_shared.habits if person.on_shared else ()), *(trial.assessment.habits if trial else ())]
     distinct: dict[tuple[str, str], Habit] = {}
     for habit in [person.accepts, *found] if person.accepts else found:
         key = habit.label if habit.kind == HabitKind.OMITS else habit.summary.removeprefix("often ")

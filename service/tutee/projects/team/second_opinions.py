@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.label_studio.errors import LabelStudioError
 from tutee.label_studio.predictions import Publisher
@@ -40,8 +41,10 @@ def set_share(db: Transaction, project_id: int, share: float) -> None:
     enqueue(db, Job(project_id, JobName.ROUND))
 
 
-def tend_second_opinions(job: JobContext, context: ProjectContext) -> str | None:
-    """The round's part: send out those that are due."""
+def tend_second_opinions(job: JobContext, context: ProjectContext, remote: Json) -> str | None:
+    """The round's part: send out those that are due, unless the project has an overlap of its own."""
+    if remote["maximum_annotations"] > 1:
+        return None
     project_id, studio = job.project_id, job.runtime.label_studio
     with job.runtime.store.session() as db:
         share = team.second_opinion_share(db, project_id)
@@ -54,6 +57,10 @@ def tend_second_opinions(job: JobContext, context: ProjectContext) -> str | None
     sent = 0
     with suppress(WriteLater):  # The Submit that is on its way starts another round.
         for task in tasks:
+            if len({annotation["completed_by"] for annotation in task["annotations"]}) > 1:  # A skip counts there.
+                with job.lease.session() as db:
+                    team.add_second_opinion(db, project_id, task["id"])
+                continue
             document = next(document for document in documents if document.id == str(task["id"]))
             blank = context.kind.editor.to_result(context.targets, document, None, context.trainer.resources)
             written_at = Publisher(studio, pacer.before_write).put(task, blank, _FRONT)

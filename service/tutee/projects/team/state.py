@@ -6,7 +6,7 @@ from typing import ClassVar
 from tutee.consensus.habits import Habit
 from tutee.core.data import Json
 from tutee.evaluation.estimate import Interval
-from tutee.evaluation.people import Judgement
+from tutee.evaluation.people import Assessment
 from tutee.store.database import Transaction
 from tutee.store.state import delete_state
 from tutee.store.tables.team import Standing
@@ -46,8 +46,8 @@ class Person:
     seconds: float | None  # The median time for a task.
     suggestions: int  # How many of their latest tasks had one,
     changed: int  # and how many of those they changed.
-    on_gold: Judgement | None
-    on_shared: Judgement | None
+    on_gold: Assessment | None
+    on_shared: Assessment | None
     accepts: Habit | None
 
 
@@ -70,7 +70,7 @@ class Trial:
 
     basis: str
     at: float
-    judgement: Judgement
+    assessment: Assessment
 
 
 @dataclass

@@ -14,7 +14,7 @@ from tutee.core.errors import Unusable
 from tutee.core.kind import AsksQuestions
 from tutee.core.scoring import Tally
 from tutee.evaluation.estimate import interval
-from tutee.evaluation.people import JUDGED_LABELS, Judgement, judge_by_consensus
+from tutee.evaluation.people import JUDGED_LABELS, Assessment, judge_by_consensus
 from tutee.formats.annotations import Annotation
 from tutee.formats.shared import last_words, voter_of
 from tutee.projects.context import ProjectContext
@@ -106,19 +106,19 @@ def _peers_meanwhile(work: Mapping[int, list[_Work]], person: int) -> list[bool]
     return [unchanged for at, (distance, _, unchanged) in enumerate(theirs) if not distance or at < _FEWEST_PEERS]
 
 
-def _judge_by_gold(db: Transaction, context: ProjectContext, persons: Sequence[int]) -> dict[int, Judgement]:
+def _judge_by_gold(db: Transaction, context: ProjectContext, persons: Sequence[int]) -> dict[int, Assessment]:
     """Score people on the tasks whose texts are in the gold file."""
     gold: dict[str, Example[Any]] = {example.document.text: example for example in load_gold(db, context)}
     task_ids = people.labelled_with_texts(db, context.project.id, gold) if gold else []
-    judgements = {}
+    assessments = {}
     for person in persons if task_ids else ():
         tallies = [
             context.kind.tally(gold[one.task.document[0]], one.value, context.trainer.resources)
             for one in _work_of(db, context, person, task_ids)
             if one.task.document and one.task.document[0] in gold
         ]
-        judgements[person] = Judgement(interval(tallies), len(tallies), [])
-    return judgements
+        assessments[person] = Assessment(interval(tallies), len(tallies), [])
+    return assessments
 
 
 def _agreement(db: Transaction, context: ProjectContext, shared: Mapping[int, SharedTask]) -> Agreement:
