@@ -77,13 +77,12 @@ class Pairs:
         rows, tokens = _ranges(starts, lengths)
         tokens += np.where(tokens - starts[rows] < _MOST_BETWEEN // 2, 0, (stops - starts - lengths)[rows])
         middle = self._mean_vectors(rows, tokens, len(pairs))
-        shape = (len(pairs), BUCKETS)
-        words = csr_array((_WORD_WEIGHT / np.sqrt(lengths[rows]), (rows, self._words[tokens])), shape)
         traits = self._traits(left, right, starts, stops)
         hashed = np.stack([_mixed(number, *values) for number, values in enumerate(traits)], axis=1)
-        bounds = np.arange(len(pairs) + 1) * len(traits)
-        sparse = words + csr_array((np.full(hashed.size, _TRAIT_WEIGHT), hashed.ravel(), bounds), shape)
-        return Features(np.hstack([self._span_vectors[left], middle, self._span_vectors[right]]), sparse.astype("f4"))
+        weights = np.append(_WORD_WEIGHT / np.sqrt(lengths[rows]), np.full(hashed.size, _TRAIT_WEIGHT))
+        cells = np.append(rows, np.repeat(np.arange(len(pairs)), len(traits))), np.append(self._words[tokens], hashed)
+        sparse = csr_array((weights.astype(np.float32), cells), (len(pairs), BUCKETS))
+        return Features(np.hstack([self._span_vectors[left], middle, self._span_vectors[right]]), sparse)
 
     def _traits(self, left: Indices, right: Indices, starts: Indices, stops: Indices) -> list[tuple[Any, ...]]:
         """Each is one feature, made of one or more numbers for each pair."""
@@ -123,7 +122,8 @@ class Pairs:
         return traits
 
     def _mean_vectors(self, rows: Indices, tokens: Indices, count: int) -> Floats:
-        pooling = csr_array((np.ones(len(rows), np.float32), (rows, tokens)), (count, len(self._vectors)))
+        bounds = rows.searchsorted(np.arange(count + 1))
+        pooling = csr_array((np.ones(len(rows), np.float32), tokens, bounds), (count, len(self._vectors)))
         return unit(pooling @ self._vectors)
 
 

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.sparse import vstack
+from scipy.sparse import csr_array, vstack
 from scipy.special import expit, log_expit
 
 from tutee.core.data import Document, Example, Json
 from tutee.core.learner import Encoder, Floats
 from tutee.core.schema import relation_label
-from tutee.kinds.slots.classifiers.features import Features, Indices
+from tutee.kinds.slots.classifiers.features import Features, Indices, Sparse
 from tutee.kinds.slots.classifiers.pairs import Pairs
 from tutee.kinds.slots.limits import MOST_APART
 from tutee.kinds.slots.value import Relation, Slots, Span
@@ -95,7 +95,7 @@ class RelationModel:
                     continue
                 left, right = pairs.left[numbers], pairs.right[numbers]
                 owners, (vectors, grams) = texts[pairs.texts[left]], pairs.features(numbers)
-                probabilities = expit(_scores(vectors, grams[:, classifier.keys], classifier.weights))
+                probabilities = expit(_scores(vectors, _columns(grams, classifier.keys), classifier.weights))
                 joint = probabilities * (of_spans[left] * of_spans[right])[:, None]
                 given = joint > _GIVEN_FROM
                 np.multiply.at(certainties, owners, np.where(given, probabilities, 1 - probabilities).prod(axis=1))
@@ -139,7 +139,13 @@ def _batched_pairs(marked: Sequence[Marked], encoder: Encoder | None, reach: int
         yield texts[batch], Pairs([marked[text] for text in texts[batch]], encoder, reach)
 
 
-def _scores(vectors: Floats, grams: Any, weights: Floats) -> Floats:
+def _columns(grams: Sparse, keys: Indices) -> Sparse:
+    """The same as `grams[:, keys]`, which would take time for every one of the million columns."""
+    places = keys.searchsorted(grams.indices).clip(max=len(keys) - 1)
+    return csr_array((grams.data * (keys[places] == grams.indices), places, grams.indptr), (grams.shape[0], len(keys)))
+
+
+def _scores(vectors: Floats, grams: Sparse, weights: Floats) -> Floats:
     scores: Floats = vectors @ weights[: vectors.shape[1]] + grams @ weights[vectors.shape[1] :]
     return scores
 
