@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks import estimate_trials
 from benchmarks.quality_trials import Trial
 from tutee.core.data import Json
-from tutee.evaluation.gate import Verdict, judge
+from tutee.evaluation.gate import GateResult, judge
 from tutee.evaluation.snapshots import Snapshot
 from tutee.evaluation.stopping import History, advise
 
@@ -111,8 +111,8 @@ def stopping(folder: Path) -> None:
             )
 
 
-def verdicts(snapshots: list[Snapshot]) -> list[Verdict]:
-    best, found = None, list[Verdict]()
+def verdicts(snapshots: list[Snapshot]) -> list[GateResult]:
+    best, found = None, list[GateResult]()
     for snapshot in snapshots:
         found.append(judge(best, snapshot, bool(found) and found[-1].tripped))
         best = snapshot if found[-1].new_best else best

@@ -13,6 +13,7 @@ A model that does better on the check tasks is never stopped by the pool. A deli
 just like damage, until the old check tasks are relabelled too.
 """
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from tutee.evaluation.changes import churn, paired
@@ -26,28 +27,37 @@ _TRIPS, _RECOVERS = 3.0, 1.5
 _OUTGROWN = 1.5  # With so many times its labels, a model takes the best's place unless it looks worse.
 
 
-class Verdict(NamedTuple):
-    verdict: str  # skipped, passed or tripped.
+class GateVerdict(StrEnum):
+    """What the gate made of a model. The values are public."""
+
+    SKIPPED = "skipped"
+    PASSED = "passed"
+    TRIPPED = "tripped"
+
+
+class GateResult(NamedTuple):
+    verdict: GateVerdict
     summary: str
     new_best: bool  # Whether later models are to be compared with this one.
     suspects: tuple[str, ...] = ()  # The labels that were added or changed in between.
 
     @property
     def tripped(self) -> bool:
-        return self.verdict == "tripped"
+        return self.verdict == GateVerdict.TRIPPED
 
 
-def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> Verdict:
+def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> GateResult:
     """Compare a new model with the best one. `tripped` is whether the last verdict was."""
     if best is None:
-        return Verdict("skipped", f"The gate was skipped: model {new.model} has no earlier one to compare with.", True)
+        summary = f"The gate was skipped: model {new.model} has no earlier one to compare with."
+        return GateResult(GateVerdict.SKIPPED, summary, new_best=True)
     checks, pool = paired(best, new), churn(best, new)
     if checks.checks < FEWEST_PAIRED:
         summary = (
             f"The gate was skipped: it needs {FEWEST_PAIRED} check tasks that were labelled before model "
             f"{best.model} and have not changed since, and has {checks.checks}."
         )
-        return Verdict("skipped", summary, True)
+        return GateResult(GateVerdict.SKIPPED, summary, new_best=True)
     lean = pool.lean * min(1, pool.parts / _FEWEST_PARTS)
     harm = -checks.gain / max(checks.error, _LEAST_ERROR) - lean / _LEAN_NOISE
     figures = f"{checks.after:.1f} against {checks.before:.1f} on the same {checks.checks} check tasks"
@@ -62,13 +72,13 @@ def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> Verdic
             f"Model {new.model} is clearly worse than model {best.model}: {figures}. Model {best.model} serves "
             f"instead, unless another is pinned, until a new one recovers. {_advice(best, new, len(suspects))}"
         )
-        return Verdict("tripped", summary, False, suspects)
+        return GateResult(GateVerdict.TRIPPED, summary, new_best=False, suspects=suspects)
     outgrown = grown and harm < _RECOVERS
     summary = f"Model {new.model} is not clearly worse than model {best.model}: {figures}."
-    return Verdict("passed", summary, harm <= 0 or outgrown)
+    return GateResult(GateVerdict.PASSED, summary, new_best=harm <= 0 or outgrown)
 
 
-def judge_handover(best: Snapshot | None, slow: Snapshot, learner: str) -> Verdict:
+def judge_handover(best: Snapshot | None, slow: Snapshot, learner: str) -> GateResult:
     """Compare a slow learner's model with the quick learner's best, on the check tasks alone.
 
     Two learners' certainties are not on one scale, so the pool says nothing. The quick model is at hand and fresher, so
@@ -76,13 +86,12 @@ def judge_handover(best: Snapshot | None, slow: Snapshot, learner: str) -> Verdi
     """
     name = f"Model {slow.model} of {learner}"
     if best is None or (checks := paired(best, slow)).checks < FEWEST_PAIRED:
-        return Verdict(
-            "skipped", f"{name} serves without a comparison, which needs {FEWEST_PAIRED} check tasks.", False
-        )
+        summary = f"{name} serves without a comparison, which needs {FEWEST_PAIRED} check tasks."
+        return GateResult(GateVerdict.SKIPPED, summary, new_best=False)
     figures = f"{checks.after:.1f} against {checks.before:.1f} for model {best.model}, on {checks.checks} check tasks"
     if -checks.gain >= _RECOVERS * max(checks.error, _LEAST_ERROR):
-        return Verdict("tripped", f"{name} is held back: it scores {figures}.", False)
-    return Verdict("passed", f"{name} serves: it scores {figures}.", False)
+        return GateResult(GateVerdict.TRIPPED, f"{name} is held back: it scores {figures}.", new_best=False)
+    return GateResult(GateVerdict.PASSED, f"{name} serves: it scores {figures}.", new_best=False)
 
 
 def _advice(best: Snapshot, new: Snapshot, suspects: int) -> str:

@@ -15,6 +15,7 @@ label that is so rare that it hardly moves the score is not noticed.
 """
 
 from dataclasses import dataclass
+from enum import StrEnum
 from math import log, sqrt
 from statistics import fmean
 from typing import NamedTuple
@@ -60,26 +61,36 @@ class History:
         return History((*self.anchors, snapshot)[-_STEPS_BACK:], (*self.paces[-1:], pace) if pace else self.paces)
 
 
+class Recommendation(StrEnum):
+    """Whether to go on labelling. The values are public."""
+
+    UNKNOWN = "unknown"
+    CONTINUE = "continue"
+    STOP = "stop"
+
+
 @dataclass(frozen=True)
 class Advice:
-    advice: str  # unknown, continue or stop.
+    advice: Recommendation
     summary: str
     churn: float | None = None  # The share of predictions that the last step changed, in 0-100.
     slope: float | None = None  # Points for 100 labels of late, on the check tasks.
     gain: float | None = None  # Points to expect from the next 100.
 
 
-NOTHING_LEFT = Advice("unknown", "Nothing is left to label.")
+NOTHING_LEFT = Advice(Recommendation.UNKNOWN, "Nothing is left to label.")
 
 
 def advise(history: History, labelled: int, unlabelled: int, tripped: bool = False) -> Advice:
     """Say whether labelling the rest of the pool is worth it."""
     if tripped:
-        return Advice("unknown", "There is no advice while the gate holds the newest models back.")
+        return Advice(Recommendation.UNKNOWN, "There is no advice while the gate holds the newest models back.")
     if not unlabelled:
         return NOTHING_LEFT
     if not history.paces or not labelled:
-        return Advice("unknown", "Too early to say: it takes several rounds of labels, and a pool to watch them on.")
+        return Advice(
+            Recommendation.UNKNOWN, "Too early to say: it takes several rounds of labels, and a pool to watch them on."
+        )
     last = history.paces[-1]
     pace = fmean(_combined(each) * (each.labels / labelled) ** _DECAY for each in history.paces)
 
@@ -97,7 +108,7 @@ def advise(history: History, labelled: int, unlabelled: int, tripped: bool = Fal
         summary += f"Expect about {rest:.1f} points from the {unlabelled} tasks that are left."
     stop = rest < _LITTLE and len(history.paces) > 1
     summary += " That is little, so you could stop." if stop else " More labels are still worth it."
-    return Advice("stop" if stop else "continue", summary, last.changed, slope, soon)
+    return Advice(Recommendation.STOP if stop else Recommendation.CONTINUE, summary, last.changed, slope, soon)
 
 
 def _measure_pace(first: Snapshot, last: Snapshot, now: Snapshot) -> Pace | None:

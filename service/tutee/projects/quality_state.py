@@ -5,7 +5,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from tutee.core.data import Document, Json, Prediction
 from tutee.evaluation.contradictions import Opinion
-from tutee.evaluation.label_issues import LabelIssue
+from tutee.evaluation.gate import GateVerdict
+from tutee.evaluation.label_issues import IssueCause, LabelIssue
 from tutee.evaluation.snapshots import Snapshot
 from tutee.evaluation.stopping import Advice, History
 from tutee.kinds.base import BaseKind
@@ -79,7 +80,7 @@ class Judgement:
 
     NAME: ClassVar[str] = "judgement"
     VERSION: ClassVar[int] = 1
-    verdict: str
+    verdict: GateVerdict
     summary: str
     model: int
     against: int | None
@@ -111,7 +112,7 @@ class ListedIssue:
     """A label issue. It stands while the label, and its near-copy's, have these digests."""
 
     task: int
-    cause: str
+    cause: IssueCause
     reason: str
     other: int | None
     digest: str | None

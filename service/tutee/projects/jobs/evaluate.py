@@ -10,7 +10,7 @@ from typing import Any
 from tutee.core.data import Example
 from tutee.core.errors import BadModel
 from tutee.evaluation.crossfit import predict_labels
-from tutee.evaluation.gate import Verdict, judge
+from tutee.evaluation.gate import GateResult, GateVerdict, judge
 from tutee.evaluation.label_issues import against_trusted, in_words
 from tutee.evaluation.snapshots import PROBE_TEXTS, Snapshot, take_snapshot
 from tutee.evaluation.stopping import Advice, History, advise
@@ -103,8 +103,8 @@ def _evaluate(job: JobContext, context: ProjectContext, record: ModelRecord, tur
     gated = None
     if not (turn.cut_short or is_older or is_judged or measured.is_outdated or record.cause == Cause.SLOW):
         snapshot = _snapshot(store, context, version, measured)
-        verdict = judge(baseline, snapshot, tripped=bool(project.fallback))
-        gated = snapshot, verdict, _suspects(store, context, baseline, verdict, measured.labels)
+        result = judge(baseline, snapshot, tripped=bool(project.fallback))
+        gated = snapshot, result, _suspects(store, context, baseline, result, measured.labels)
 
     with job.lease.session() as db:
         find_model(db, project.id, version)  # It may have been forgotten meanwhile.
@@ -144,18 +144,18 @@ def _snapshot(store: Store, context: ProjectContext, version: int, measured: Mea
 
 
 def _suspects(
-    store: Store, context: ProjectContext, best: Snapshot | None, verdict: Verdict, labels: list[Example[Any]]
+    store: Store, context: ProjectContext, best: Snapshot | None, result: GateResult, labels: list[Example[Any]]
 ) -> list[Suspect]:
     """Set the labels that tripped the gate against the best model, which never learned them. The worst come first."""
-    if not (best and verdict.suspects):
+    if not (best and result.suspects):
         return []
-    names = set(verdict.suspects[-_EXAMINED_SUSPECTS:])
+    names = set(result.suspects[-_EXAMINED_SUSPECTS:])
     with store.session() as db:
         digest_of = digests(db, context.project.id)
     try:
         trainer, model = open_model(store, context.project.id, best.model)
     except BadModel:
-        return [Suspect(int(name)) for name in verdict.suspects]
+        return [Suspect(int(name)) for name in result.suspects]
     compared = [
         (label, against_trusted(trainer.kind, label, prediction, best.model, best.score / 100))
         for label, prediction in predict_labels(
@@ -166,7 +166,7 @@ def _suspects(
     for label, comparison in sorted(compared, key=lambda pair: pair[1].agreement):
         task = int(label.document.id)
         suspects.append(Suspect(task, digest_of.get(task), in_words(trainer.kind, label), *comparison[1:]))
-    return suspects + [Suspect(int(name)) for name in verdict.suspects if name not in names]
+    return suspects + [Suspect(int(name)) for name in result.suspects if name not in names]
 
 
 def _apply_verdict(
@@ -174,21 +174,21 @@ def _apply_verdict(
     project: Project,
     record: ModelRecord,
     snapshot: Snapshot,
-    verdict: Verdict,
+    result: GateResult,
     suspects: list[Suspect],
 ) -> None:
-    summary = verdict.summary
-    if verdict.tripped:
+    summary = result.summary
+    if result.tripped:
         change_roles(db, project.id, roles.Tripped())
         if cotrained := first_cotrained(db, project.id, project.best or 0, record.version):
             summary += f" Co-training added the machine's own labels in model {cotrained}, which may be the cause."
     else:
-        change_roles(db, project.id, roles.Passed(record.version, verdict.new_best))
-    if verdict.new_best:
+        change_roles(db, project.id, roles.Passed(record.version, result.new_best))
+    if result.new_best:
         write_state(db, project.id, Baseline(snapshot))
-    against = None if verdict.verdict == "skipped" else project.best
-    stopping = _stopping_advice(db, record, snapshot, verdict.tripped)
-    write_state(db, project.id, Judgement(verdict.verdict, summary, record.version, against, suspects, stopping))
+    against = None if result.verdict == GateVerdict.SKIPPED else project.best
+    stopping = _stopping_advice(db, record, snapshot, result.tripped)
+    write_state(db, project.id, Judgement(result.verdict, summary, record.version, against, suspects, stopping))
 
 
 def _stopping_advice(db: Transaction, record: ModelRecord, snapshot: Snapshot, tripped: bool) -> Advice:

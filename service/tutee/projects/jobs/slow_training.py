@@ -107,10 +107,10 @@ def _put_before_gate(job: JobContext, context: ProjectContext, version: int, tur
         baseline = read_state(db, project.id, Baseline) if project.best else None
         labels = TrainingData.load(db, context).labels
     snapshot = take_snapshot(trainer, version, model, labels, measured.guesses, [], measured.gold)
-    verdict = judge_handover(baseline.snapshot if baseline else None, snapshot, str(trainer.config.learner))
+    result = judge_handover(baseline.snapshot if baseline else None, snapshot, str(trainer.config.learner))
     with job.lease.session() as db:
         find_model(db, project.id, version)  # It may have been forgotten meanwhile.
         write_state(db, project.id, measured.predictions, str(version))
-        evaluation = Evaluation(measured.estimate, verdict.verdict, project.random_before, project.trained_revision)
+        evaluation = Evaluation(measured.estimate, result.verdict, project.random_before, project.trained_revision)
         record_evaluation(db, project.id, version, evaluation)
-    return verdict.tripped, verdict.summary
+    return result.tripped, result.summary

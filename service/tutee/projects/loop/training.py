@@ -113,7 +113,8 @@ def _train(job: JobContext, context: ProjectContext) -> str | None:
         model = trainer.fit(data.examples, previous)
     with job.lease.session() as db:
         if model is not None:
-            version = add_model(db, project, (trainer, model), Cause(candidate.cause if candidate else "round"), data)
+            cause = Cause(candidate.cause) if candidate else Cause.ROUND
+            version = add_model(db, project, (trainer, model), cause, data)
         outcome = Trained(version, project.candidate) if version else Emptied()
         record_training(db, project.id, outcome, UNTRAINED if postponed else project.revision)
         enqueue(db, Job(project.id, JobName.ROUND if postponed else JobName.EVALUATE))

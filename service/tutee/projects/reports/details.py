@@ -7,6 +7,7 @@ from tutee.core.data import Document, Json, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.learner import RuleModel
 from tutee.evaluation.estimate import FIRM_CHECKS
+from tutee.evaluation.gate import GateVerdict
 from tutee.kinds.base import BaseKind, Recorder
 from tutee.projects.models import open_serving
 from tutee.projects.reports.quality import TaskLink
@@ -36,7 +37,7 @@ class KeptModel(TypedDict):
     bytes: int
     score: float | None
     rough: bool  # Whether the score rests on fewer checks than a firm figure needs.
-    gate: str | None
+    gate: GateVerdict | None
     roles: list[str]
 
 

@@ -10,7 +10,9 @@ from typing import TypedDict
 from tutee.core.data import Json
 from tutee.core.settings import Settings
 from tutee.evaluation.estimate import FEWEST_CHECKS, FIRM_CHECKS, LabelScore
-from tutee.evaluation.stopping import NOTHING_LEFT, Advice
+from tutee.evaluation.gate import GateVerdict
+from tutee.evaluation.label_issues import IssueCause
+from tutee.evaluation.stopping import NOTHING_LEFT, Advice, Recommendation
 from tutee.projects.quality_state import Handover, Judgement, LabelIssues, ListedIssue
 from tutee.store.database import Transaction
 from tutee.store.dismissals import add_dismissal, list_dismissals, remove_dismissal
@@ -61,7 +63,7 @@ class CurvePoint(TypedDict):
 class StoppingReport(TypedDict):
     """The fields of `evaluation.stopping.Advice`."""
 
-    advice: str
+    advice: Recommendation
     summary: str
     churn: float | None
     slope: float | None
@@ -75,7 +77,7 @@ class SuspectReport(TaskLink):
 
 
 class GateReport(TypedDict):
-    verdict: str  # skipped, passed or tripped.
+    verdict: GateVerdict
     summary: str
     model: int | None
     against: int | None
@@ -83,7 +85,7 @@ class GateReport(TypedDict):
 
 
 class IssueReport(TaskLink):
-    cause: str  # contradicted, near-copy, disagreement or passed-over.
+    cause: IssueCause
     reason: str
     other: TaskLink | None  # The near-copy.
 
@@ -188,11 +190,11 @@ def _issues(db: Transaction, project_id: int) -> tuple[list[ListedIssue], dict[i
 def _advice(judgement: Judgement | None, open_tasks: int) -> Advice:
     """The last evaluation's advice, unless the pool has since run out or been filled again."""
     if judgement is None:
-        return Advice("unknown", "Too early to say.")
+        return Advice(Recommendation.UNKNOWN, "Too early to say.")
     if not open_tasks:
         return NOTHING_LEFT
     if judgement.stopping == NOTHING_LEFT:
-        return Advice("unknown", "Tasks have been added. Advice follows once some of them are labelled.")
+        return Advice(Recommendation.UNKNOWN, "Tasks have been added. Advice follows once some of them are labelled.")
     return judgement.stopping
 
 
@@ -262,7 +264,7 @@ def _gate(
 ) -> GateReport:
     if judgement is None:
         summary = "The gate has not seen a model yet."
-        return GateReport(verdict="skipped", summary=summary, model=None, against=None, suspects=[])
+        return GateReport(verdict=GateVerdict.SKIPPED, summary=summary, model=None, against=None, suspects=[])
     handover = read_state(db, project.id, Handover)
     listed = judgement.suspects[:_LISTED_SUSPECTS]
     labels: dict[int, Label] = find_labels(db, project.id, [suspect.task for suspect in listed])

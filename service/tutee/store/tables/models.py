@@ -7,6 +7,7 @@ from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.evaluation.estimate import Estimate
+from tutee.evaluation.gate import GateVerdict
 from tutee.store.tables.base import Base, Typed, project_key
 
 
@@ -24,7 +25,7 @@ class Evaluation:
     """What is known of a model's quality. It outlives the model's file, for the learning curve."""
 
     estimate: Estimate | None
-    verdict: str | None  # The gate's, if it has judged the model.
+    verdict: GateVerdict | None  # None until the gate has judged the model.
     random_before: float | None  # The project's at the time, since it decides which labels are checks.
     revision: int | None = None  # The project's `trained_revision` at the time.
 
