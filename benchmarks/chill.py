@@ -14,7 +14,7 @@ from tutee.core.kind import Reading
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.forms.terms import Term
 from tutee.simulation.curves import Curve
-from tutee.simulation.experiment import Split, Trial, compare, make_folds
+from tutee.simulation.experiment import Split, Trial, compare, make_splits
 from tutee.simulation.replay import Plan
 from tutee.simulation.report import tables
 from tutee.training.trainer import make_trainer
@@ -29,7 +29,7 @@ def read(name: str) -> Sequence[Example[Term]]:
 
 def splits(corpus: str) -> list[Split]:
     if corpus == "geo250":
-        return make_folds(read("geo250/all"), 10, seed=0)
+        return make_splits(read("geo250/all"), 10, seed=0)
     return [Split(read(f"{corpus}/train"), read(f"{corpus}/test"))]
 
 

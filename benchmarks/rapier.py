@@ -14,7 +14,7 @@ from tutee.core.kind import Reading
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.slots.value import Slots
 from tutee.simulation.curves import Curve
-from tutee.simulation.experiment import Trial, compare, make_folds
+from tutee.simulation.experiment import Trial, compare, make_splits
 from tutee.simulation.replay import Plan
 from tutee.simulation.report import tables
 from tutee.training.trainer import make_trainer
@@ -67,7 +67,7 @@ def paper(corpora: Sequence[str], folds: int, strategies: Sequence[str], jobs: i
     for corpus in corpora or ALL[:2]:
         trials = [
             Trial(TrainingConfig("slots", "rapier", batch=1, seed=fold), split, Plan(270, checks=False), score_every=10)
-            for fold, split in enumerate(make_folds(read(corpus, "train"), 10, seed=0)[:folds])
+            for fold, split in enumerate(make_splits(read(corpus, "train"), 10, seed=0)[:folds])
         ]
         curves = {name: Curve(points) for name, points in compare([*strategies, "random"], trials, jobs).items()}
         Console(width=120).print(corpus, *tables(curves, SLOTS.metric))

@@ -5,7 +5,7 @@ from tutee.core.kind import Reading
 from tutee.core.learner import Resources
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.forms.learners.chill import LEARNER
-from tutee.simulation.experiment import make_folds
+from tutee.simulation.experiment import make_splits
 
 pytestmark = pytest.mark.acceptance
 
@@ -22,7 +22,7 @@ def right_answers(corpora, train, test):
 
 def test_chill_answers_65_percent_of_geo250(corpora, program):
     program("swipl")
-    scores = [right_answers(corpora, *split) for split in make_folds(read(corpora, "geo250/all"), 10, seed=0)]
+    scores = [right_answers(corpora, *split) for split in make_splits(read(corpora, "geo250/all"), 10, seed=0)]
     assert sum(scores) / len(scores) >= 65
 
 

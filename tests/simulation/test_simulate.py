@@ -8,7 +8,7 @@ from tutee.core.config import TrainingConfig
 from tutee.core.kind import Reading
 from tutee.kinds import find_kind
 from tutee.kinds.slots.kind import SLOTS
-from tutee.simulation.experiment import make_folds
+from tutee.simulation.experiment import make_splits
 from tutee.simulation.replay import Plan, replay
 from tutee.training.trainer import make_trainer
 from tutee_server.cli.main import main
@@ -55,7 +55,7 @@ def test_a_small_pool_is_labelled_to_its_end(postings, shortlist):
 
 
 def test_folds_test_each_example_once_and_never_train_on_it(postings):
-    folds = make_folds(postings[:23], 5, seed=0)
+    folds = make_splits(postings[:23], 5, seed=0)
     assert sorted(one.document.id for fold in folds for one in fold.test) == [one.document.id for one in postings[:23]]
     assert all(len(fold.pool) + len(fold.test) == len({*fold.pool, *fold.test}) == 23 for fold in folds)
 

@@ -65,7 +65,7 @@ def guard() -> Response | None:
 
 
 def forget_caller(error: BaseException | None) -> None:
-    """At the end of a request, since its thread goes on to serve others."""
+    """Forget who called at the end of a request, since its thread goes on to serve others."""
     actor.set(None)
 
 

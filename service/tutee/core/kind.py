@@ -42,7 +42,7 @@ class Editor(Protocol[A]):
         """The labelling config of a new project. It reads `data.text`, whose script may be one without spaces."""
 
     def made(self, config: LabelConfig) -> bool:
-        """Whether this editor's `config` wrote it."""
+        """Whether a labelling config is one that this editor's `config` wrote."""
 
     def targets(self, config: LabelConfig, learned: Sequence[str] = ()) -> Targets:
         """What to learn. The controls `learned` so far stay among them. Raises TuteeError if there is nothing."""

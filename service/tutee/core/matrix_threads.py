@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 
 class _OneThread(ContextDecorator):
-    """The limit is the whole process's, so the first to enter sets it and the last to leave restores the user's own."""
+    """Limits the whole process's matrix threads. The first to enter sets it; the last to leave restores the user's."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -24,7 +24,7 @@ class Registry(Generic[T]):
 
     @cached_property
     def entries(self) -> dict[str, EntryPoint]:
-        """By name, tutee's own first. No other package can take over one of their names."""
+        """The entry points by name, tutee's own first. No other package can take over one of their names."""
         entries: dict[str, EntryPoint] = {}
         for entry in sorted(entry_points(group=self.group), key=lambda one: (package_of(one) != "tutee", one.name)):
             entries.setdefault(entry.name, entry)

@@ -24,7 +24,7 @@ _WORDS_AT_ONCE = 8000
 
 class CachedEncoder:
     def __init__(self, name: str, edition: str, width: int, disk: VectorCache, load: Callable[[], Network]) -> None:
-        """`edition` sets this encoder's vectors apart from others' on the disk."""
+        """Wrap a network in the caches. `edition` sets its vectors apart from other encoders' on the disk."""
         self.name = name
         self.width = width
         self._edition = edition

@@ -69,7 +69,7 @@ def _convert(weights: str, sentences: list[list[str]], folder: Path, architectur
 
 
 def _calibration_sentences(name: str) -> list[list[str]]:
-    """Ordinary text, on which each dimension's mean and spread are measured."""
+    """Ordinary text, on which each dimension's mean and standard deviation are measured."""
     samples = Path(__file__).with_name("calibration")
     files = [samples / f"{language}.txt" for language in sorted({"english", name})]
     lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]

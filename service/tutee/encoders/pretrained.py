@@ -1,8 +1,9 @@
 """The frozen encoders: which there are, how `auto` chooses, where they are kept, and whether a model fits one."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -72,7 +73,7 @@ def choose_encoder(texts: Sequence[str]) -> str:
 
 
 def _looks_foreign(text: str) -> bool:
-    """Each text has one vote, so that a few long English ones cannot outweigh many short others."""
+    """Whether a text seems not to be English. Each is judged alone, lest a few long ones outweigh many short."""
     words = regex.findall(r"\p{L}+", text[:2000].lower())
     foreign = sum(not word.isascii() or bool(_FOREIGN.fullmatch(word)) for word in words)
     return foreign > sum(bool(_ENGLISH.fullmatch(word)) for word in words)
@@ -103,14 +104,14 @@ def multilingual() -> Encoder:
 
 def preload_encoder(name: str) -> None:
     """Start loading an encoder on another thread, if it is on this machine. Any fault is raised by its first use."""
-    if name in SOURCES and _is_prepared(_folder(name)):
+    if name in SOURCES and _is_prepared(prepared_folder(_edition(name))):
         import_module("tutee.encoders.transformer")  # On that thread, the import would keep waiting for the GIL.
         ThreadPoolExecutor(1).submit(_shared_encoder(name, cache_folder()).network)
 
 
 def fetch_encoder(name: str, parent: Path | None = None) -> Path:
     """The folder of the prepared encoder, which is downloaded and built first if need be."""
-    return fetch_model(name, SOURCES[name], _folder(name, parent))
+    return fetch_model(name, SOURCES[name], prepared_folder(_edition(name), parent))
 
 
 def fetch_model(name: str, source: Source, folder: Path, **architecture: Any) -> Path:
@@ -127,6 +128,20 @@ def fetch_model(name: str, source: Source, folder: Path, **architecture: Any) ->
                 log.warning("Downloading and preparing the encoder %s (%s), once.", name, source.repository)
                 prepare(name, source, folder, Architecture(**architecture))
     return folder
+
+
+def prepared_folder(edition: str, parent: Path | None = None) -> Path:
+    """Where an edition of an encoder is kept: under `parent`, or else where the settings say."""
+    return Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", edition)
+
+
+@contextmanager
+def reporting_damage(folder: Path) -> Iterator[None]:
+    """Turn any failure to load a prepared encoder into an error that names the fix."""
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime and the tokenizer raise classes of their own, or bare Exception.
+        raise TuteeError(f"The encoder in {folder} is damaged. Delete that folder to have it rebuilt.") from error
 
 
 def probe(encoder: Encoder) -> Vectors:
@@ -158,10 +173,6 @@ def _edition(name: str) -> str:
     return f"{name}-{_VERSION}"
 
 
-def _folder(name: str, parent: Path | None = None) -> Path:
-    return Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", _edition(name))
-
-
 def _is_prepared(folder: Path) -> bool:
     return (folder / "spread.npy").exists()
 
@@ -169,11 +180,10 @@ def _is_prepared(folder: Path) -> bool:
 def _load_network(folder: Path) -> Network:
     from tutee.encoders.transformer import Transformer
 
-    try:
-        transformer, (mean, spread) = Transformer(folder), np.load(folder / "spread.npy")
-    except Exception as error:  # ONNX Runtime and the tokenizer raise classes of their own, or bare Exception.
-        raise TuteeError(f"The encoder in {folder} is damaged. Delete that folder to have it rebuilt.") from error
-    scale = 1 / (spread * VECTOR_STEP)
+    with reporting_damage(folder):
+        transformer = Transformer(folder)
+        mean, deviation = np.load(folder / "spread.npy")
+    scale = 1 / (deviation * VECTOR_STEP)
     return partial(
         transformer, finish=lambda vectors: np.rint((vectors - mean) * scale).clip(-127, 127).astype(np.int8)
     )

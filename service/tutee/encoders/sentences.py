@@ -6,12 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tutee.core.environment import setting
-from tutee.core.errors import TuteeError
 from tutee.core.home import cache_folder
 from tutee.core.learner import Floats
 from tutee.encoders.cached_encoder import CachedEncoder, Network, Vectors, Words
-from tutee.encoders.pretrained import Source, fetch_model, vector_cache
+from tutee.encoders.pretrained import Source, fetch_model, prepared_folder, reporting_damage, vector_cache
 from tutee.encoders.vector_cache import VectorCache
 
 # The source of each, and its number of layers.
@@ -40,7 +38,7 @@ _MOST_CHARACTERS = 6_000
 
 
 class CachedSentenceEncoder:
-    """Keeps its vectors where word vectors are kept: to that cache, a text is a sentence of one long word."""
+    """Gives each text a vector. It shares the cache of word vectors, to which a text is one long word."""
 
     width = _WIDTH
 
@@ -59,14 +57,14 @@ class CachedSentenceEncoder:
 
 
 def open_sentence_encoder(name: str) -> CachedSentenceEncoder | None:
-    """The one that goes with the word encoder `name`, if any does. Nothing is loaded until a text needs it."""
+    """The sentence encoder that goes with the word encoder `name`, if any. It loads when a text needs it."""
     return _shared_encoder(name, cache_folder()) if name in SENTENCE_ENCODERS else None
 
 
 def fetch_sentence_encoder(name: str, parent: Path | None = None) -> Path:
     """The folder of the prepared encoder, which is downloaded and built first if need be."""
     source, layers = SENTENCE_ENCODERS[name]
-    folder = Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", _edition(name))
+    folder = prepared_folder(_edition(name), parent)
     return fetch_model(name, source, folder, kept_layers=(layers,), prefix="", first_position=0, epsilon=1e-12)
 
 
@@ -83,10 +81,8 @@ def _load_network(name: str) -> Network:
     from tutee.encoders.transformer import Transformer
 
     folder = fetch_sentence_encoder(name)
-    try:
+    with reporting_damage(folder):
         transformer = Transformer(folder)
-    except Exception as error:  # ONNX Runtime and the tokenizer raise classes of their own, or bare Exception.
-        raise TuteeError(f"The encoder in {folder} is damaged. Delete that folder to have it rebuilt.") from error
 
     def network(sentences: Sequence[Words]) -> list[Vectors]:
         means = transformer.text_means([text for (text,) in sentences], _MOST_PIECES)

@@ -28,7 +28,11 @@ _FEWEST_LABELS = 30
 _FOLDS = 4
 _SUSPECT_SHARE, _MOST_SUSPECTS = 0.16, 200
 _SUREST = 0.9998
-_SURENESS, _HABIT, _OMISSION, _SIZE = 0.6, 0.55, 2.5, 1.4
+# What each sort of evidence adds to a contradiction's weight.
+_SURENESS = 0.6  # The model is sure.
+_HABIT = 0.55  # The label treats a word otherwise than other labels do.
+_OMISSION = 2.5  # The label leaves parts out, rather than adding them.
+_SIZE = 1.4  # Taken off for a text with more parts than usual.
 _EVEN_ODDS = 4.5  # The weight at which a label is about as likely wrong as right.
 _LISTED_FROM = 4.25  # Most of the lighter contradictions are the models' own errors.
 _CONFIDENT = 2 / 3
@@ -48,7 +52,7 @@ class ContradictionFinder:
     """The folds of a search, and the opinions on what their models predict."""
 
     def __init__(self, trainer: Trainer[Any], examples: Sequence[Example[Any]], labels: Sequence[Example[Any]]) -> None:
-        """`labels` are those of the `examples` that are to be examined."""
+        """Prepare to examine `labels`, which are some of the `examples`."""
         self._kind = trainer.kind
         self._examples = examples
         self._labels = labels if len(examples) >= _FEWEST_LABELS else []
@@ -74,17 +78,17 @@ class ContradictionFinder:
         kind, document = self._kind, label.document
         if guess.value is None:
             return Opinion()
-        labelled, guessed = (known_parts(kind, document, value, label) for value in (label.value, guess.value))
+        labelled, predicted = (known_parts(kind, document, value, label) for value in (label.value, guess.value))
         certainty = certainties(kind, document, guess)
-        missing, extra = sorted(guessed - labelled, key=lambda part: -certainty[part]), list(labelled - guessed)
+        missing, extra = sorted(predicted - labelled, key=lambda part: -certainty[part]), list(labelled - predicted)
         sure = min(_SUREST, certainty[missing[0]] if missing else float(guess.certainty))
         if not (missing or extra) or sure < _CONFIDENT:
             return Opinion()
         weight = (
             -_SURENESS * log(1 - sure)
-            + _HABIT * self._surprise(self._covered(document, labelled), self._covered(document, guessed))
+            + _HABIT * self._surprise(self._covered(document, labelled), self._covered(document, predicted))
             + _OMISSION * log((1 + len(missing)) / (1 + len(extra)))
-            - _SIZE * log((1 + guessed.total()) / (1 + self._usual_size))
+            - _SIZE * log((1 + predicted.total()) / (1 + self._usual_size))
         )
         difference = contrast(kind, document, extra, "the model has", document, missing)
         reason = f"A model trained without it is {min(sure, 0.99):.0%} sure of another answer: {difference}."
@@ -95,10 +99,10 @@ class ContradictionFinder:
         words = set(words_in(document.text))
         return {(p.label, word) for p in parts for word in words_in(self._kind.describe(document, p)) if word in words}
 
-    def _surprise(self, labelled: set[tuple[str, str]], guessed: set[tuple[str, str]]) -> float:
+    def _surprise(self, labelled: set[tuple[str, str]], predicted: set[tuple[str, str]]) -> float:
         """How odd the label's oddest choice is, by the share of the other texts with that word that have it too."""
-        shares = [(self._uses[use] - 0.5) / self._texts_with[use[1]] for use in labelled - guessed]
-        shares += [1 - (self._uses[use] + 0.5) / self._texts_with[use[1]] for use in guessed - labelled]
+        shares = [(self._uses[use] - 0.5) / self._texts_with[use[1]] for use in labelled - predicted]
+        shares += [1 - (self._uses[use] + 0.5) / self._texts_with[use[1]] for use in predicted - labelled]
         return -log(min(shares, default=0.5))
 
 

@@ -37,7 +37,7 @@ class Annotation:
 
     @classmethod
     def from_json(cls, fields: Json) -> "Annotation":
-        """From the API or from an export, which may lack any of the fields."""
+        """Read an annotation from the API or from an export, which may lack any of the fields."""
         result, person, lead_time = fields.get("result"), fields.get("completed_by"), fields.get("lead_time")
         untouched = lead_time is None and not fields.get("updated_by")
         return cls(

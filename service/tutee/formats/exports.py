@@ -40,7 +40,7 @@ def _flat_tasks(records: Sequence[Record]) -> list[tuple[Record, list[Json] | No
 
 
 def _flat_annotation(fields: Json) -> Json:
-    """A flat row does not say which columns are answers, so every one that could be is put back in the result."""
+    """Rebuild the annotation of a flat export's row. Every column that could be an answer is put in its result."""
     result = []
     for name, value in fields.items():
         if _is_regions(value):

@@ -116,7 +116,7 @@ def pool_of(rows: Sequence[Row], nested: Collection[str] = (), written: Collecti
 
 
 def check_text(kind: Kind[Any], document: Document) -> None:
-    """Raises Unusable if a model cannot be given this text."""
+    """Check that a model can be given this text. Raises Unusable."""
     if not document.text.strip():
         raise Unusable("Its text is missing or empty.")
     kind.words(document)

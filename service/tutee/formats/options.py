@@ -11,7 +11,7 @@ from tutee.formats.word_lists import read_word_lists
 
 
 def _word_lists(given: Any) -> Any:
-    """From one path or several. In Python, the lists themselves can be given."""
+    """Read word lists from one path or several. In Python, the lists themselves can be given."""
     if isinstance(given, Mapping):
         return given
     return read_word_lists(map(Path, [given] if isinstance(given, str | PathLike) else given))

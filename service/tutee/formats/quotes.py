@@ -62,12 +62,12 @@ def _from_utf16(text: str, spans: Sequence[Quoted]) -> list[Quoted]:
 
 
 def _moved(text: str, spans: Sequence[Quoted], edges: set[int]) -> list[Offsets]:
-    """Spans whose quote stands once show how far the text has shifted, which then places the others."""
+    """Place spans in an edited text. Those whose quote stands once show the shift, which places the others."""
     visible = [at for at, character in enumerate(text) if not character.isspace()]
     bare_text = "".join(text[at] for at in visible)
 
     def places_of(span: Quoted) -> dict[int, Offsets]:
-        """By the distance from where the span says that it is."""
+        """Each place of the span's quote, keyed by its distance from the span's own offsets."""
         if _covers(text, span):
             return {0: (span.start, span.end)}
         quote = span.quote or ""

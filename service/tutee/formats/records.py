@@ -42,7 +42,9 @@ def write_json_lines(path: Path, rows: Iterable[Json]) -> None:
 
 def _json_values(text: str, name: str) -> list[tuple[str, Any]]:
     decoder = json.JSONDecoder(strict=False, parse_constant=lambda name: None)  # Data frames write a gap as NaN.
-    values, line, start, end = [], 1, 0, 0
+    values = []
+    line = 1
+    start = end = 0
     while (gap := _SPACE.match(text, end)) and gap.end() < len(text):
         line += len(LINE_END.findall(text, start, gap.end()))
         start = gap.end()

@@ -48,7 +48,7 @@ class TaskAnswers(NamedTuple):
     notices: list[str]  # On the regions and annotations that had to be left out.
 
     def poll(self, kind: Kind[Any], document: Document) -> Poll[Any] | None:
-        """None unless the task is shared."""
+        """The answers as a poll for the consensus. None if only one annotation counts."""
         if len(self.counted) == 1:
             return None
         return Poll(kind, document, [Opinion(voter_of(one), value, rank) for one, value, rank in self.counted])

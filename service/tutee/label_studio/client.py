@@ -73,7 +73,7 @@ class Client(TaskReader):
         return cast(Json, self._get(f"projects/{project_id}/", about=f"project {project_id}"))
 
     def create_project(self, title: str, label_config: str) -> int:
-        """On a locked SQLite, Label Studio runs a request again, or fails it, after it has saved the project.
+        """Make one project, though on a locked SQLite Label Studio may repeat or fail the request after saving it.
 
         So the project is made with a unique description, by which this call finds whatever it has made.
         """
@@ -174,7 +174,7 @@ class Client(TaskReader):
             return self._authorised(lambda: self._request("POST", path, content=body, timeout=_IMPORT_SECONDS)).json()
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Tasks go past the SDK's models, which cost more than the request does."""
+        """Make a request without the SDK's models, which for tasks cost more than the request does."""
         headers = {"Content-Type": "application/json", **self._sdk.get_auth_headers()}
         response = self._http.request(method, f"{self._url}/api/{path}", headers=headers, **options)
         if not response.is_success:

@@ -49,7 +49,7 @@ class Login:
 
 
 def local_login(home: Path, port: int) -> Login:
-    """Generated once: Label Studio makes its user on the first start only."""
+    """The login of tutee's own Label Studio. It is generated once: the user is made on the first start only."""
     path = local_login_file(home)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -61,7 +61,7 @@ def local_login(home: Path, port: int) -> Login:
 
 
 def install() -> Path:
-    """Returns the environment's Python."""
+    """Install Label Studio in an environment of its own, and return that one's Python."""
     folder = cache_folder() / f"label-studio-{VERSION}"
     python, done = folder / "bin" / "python", folder / "installed"
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -80,7 +80,7 @@ def command(python: Path, login: Login) -> list[str]:
 
 
 def environment(home: Path, login: Login) -> dict[str, str]:
-    """Label Studio reads names as plain as HOST and DEBUG, so it inherits next to nothing."""
+    """The variables to start Label Studio with. It inherits few, since it reads names as plain as HOST and DEBUG."""
     folder = str(local_login_file(home).parent)
     return {name: os.environ[name] for name in ("PATH", "LANG", "TMPDIR") if name in os.environ} | {
         "HOME": folder,

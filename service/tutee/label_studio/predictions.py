@@ -42,7 +42,7 @@ def same_answer(result: list[Json], other: list[Json]) -> bool:
 
 
 class Publisher:
-    """`before_write` is called ahead of each request, and can raise to prevent it."""
+    """Writes a project's predictions. `before_write` is called ahead of each request, and can raise to prevent it."""
 
     def __init__(self, client: LabelStudio, before_write: Callable[[], None]) -> None:
         self._client = client

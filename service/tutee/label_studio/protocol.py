@@ -75,7 +75,7 @@ class BackendSettings:
 
 @dataclass(frozen=True)
 class Webhook:
-    """It is sent for all events, without their payload, which would hold the project's own secrets."""
+    """A webhook for all events, without their payload, which would hold the project's own secrets."""
 
     url: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -35,7 +35,7 @@ class ActiveLearner:
         monitor: Monitor = LOGGING,
         **options: Any,
     ) -> None:
-        """Labels in `pool` are not read; `labelled` is a head start. The options are those of `tutee simulate`."""
+        """Start on `pool`, whose labels are not read. `labelled` is a head start; options are `tutee simulate`'s."""
         self._monitor = monitor
         self._reader, config = split_options(kind, options, monitor)
         self._config = config
@@ -106,7 +106,7 @@ class ActiveLearner:
         self._stale = True
 
     def _task_of(self, document: core.Document) -> int | None:
-        """Its place in the pool. Among copies of its text, the one with its id, or else the first that has no label."""
+        """A row's place in the pool: among copies of its text, the one with its id, or else the first unlabelled."""
         return min(
             self._tasks_with_text.get(document.text, ()),
             key=lambda task: (self._items[task].document.id != document.id, task in self._pool.labelled),

@@ -18,7 +18,7 @@ from tutee.library.monitor import LOGGING, Monitor
 from tutee.selection import check_strategy
 from tutee.simulation import report
 from tutee.simulation.curves import Curve
-from tutee.simulation.experiment import Split, Trial, compare, make_folds
+from tutee.simulation.experiment import Split, Trial, compare, make_splits
 from tutee.simulation.replay import Plan
 from tutee.training.configuring import committee_members
 from tutee.training.trainer import make_trainer
@@ -89,7 +89,7 @@ def simulate(
     for name in names:
         check_strategy(make_trainer(replace(config, strategy=name)))
     pool, held_out, head_start = map(reader.examples, (train, test, labelled))
-    splits = [Split(pool, held_out)] if held_out else make_folds(pool, folds or _DEFAULT_TRIALS, config.seed)
+    splits = [Split(pool, held_out)] if held_out else make_splits(pool, folds or _DEFAULT_TRIALS, config.seed)
 
     started = time.process_time()
     trainer = prepare_trainer(config, [*head_start, *pool], [example.document for example in held_out], monitor)

@@ -26,7 +26,7 @@ class Component:
 
     @cached_property
     def model(self) -> "tutee.Model":
-        """Loaded on first use, since a saved pipeline has a copy of its own in place of the file in its config."""
+        """The model. It loads on first use, since a saved pipeline has its own copy in place of its config's file."""
         return tutee.load(self._path)
 
     def __call__(self, doc: Doc) -> Doc:

@@ -25,7 +25,7 @@ class Pool:
         checks: bool = True,
         most_ranked: int | None = None,
     ) -> None:
-        """Without `checks`, nothing is drawn at random once there is a model. `most_ranked` bounds a query's work."""
+        """Open a pool. `checks` go on being drawn once there is a model, and `most_ranked` bounds a query's work."""
         self.documents = documents
         self.labelled: dict[int, Role | None] = {}  # In the order of labelling. None for a task that no query gave.
         self._first_batch = first_batch

@@ -78,7 +78,7 @@ class Curve:
 
 
 def margin(values: Numbers) -> float | None:
-    """Half the width of the 95% t interval of their mean; None for a single value."""
+    """Half the width of the 95% t interval of the values' mean; None for a single value."""
     if len(values) < 2:
         return None
     return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))

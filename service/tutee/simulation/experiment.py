@@ -50,7 +50,7 @@ class Trial:
         return len(label_counts(self.plan, self.config.batch, len(self.split.pool)))
 
 
-def make_folds(examples: Examples, folds: int, seed: int) -> list[Split]:
+def make_splits(examples: Examples, folds: int, seed: int) -> list[Split]:
     """Split the examples for cross-validation: each is tested on in just one fold."""
     if len(examples) < folds:
         raise TuteeError(f"{len(examples)} examples cannot make {folds} folds. Give a test file or fewer --folds.")

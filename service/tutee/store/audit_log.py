@@ -14,6 +14,6 @@ def add_entry(db: Transaction, actor: str, project_id: int | None, what: str) ->
 
 
 def newest_entries(db: Transaction, project_id: int | None, count: int) -> Sequence[AuditEntry]:
-    """Those of one project, or of the whole installation, newest first."""
+    """The entries of one project, or of the whole installation, newest first."""
     wanted = select(AuditEntry).order_by(AuditEntry.id.desc()).limit(count)
     return db.scalars(wanted if project_id is None else wanted.where(AuditEntry.project_id == project_id)).all()

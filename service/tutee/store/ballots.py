@@ -26,7 +26,7 @@ class BlindSpots:
 
 
 def load_ballots(db: Transaction, project_id: int) -> dict[int, RuledBallot]:
-    """Of every shared task, by task."""
+    """The ballot of every shared task, by task."""
     rows: Iterable[Any] = db.execute(select(Label.task_id, Label.ballot, Label.ruling).where(_doubted(project_id, 0)))
     return {task_id: RuledBallot(ballot, ruling) for task_id, ballot, ruling in rows}
 

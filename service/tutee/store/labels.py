@@ -110,7 +110,7 @@ def delete_labels(db: Transaction, project: Project, labels: Collection[Label]) 
 
 
 def stored_labels(db: Transaction, project_id: int) -> list[StoredLabel]:
-    """Of every labelled task but those that are wholly in dispute, oldest first."""
+    """The labels of all tasks but those that are wholly in dispute, oldest first."""
     columns = (Task.id, Task.document, Label.row, Label.source, Label.annotator, Label.saved_at, Label.disputes)
     wanted = select(*columns).join(Label, Label.its_task()).where(Label.annotated(project_id))
     rows: Iterable[Any] = db.execute(wanted.order_by(Label.labelled_at, Task.id))
@@ -206,14 +206,14 @@ def replace_extra_labels(db: Transaction, project_id: int, source: Source, label
 
 
 def delete_machine_labels(db: Transaction, project_id: int, task_ids: Sequence[int]) -> None:
-    """Those of these tasks."""
+    """Delete the machine's labels of these tasks."""
     machine = (Label.project_id == project_id, Label.source == Source.MACHINE)
     for chunk in in_chunks(task_ids):
         db.execute(delete(Label).where(*machine, Label.task_id.in_(chunk)))
 
 
 def delete_outdated_machine_labels(db: Transaction, project_id: int) -> None:
-    """Those of tasks that are no longer open, or have become checks."""
+    """Delete the machine's labels of tasks that are no longer open, or have become checks."""
     teachable = select(Task.id).where(Task.of(project_id, TaskState.OPEN), Task.role.is_distinct_from("check"))
     machine = (Label.project_id == project_id, Label.source == Source.MACHINE)
     db.execute(delete(Label).where(*machine, Label.task_id.not_in(teachable)))

@@ -143,7 +143,7 @@ def end_if_expired(db: Transaction, job: Job) -> None:
 
 
 def _take(db: Transaction, job: Job, free: Callable[[float], ColumnElement[bool]]) -> str | None:
-    """Returns the new owner's name, or None if the job is not free."""
+    """Take a job's lease, and return the new owner's name. None if the job is not free."""
     end_if_expired(db, job)
     owner = uuid.uuid4().hex
     now = time.time()

@@ -11,7 +11,7 @@ from tutee.store.tables.labels import AnnotationRecord, Label, Source, Task
 
 
 def has_several_people(db: Transaction, project_id: int) -> bool:
-    """Two looks into an index, whatever the project's size."""
+    """Whether several people have annotated. It takes two looks into an index, whatever the project's size."""
     mine = AnnotationRecord.project_id == project_id
     first, last = (db.scalar(select(end(AnnotationRecord.annotator)).where(mine)) for end in (func.min, func.max))
     return bool(first != last)

@@ -91,5 +91,5 @@ def mark_wiring_checked(project: Project) -> None:
 
 
 def delete_project(db: Transaction, project_id: int) -> None:
-    """Its tasks, labels, models and queue go with it."""
+    """Delete a project, with its tasks, labels, models and queue."""
     db.execute(delete(Project).where(Project.id == project_id))

@@ -56,7 +56,7 @@ def find_tasks(db: Transaction, project_id: int, ids: Collection[int]) -> dict[i
 
 
 def task_ids(db: Transaction, project_id: int, *states: TaskState) -> list[int]:
-    """In order. Without `states`, of every task."""
+    """The ids of the tasks in these states, or of every task, in order."""
     wanted = select(Task.id).where(Task.project_id == project_id, Task.state.in_(states or TaskState))
     return list(db.scalars(wanted.order_by(Task.id)))
 
@@ -74,7 +74,7 @@ def ids_stored_before(
 
 
 def load_documents(db: Transaction, project_id: int, ids: Sequence[int]) -> list[Document]:
-    """In the order of `ids`, without those that are gone or have no usable text."""
+    """The tasks' documents in the order of `ids`, without those that are gone or have no usable text."""
     found: dict[int, Any] = {}
     for chunk in in_chunks(ids):
         rows = db.execute(select(Task.id, Task.document).where(Task.project_id == project_id, Task.id.in_(chunk)))
@@ -165,7 +165,7 @@ def set_reading(task: Task, reading: TaskReading) -> None:
 
 
 def delete_tasks(db: Transaction, project_id: int, ids: Sequence[int]) -> None:
-    """Their annotations and labels go with them."""
+    """Delete tasks, with their annotations and labels."""
     for chunk in in_chunks(ids):
         db.execute(delete(Task).where(Task.project_id == project_id, Task.id.in_(chunk)))
 

@@ -96,7 +96,7 @@ def failed_adoptions(db: Transaction) -> Sequence[Work]:
 
 
 def is_due(now: float) -> ColumnElement[bool]:
-    """Wanted by now, and neither running, nor waiting after a failure, nor given up."""
+    """Whether a job is wanted by now, and neither running, nor waiting after a failure, nor given up."""
     return and_(Work.due_at <= now, Work.owner.is_(None), Work.busy_until <= now, Work.crashes < MOST_CRASHES)
 
 

@@ -132,7 +132,7 @@ def _read(archive: ZipFile, name: str) -> bytes:
 
 @contextmanager
 def _zip_errors() -> Iterator[None]:
-    """`zipfile` meets a damaged header with a RuntimeError. Anywhere else, that says nothing about the file."""
+    """Take a RuntimeError for damage to the file, since `zipfile` meets a bad header with one."""
     try:
         yield
     except RuntimeError as error:

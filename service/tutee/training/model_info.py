@@ -11,7 +11,7 @@ from tutee.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """None is unknown: only a model that a project exported has a project, a version and a score."""
+    """What a model file says of itself. Only a project's export has a project, a version and a score."""
 
     kind: str
     learner: str | None
@@ -30,7 +30,7 @@ class ModelInfo:
 
     @classmethod
     def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]], at: float | None = None) -> "ModelInfo":
-        """For a model that was trained on `examples`, at a time that by default is now."""
+        """Describe a model that was trained on `examples`, at a time that by default is now."""
         config, kind = trainer.config, trainer.kind
         seen = {part.label for example in examples for part in kind.parts(example.document, example.value)}
         labels = tuple(config.labels or sorted(seen))

@@ -91,7 +91,7 @@ def find_remote(runtime: Runtime, project_id: int) -> Json | None:
 
 
 def is_current(runtime: Runtime, wiring: Wiring) -> bool:
-    """False once tutee's secret or its address has changed."""
+    """Whether the wiring still holds, which it does not once tutee's secret or its address has changed."""
     return wiring.token == digest(runtime.token) and wiring.own_url == runtime.url
 
 

@@ -54,7 +54,7 @@ def make_demo(runtime: Runtime, new: NewProject, progress: Progress) -> Made:
 def _make_or_resume(
     runtime: Runtime, new: NewProject, keys: Sequence[str], progress: Progress, keep_texts: bool
 ) -> Made:
-    """With `keep_texts`, the store notes the imported texts, so that no later run brings a deleted one back."""
+    """Make a project or finish one. `keep_texts` notes its texts, so that no later run brings a deleted one back."""
     studio = runtime.label_studio
     remote, present = _earlier_project(runtime, new, keys) or (None, Counter())
     is_new = remote is None

@@ -16,7 +16,7 @@ class ListedToken(TypedDict):
 
 
 def create(store: Store, name: str, scopes: Collection[Scope]) -> str:
-    """Returns the new token, which cannot be shown again."""
+    """Make a named token and return it. It cannot be shown again."""
     with store.session() as db:
         token = tokens.create_token(db, name, scopes)
     record(store, None, f"Made the token {name}, with the scopes {', '.join(sorted(set(scopes)))}.")

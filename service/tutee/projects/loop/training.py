@@ -98,7 +98,7 @@ def _seconds_until_due(job: JobContext, context: ProjectContext) -> float | None
 
 
 def _train(job: JobContext, context: ProjectContext) -> str | None:
-    """Labels are read after the revision, so a change in between is trained on twice rather than never."""
+    """Train and store the next model. Labels are read after the revision, so no change in between is missed."""
     project, store, trainer = context.project, job.runtime.store, context.trainer
     with store.session() as db:
         data = TrainingData.load(db, context)

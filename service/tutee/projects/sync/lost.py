@@ -36,7 +36,7 @@ def discard_lost(store: Store, project_id: int) -> None:
 
 
 def _exported(annotation: Annotation) -> Json:
-    """Without the annotator, whose account the backup may lack: Label Studio would then refuse the file."""
+    """An annotation to import. It names no annotator: Label Studio would refuse an account that the backup lacks."""
     return {
         "result": annotation.result,
         "ground_truth": annotation.ground_truth,

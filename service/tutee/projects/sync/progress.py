@@ -51,7 +51,7 @@ def start_scan(db: Transaction, project: Project, counts: Counts | None = None) 
 
 
 def suspect_restore(db: Transaction, project: Project) -> None:
-    """Label Studio has an older state than tutee saw. Whatever the scan finds missing is then kept, as lost."""
+    """Note that Label Studio has an older state than tutee saw, so that what the scan misses is kept as lost."""
     with sync_progress(db, project.id) as progress:
         is_news, progress.restored = not progress.restored, True
     if is_news:

@@ -54,7 +54,7 @@ class SharedTask:
 def read_task(
     context: ProjectContext, task: TaskCopy, decisions: Decisions
 ) -> tuple[TaskReading, TaskLabel | SharedTask | None]:
-    """Never raises: whatever is wrong with one task sets that task aside."""
+    """Read a task into its state, its document and any label. It never raises: a faulty task is set aside."""
     document = None
     try:
         document = read_document(context, task.id, task.data)

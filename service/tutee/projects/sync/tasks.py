@@ -126,7 +126,7 @@ class _Update:
         return TaskCopy(task.id, task.data, self.annotations[task.id], task.created_at, task.updated_at)
 
     def take(self, copy: TaskCopy, read_at: float) -> bool:
-        """Returns whether the task had changed although its timestamp had not moved on."""
+        """Store a task's new copy. Returns whether it had changed although its timestamp had not moved on."""
         task = self.tasks.get(copy.id)
         if task and task.stored_at >= read_at and copy.updated_at <= task.updated_at:
             return False  # Another job has read it since.
