@@ -39,7 +39,7 @@ label_studio_port_option = click.option(
 @click.option("--with-label-studio", is_flag=True, help="Also run a Label Studio, with its data in TUTEE_HOME.")
 @label_studio_port_option
 def up(host: str, port: int, with_label_studio: bool, label_studio_port: int | None) -> None:
-    """Start the server, a worker for each queue and the scheduler, and keep them running until Ctrl+C."""
+    """Start the server, the workers and the scheduler, and keep them running until Ctrl+C."""
     with Supervisor() as supervisor:
         login = start_label_studio(supervisor, label_studio_port, besides=port) if with_label_studio else None
         runtime = start_tutee(supervisor, host, port)
