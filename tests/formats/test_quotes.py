@@ -40,9 +40,14 @@ def test_a_span_goes_where_its_quote_settles(text, spans, expected):
         ("Oh, Bo met Bo", [(0, 2, "Bo")]),
         ("Oh, Ann met Bo", [(0, 3, "Ann"), (8, 10, None)]),
         ("Cook in Leedsville", [(0, 4, "Cook"), (5, 10, "Leeds")]),
+        ("He visited Washington", [(0, 10, "Washington"), (19, 29, "Washington")]),
+        ("She flew to Lima via Paris", [(0, 5, "Paris"), (14, 18, "Lima")]),
     ],
-    ids=["gone", "twice", "beside one with no quote", "only inside another word"],
-)
+    ids=[
+        "gone", "twice", "beside one with no quote", "only inside another word", "gone, but for another span's words",
+        "gone, but for a repeat past another span",
+    ],
+)  # fmt: skip
 def test_a_span_with_no_one_place_is_reported(text, spans):
     with pytest.raises(Unusable, match="no one place"):
         align(text, [Quoted(*span) for span in spans])

@@ -6,7 +6,7 @@ only if there is one place for it; otherwise the text is reported.
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, permutations
 from typing import NamedTuple
 
 from tutee.core.data import Offsets
@@ -87,6 +87,10 @@ def _moved(text: str, spans: Sequence[Quoted], edges: set[int]) -> list[Offsets]
         if len(fitting) != 1:
             raise _unsettled(text, span)
         aligned.append(found[min(fitting)])
+    # A span whose own words were edited away must not settle on a repeat of them, in or past another span.
+    for (first, first_place), (second, second_place) in permutations(zip(spans, aligned, strict=True), 2):
+        if first.end <= second.start and first_place[1] > second_place[0]:
+            raise _unsettled(text, second if _covers(text, first) else first)
     return aligned
 
 
