@@ -11,7 +11,7 @@ from tutee.kinds.slots.value import Slots, Span
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_extras, load_labels
 from tutee.projects.reports.export import export
-from tutee.projects.sync import scan
+from tutee.projects.sync import reconcile, scan
 from tutee.projects.sync.label_config import rename_label
 from tutee.projects.sync.lost import discard_lost, write_lost
 from tutee.store.tables.projects import Project
@@ -191,6 +191,32 @@ def test_what_a_restored_backup_lost_can_be_saved_and_its_tasks_are_served_again
         rig.label(5)
         rig.settle()
     assert rig.status()["pool"] == 0
+
+
+def test_a_backup_from_before_the_connection_disconnects_but_what_it_lost_is_kept(rig, monkeypatch):
+    project, _ = rig.studio.make_project(CONFIG, tasks(0, 30))
+    backup = rig.studio.backup()
+    rig.travel(60)
+    rig.connect(project)
+    rig.settle()
+    rig.label(4)
+    rig.settle()
+    rig.studio.restore(backup)
+    monkeypatch.setattr(reconcile, "scan_slice", lambda job: None)  # As in a pool that one slice does not cover.
+    rig.settle()
+    report = rig.status()
+    assert (report["state"], report["labelled"]) == ("disconnected", 0)
+    assert any("4 annotations" in warning for warning in report["warnings"])
+
+
+def test_a_scan_that_a_disconnect_cut_short_goes_on_after_the_next_connect(rig, ids):
+    with rig.store.changing(rig.project) as db:
+        scan.start_scan(db, db.get_one(Project, rig.project))
+    rig.tutee("disconnect", rig.project)
+    rig.studio.delete_tasks(rig.project, ids[:2])
+    rig.connect(rig.project)
+    rig.settle()
+    assert rig.status()["labelled"] == 4
 
 
 def test_nothing_counts_as_lost_when_it_was_deleted_or_has_come_back(rig, ids, tmp_path):

@@ -13,6 +13,7 @@ from tutee.label_studio.protocol import LabelStudio, ProjectFields
 from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, unwire
 from tutee.projects.admin.connect import find_remote, is_current, is_taken
 from tutee.projects.runtime import JobContext, Runtime
+from tutee.projects.sync.scan import compare_annotated, finish_scan
 from tutee.projects.team.second_opinions import take_back_second_opinions
 from tutee.store import projects
 from tutee.store.leases import holding
@@ -40,6 +41,9 @@ def follow_connection(job: JobContext, remote: Json) -> str | None:
         cause = "another installation of tutee has connected the project"
     elif _backend_was_deleted(job, remote):
         cause = "tutee's backend was deleted in Label Studio"
+        if claimant(remote) is None:  # A backup from before the connection lacks both. Keep what else it lacks.
+            compare_annotated(job)
+            finish_scan(job)
     else:
         if (wiring := job.project().wiring) and not is_current(job.runtime, wiring):
             with job.lease.session() as db:

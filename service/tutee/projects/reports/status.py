@@ -111,9 +111,9 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
     kind = find_kind(project.config["kind"])
     chosen_learner = project.config["learner"] or kind.default_learner
     state, summary = state_of(project, jobs, open_tasks, counts.total())
-    warnings = []
+    warnings = sync_warnings(db, project)  # A restore can both lose annotations and disconnect.
     if project.connected:
-        warnings = queue.warnings + missing_processes(db, jobs) + sync_warnings(db, project) + _bypasses(db, project_id)
+        warnings = queue.warnings + missing_processes(db, jobs) + warnings + _bypasses(db, project_id)
         warnings += team_warnings(db, project_id)
     return {
         "project": project_id,

@@ -53,7 +53,7 @@ def sync(job: JobContext) -> Json:
             progress.cursor_seen_at = seen_at
             idle = project.scan_after is None
             must_scan = not page or page.remaining or (idle and _miscounted(db, project.id, progress, counts, is_quiet))
-            if idle and time.time() >= progress.next_step_at:
+            if not idle or time.time() >= progress.next_step_at:  # A disconnect drops the job of a scan under way.
                 enqueue(db, Job(project.id, JobName.SCAN))
         if must_scan:
             start_scan(db, project, counts)
