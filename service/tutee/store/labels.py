@@ -22,7 +22,7 @@ from tutee.store.tasks import document_of, stored_form
 class TaskLabel:
     """The label that was read from a task's annotations."""
 
-    annotation: Annotation  # For a shared task, one with nobody's name and with the first and last of the times.
+    annotation: Annotation  # For a shared task, one with nobody's name and with the earliest of the times.
     row: Json
     digest: str
     notices: list[str]

@@ -45,8 +45,9 @@ class SharedTask:
         row = {} if value is None else self.kind.to_row(document, value)
         notices = self.answers.notices + ([IN_DISPUTE] if value is None else [])
         people = [one.annotation for one in self.answers.counted if one.rank != Rank.VERDICT]
-        first, last = min(one.created_at for one in people), max(one.updated_at for one in people)
-        together = Annotation(0, [], created_at=first, updated_at=last)
+        # The oldest save, since a label that was added after it is not known to be absent.
+        created_at, saved_at = min(one.created_at for one in people), min(one.updated_at for one in people)
+        together = Annotation(0, [], created_at=created_at, updated_at=saved_at)
         its_digest = digest([document.text, row, disputes or None])
         return TaskLabel(together, row, its_digest, notices, self.poll.ballot, ruling, disputes)
 

@@ -149,6 +149,7 @@ class _Update:
         differs = (copy.data, copy.annotations) != (old.data, old.annotations) or task.problem == _UNREADABLE
         if differs:
             self._note_annotations(task, old, copy)
+        if differs or old.created_at is None:  # An earlier version stored it, which may have read another text in it.
             self.read(task, copy)
         if copy != old:
             tasks.set_copy(self.db, task, copy, copy.annotations != old.annotations)

@@ -18,6 +18,7 @@ def upgrade() -> None:
     _copy_labels()
     _create_dropped_annotations()
     _convert_history()
+    op.execute("UPDATE projects SET scan_after = 0")  # A scan fills in `created_at`, and reads each task anew.
     op.drop_table("extra_examples")
     op.drop_column("projects", "scanned_counts")
     for name in _LEAVING:
@@ -138,5 +139,6 @@ def _convert_history() -> None:
     op.alter_column("projects", "labels_since", new_column_name="history")
     projects = sa.table("projects", sa.column("id"), sa.column("history", _JSON))
     for project_id, since in op.get_bind().execute(sa.select(projects)).all():
-        additions = {label: {"after": moment, "noticed_at": moment} for label, moment in since.items()}
+        # Format 1 took a label for known at once, and format 2 a day after it was noticed.
+        additions = {label: {"after": moment, "noticed_at": moment - 24 * 3600} for label, moment in since.items()}
         op.execute(projects.update().where(projects.c.id == project_id).values(history={"additions": additions}))
