@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 
 from tutee.core.data import Json
 from tutee.selection.planning import PlannedTask, Role
-from tutee.store.database import Transaction, count_rows, in_chunks
+from tutee.store.database import Transaction, count_rows, in_chunks, storable
 from tutee.store.tables.labels import Label, Source, Suggestion, Task, TaskState
 from tutee.store.tables.queue import QueueEntry, QueueState, Ranking, Standing, SweptShard
 
@@ -96,7 +96,7 @@ def replace_entries(
         entry = entries.pop(task.id, None) or QueueEntry(project_id=project_id, task_id=task.id)
         entry.standing = Standing.WINDOW if place < len(window) else Standing.SPARE
         entry.place = place
-        entry.reason = task.reason
+        entry.reason = storable(task.reason)
         entry.taken_at = None
         db.add(entry)
     for entry in taken_entries(db, project_id):
