@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from tutee.core.config import TrainingConfig
+from tutee.core.data import Part, Prediction
 from tutee.core.label_config import LabelConfig
 from tutee.kinds import find_kind, find_learner
 from tutee.selection.batches import batch_size
@@ -47,6 +48,14 @@ class ProjectContext:
     @cached_property
     def config_hash(self) -> str:
         return config_hash(self.trainer)
+
+    def renamed(self, prediction: Prediction[Any]) -> Prediction[Any]:
+        """A prediction under its labels' present names. A pinned or paused model may be older than a rename."""
+        renames = self.history.renames
+        if not renames or prediction.value is None:
+            return prediction
+        parts = {Part(renames.get(label, label), place): why for (label, place), why in prediction.parts.items()}
+        return replace(prediction, value=self.kind.renamed(prediction.value, renames), parts=parts)
 
     def batch(self, labelled: int) -> int:
         return batch_size(labelled, self.config.batch)

@@ -67,7 +67,7 @@ def measure(
         predictions.by_task[check.document.id] = CheckPrediction.of(kind, check.document, prediction)
 
     guesses = {
-        check.document.id: found.value(kind, check.document)
+        check.document.id: _renamed_value(context, found, check)
         for check in checks
         if (found := predictions.get(check.document))
     }
@@ -93,15 +93,17 @@ def kept_precision(store: Store, context: ProjectContext, least: float) -> str:
         checks = checks_among(db, context, load_labels(db, context))
     if predictions is None and project.serving:
         return f"Model {project.serving} has not been evaluated yet, so the precision of those kept is not known."
+    renames = context.history.renames
     tallies = []
     for check in checks:
         if predictions and (predicted := predictions.get(check.document)):
-            tally = kind.tally(check, predicted.value(kind, check.document), context.trainer.resources)
+            tally = kind.tally(check, _renamed_value(context, predicted, check), context.trainer.resources)
             is_perfect = len(set(tally.counts)) == 1  # Equivalent forms may be written differently.
             wanted = kind.to_cells(check.document, Prediction(check.value, 1.0))
+            cells = {renames.get(column, column): entries for column, entries in predicted.cells.items()}
             verdicts = [
                 is_perfect or value in dict(wanted.get(column, ()))
-                for column, entries in predicted.cells.items()
+                for column, entries in cells.items()
                 for value, certainty in entries
                 if certainty >= least and (check.known_labels is None or column in (*check.known_labels, *wanted))
             ]
@@ -113,6 +115,10 @@ def kept_precision(store: Store, context: ProjectContext, least: float) -> str:
         f"The precision of those kept is about {bounds.score:.1f}% ({bounds.low:.1f} to {bounds.high:.1f} with 95% "
         f"confidence), for model {project.serving} on {len(tallies):,} check tasks."
     )
+
+
+def _renamed_value(context: ProjectContext, predicted: CheckPrediction, check: Example[Any]) -> Any:
+    return context.renamed(Prediction(predicted.value(context.kind, check.document), 1.0)).value
 
 
 def _training_set(record: ModelRecord, data: TrainingData) -> TrainingSet:

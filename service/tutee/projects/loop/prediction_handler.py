@@ -60,7 +60,8 @@ def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -
         serving = open_serving(runtime.store, context.project)
     except BadModel:
         serving = None  # The next round replaces it.
-    predictions = serving[1].predict(list(documents.values())) if serving else [None] * len(documents)
+    texts = list(documents.values())
+    predictions = map(context.renamed, serving[1].predict(texts)) if serving else [None] * len(texts)
     entries: list[Any] = [NOTHING] * len(tasks)
     for (at, document), prediction in zip(documents.items(), predictions, strict=True):
         result = context.kind.editor.to_result(context.targets, document, prediction, context.trainer.resources)

@@ -41,7 +41,8 @@ def make_contents(store: Store, context: ProjectContext, tasks: Sequence[Task]) 
     predictions: dict[int, Prediction[Any]] = {}
     if wanted and (serving := open_serving(store, context.project)):
         _, model = serving
-        predictions = dict(zip(wanted, model.predict([documents[task_id] for task_id in wanted]), strict=True))
+        guesses = model.predict([documents[task_id] for task_id in wanted])
+        predictions = dict(zip(wanted, map(context.renamed, guesses), strict=True))
     contents = {}
     for task in tasks:
         document, prediction = documents[task.id], predictions.get(task.id)
@@ -53,4 +54,4 @@ def make_contents(store: Store, context: ProjectContext, tasks: Sequence[Task]) 
 
 def _inputs(context: ProjectContext, task: Task) -> str:
     prefilled = context.project.serving is not None and suggests(context, task)
-    return digest([task.document, context.project.label_config, prefilled])
+    return digest([task.document, context.project.label_config, context.history.renames, prefilled])

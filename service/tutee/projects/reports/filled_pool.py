@@ -109,7 +109,8 @@ class _Filler:
             return set()
         trainer = self._serving[0]
         known = [example.known_labels for example in examples]
-        labels = {*trainer.config.labels, *trainer.resources.schema.labels}
+        renames = self._context.history.renames
+        labels = {renames.get(label, label) for label in (*trainer.config.labels, *trainer.resources.schema.labels)}
         if trainer.zero_shot or None in known:
             return labels
         return {label for label in labels if any(label in names for names in known if names)}
@@ -119,7 +120,8 @@ class _Filler:
             return {}
         with passing_through():
             outcomes = zip(documents, predict_each(self._context.kind, self._serving[1], documents), strict=True)
-            return {int(document.id): guess for document, guess in outcomes if isinstance(guess, Prediction)}
+            guesses = {int(document.id): guess for document, guess in outcomes if isinstance(guess, Prediction)}
+        return {task_id: self._context.renamed(guess) for task_id, guess in guesses.items()}
 
     def _row(
         self, task: Task, document: Document | None, answer: Annotation | None, guess: Prediction[Any] | None
