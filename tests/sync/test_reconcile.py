@@ -99,6 +99,18 @@ def test_a_renamed_label_is_carried_over_to_labels_given_examples_and_suggestion
     assert any("'city' is read as 'place'" in warning for warning in rig.status()["warnings"])
 
 
+def test_a_pinned_model_serves_a_renamed_label_under_its_new_name(rig, tmp_path):
+    rig.start(tasks(0, 12, labelled=True) + tasks(12, 20))
+    rig.tutee("rollback", rig.project, 1)
+    rig.studio.change_project(rig.project, label_config=CONFIG.replace('"city"', '"town"'))
+    rig.settle(only=[JobName.ROUND])
+    queued = [rig.fake.database.tasks[task]["predictions"][0] for task in rig.studio.queue(rig.project)]
+    assert {item["value"]["labels"][0] for prediction in queued for item in prediction["result"]} == {"town"}
+    notes = export(rig.runtime, rig.project, "pool", tmp_path / "pool.csv")
+    assert notes == ["Wrote 20 tasks: 12 filled in by people, 8 by model 1."]
+    assert "city" not in (tmp_path / "pool.csv").read_text()
+
+
 def test_a_label_that_the_config_lacks_costs_only_its_spans_until_the_user_names_its_successor(rig):
     pool = [task | {"annotations": [{"result": with_time(task["data"]["text"])}]} for task in tasks(0, 4)]
     rig.start(pool + tasks(4, 9), TWO_LABELS)
@@ -219,6 +231,19 @@ def test_a_scan_that_a_disconnect_cut_short_goes_on_after_the_next_connect(rig, 
     assert rig.status()["labelled"] == 4
 
 
+@pytest.mark.parametrize("job", [JobName.SCAN, JobName.RETRAIN])
+def test_another_project_that_got_the_same_id_replaces_no_label(rig, job):
+    backup = rig.studio.backup()
+    rig.start(tasks(0, 4, labelled=True))
+    rig.studio.restore(backup)
+    rig.studio.make_project(CONFIG, tasks(50, 52))
+    rig.travel(60)
+    rig.run(job)
+    report = rig.status()
+    assert report["labelled"] == 4
+    assert "is not the one" in report["errors"][0]
+
+
 def test_nothing_counts_as_lost_when_it_was_deleted_or_has_come_back(rig, ids, tmp_path):
     older = rig.studio.backup()
     rig.label(3)
@@ -288,3 +313,12 @@ def test_more_tasks_can_be_forgotten_than_a_statement_has_parameters(tmp_path, d
         with rig.store.changing(rig.project) as db:
             scan.forget_tasks(db, db.get_one(Project, rig.project), range(1, 70_000))
         assert rig.status()["labelled"] == 0
+
+
+def test_a_null_character_in_a_doubted_span_stops_no_round(tmp_path, database_url, monkeypatch):
+    monkeypatch.setattr("tutee.selection.auto.Auto._reason", lambda *_: "most in doubt: city “Os\0lo”")
+    with Rig(tmp_path, database_url=database_url) as rig:
+        project, _ = rig.studio.make_project(CONFIG, tasks(0, 6, labelled=True) + tasks(6, 30))
+        rig.connect(project)
+        rig.settle(only=[JobName.ROUND])
+        assert "most in doubt: city “Os lo”" in rig.status()["reasons"]

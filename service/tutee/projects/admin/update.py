@@ -110,7 +110,8 @@ def _stored(runtime: Runtime, remote: Json) -> Project | None:
     if project.connected:
         raise TuteeError(
             f"tutee knows another project {project.id} ({project.title}), of another Label Studio. Set a TUTEE_HOME of "
-            f"its own for this one; or run `tutee disconnect {project.id}` first, to drop the other's models."
+            f"its own for this one; or run `tutee disconnect {project.id}` first. Export what you need of the other, "
+            "since its labels and models are then dropped."
         )
     return None
 

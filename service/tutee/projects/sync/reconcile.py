@@ -7,12 +7,11 @@ counts start a scan at once, and the rolling comparison finds the rest.
 import time
 
 from tutee.core.data import Json
-from tutee.core.errors import TuteeError
 from tutee.label_studio.protocol import timestamp
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.label_config import take_label_config
 from tutee.projects.sync.progress import Counts, SyncProgress, start_scan, sync_progress
-from tutee.projects.sync.scan import compare_annotated, finish_scan, scan_everything, scan_slice
+from tutee.projects.sync.scan import compare_annotated, finish_scan, read_project, scan_everything, scan_slice
 from tutee.projects.sync.tasks import set_aside, store_tasks
 from tutee.store import tasks
 from tutee.store.database import Transaction
@@ -74,14 +73,8 @@ def catch_up(runtime: Runtime, project_id: int, whole_pool: bool) -> None:
 
 def _follow_project(job: JobContext) -> Json:
     """Read the project itself, and take in a change to its labelling config."""
-    project = job.project()
-    remote = job.runtime.label_studio.project(project.id)
-    if remote["created_at"] != project.created_at:
-        raise TuteeError(
-            f"Project {project.id} in this Label Studio is not the one that tutee was connected to. Check "
-            f"LABEL_STUDIO_URL, or give the old one up with `tutee disconnect {project.id}`."
-        )
-    if remote["label_config"] != project.label_config:
+    remote = read_project(job)
+    if remote["label_config"] != job.project().label_config:
         with job.lease.session() as db:
             take_label_config(db, job.project(db), remote["label_config"])
     return remote

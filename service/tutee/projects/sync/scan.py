@@ -7,6 +7,8 @@ and of the annotated ones, and starts a scan if it finds a difference.
 import time
 from typing import NamedTuple
 
+from tutee.core.data import Json
+from tutee.core.errors import TuteeError
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.progress import SLICE_SECONDS, SyncProgress, start_scan, sync_progress
 from tutee.projects.sync.tasks import forget_tasks, refresh_tasks, set_aside, store_tasks
@@ -26,8 +28,21 @@ class _Compared(NamedTuple):
     differed: bool
 
 
+def read_project(job: JobContext) -> Json:
+    """The project as Label Studio has it. Raises if its id is now another's, whose tasks must not be taken in."""
+    project = job.project()
+    remote = job.runtime.label_studio.project(project.id)
+    if remote["created_at"] != project.created_at:
+        raise TuteeError(
+            f"Project {project.id} in this Label Studio is not the one that tutee was connected to. Check "
+            f"LABEL_STUDIO_URL, or give the old one up with `tutee disconnect {project.id}`."
+        )
+    return remote
+
+
 def compare(job: JobContext) -> None:
     """The background job: a slice of the scan that is under way, or else a step of the rolling comparison."""
+    read_project(job)
     if job.project().scan_after is None:
         _roll(job)
     scan_slice(job)
@@ -35,6 +50,7 @@ def compare(job: JobContext) -> None:
 
 def scan_everything(job: JobContext) -> None:
     """Read every task now."""
+    read_project(job)
     with job.lease.session() as db:
         start_scan(db, job.project(db))
     finish_scan(job)
