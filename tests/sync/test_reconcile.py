@@ -99,6 +99,15 @@ def test_a_renamed_label_is_carried_over_to_labels_given_examples_and_suggestion
     assert any("'city' is read as 'place'" in warning for warning in rig.status()["warnings"])
 
 
+def test_a_confirmed_rename_is_asked_about_again_when_its_successor_is_replaced(rig, ids):
+    rig.studio.change_project(rig.project, label_config=CONFIG.replace('"city"', '"town"'))
+    rig.run(JobName.ROUND)
+    rename_label(rig.store, rig.project, "city", "town")
+    rig.studio.change_project(rig.project, label_config=CONFIG.replace('"city"', '"price"'))
+    rig.run(JobName.ROUND)
+    assert any("'city' is read as 'price'" in warning for warning in rig.status()["warnings"])
+
+
 def test_a_pinned_model_serves_a_renamed_label_under_its_new_name(rig, tmp_path):
     rig.start(tasks(0, 12, labelled=True) + tasks(12, 20))
     rig.tutee("rollback", rig.project, 1)

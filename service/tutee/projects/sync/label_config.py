@@ -26,6 +26,8 @@ def take_label_config(db: Transaction, project: Project, xml: str) -> None:
     after = ProjectContext(project).targets
     found = _find_renames(before, after, _colours(old_xml), _colours(xml))
     renames = {old: found.get(new, new) for old, new in project.history.renames.items()} | found
+    # The user has vouched for one step. A second one is tutee's guess again.
+    confirmed = [old for old in project.history.confirmed if renames.get(old) == project.history.renames.get(old)]
 
     additions = {found.get(label, label): addition for label, addition in project.history.additions.items()}
     for label in {*after.label_names} - {*before.label_names, *found.values()}:
@@ -33,7 +35,7 @@ def take_label_config(db: Transaction, project: Project, xml: str) -> None:
     project.history = TargetHistory(
         learned=list(after.names),
         renames={old: new for old, new in renames.items() if old not in after.label_names},
-        confirmed=[old for old in project.history.confirmed if old not in after.label_names],
+        confirmed=[old for old in confirmed if old not in after.label_names],
         additions={label: addition for label, addition in additions.items() if label in after.label_names},
     )
     follow_targets(db, project, before, after)
