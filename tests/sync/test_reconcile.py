@@ -291,6 +291,16 @@ def test_a_task_that_label_studio_cannot_send_is_named_and_set_aside_until_it_is
     assert (rig.status()["problems"], rig.status()["pool"]) == ([], 20)
 
 
+def test_a_malformed_annotation_does_not_stop_the_export_of_the_pool(rig, tmp_path):
+    pool = tasks(0, 3, labelled=True)
+    pool[0]["annotations"][0]["result"] += [
+        {"type": "choices", "value": {"choices": ["It names no control"]}},
+        {"id": [1], "from_name": ["note"], "type": "textarea", "value": {"text": ["Lists for names"]}},
+    ]
+    rig.connect(rig.studio.make_project(CONFIG, pool)[0])
+    assert "3 filled in by people" in export(rig.runtime, rig.project, "pool", tmp_path / "pool.jsonl")[-1]
+
+
 def test_label_studios_clock_may_be_far_from_tutees(rig):
     rig.fake.clock_ahead = -7200
     rig.start()

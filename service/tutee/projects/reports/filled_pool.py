@@ -9,7 +9,7 @@ from typing import Any
 from tutee.core.data import Document, Example, Json, Prediction
 from tutee.core.learner import Progress
 from tutee.encoders.vector_cache import passing_through
-from tutee.formats.annotations import Annotation, chosen_annotation
+from tutee.formats.annotations import Annotation, chosen_annotation, control_name
 from tutee.formats.labelled import dispute_rows
 from tutee.formats.records import write_json_lines
 from tutee.formats.shared import dispute_notice
@@ -202,15 +202,15 @@ def _other_answers(result: Sequence[Json], ours: set[str], document: Document | 
         start, end = value.get("start"), value.get("end")
         return document.text[start:end] if document and isinstance(start, int) and isinstance(end, int) else None
 
-    regions = {item.get("id"): covered(item["value"]) for item in items if isinstance(item.get("value"), dict)}
+    regions = {str(item.get("id")): covered(item["value"]) for item in items if isinstance(item.get("value"), dict)}
     answers: dict[str, list[Any]] = {}
     for item in items:
         if item.get("type") == "relation":
-            ends = {end: regions.get(item.get(f"{end}_id")) for end in ("from", "to")}
+            ends = {end: regions.get(str(item.get(f"{end}_id"))) for end in ("from", "to")}
             answers.setdefault("relations", []).append(ends | {key: item.get(key) for key in ("labels", "direction")})
-        elif item.get("from_name") not in ours and isinstance(value := item.get("value"), dict):
+        elif control_name(item) not in ours and isinstance(value := item.get("value"), dict):
             given = value.get(str(item.get("type")), value.get("text", value))
             for answer in given if isinstance(given, list) else [given]:
                 entry = {"text": text, "answer": answer} if (text := covered(value)) else answer
-                answers.setdefault(str(item["from_name"]), []).append(entry)
+                answers.setdefault(control_name(item), []).append(entry)
     return answers
