@@ -1,6 +1,6 @@
 """How reliable each person is for each label, and so which contested parts are right.
 
-This is Dawid and Skene's model (1979) with one yes-or-no item for each part that somebody marked, fitted by EM. A
+This adapts Dawid and Skene's model (1979) to one yes-or-no item for each part that somebody marked, fitted by EM. A
 person's confusion matrix for a label is held as a precision and a recall, because the parts that nobody marked cannot
 be counted. The odds that a part is right are then the product of
 
@@ -14,7 +14,7 @@ wrong rival is one error, not an invention and an omission, so there is a precis
 
 With two people, votes alone cannot tell who is right, and plain EM gives every dispute to whoever is ahead by chance.
 So a precision is always drawn some way toward the person's overall one, and that toward the team's, while a recall is
-free to fall: leaving a part out is far commoner than inventing one. Where equally good people differ, a dispute stays.
+free to fall: leaving a part out is far commoner than inventing one. So equally good people tend to stay in dispute.
 
 The fit starts from the same point and takes the same number of steps each time, so it depends only on the ballots.
 """
@@ -37,12 +37,12 @@ _START = (_PRECISION, _PRECISION, _RECALL, _RECALL)
 _PERSON_PRIOR = 30.0  # In parts: the weight of those two in a person's overall figures,
 _LABEL_PRIOR = 12.0  # and the weight of the overall figures in those for one label.
 _SHARED_PRECISION = 0.5  # The more general precision also weighs this share of the marks that it is set against.
-_COINCIDENCE = 3.0
+_COINCIDENCE = 3.0  # The constant for each further marker. It is low, since people may share a suggestion's errors.
 _NONE_RIGHT = 0.1  # The odds that no rival is right are cut to this share.
 _STEPS = 25
 _SURE = 0.7  # A part is ruled in or out with at least this probability.
-_HOPELESS = 0.1
-_BLIND_PARTS, _BLIND_RECALL = 8, 0.15
+_HOPELESS = 0.1  # A rival is ruled out below this, even if none has won.
+_BLIND_PARTS, _BLIND_RECALL = 8, 0.15  # A blind spot: so many parts left out, and at most this share marked.
 
 
 class Record(NamedTuple):
