@@ -8,7 +8,8 @@ COMMANDS = (
     "encoding", "files", "interfaces", "slots", "crf_scale", "rapier whole", "rapier paper", "span", "grammars",
     "template", "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
     "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "live",
-    "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj", "teams people restaurant wiki-music",
+    "team_page", "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj",
+    "teams people restaurant --trials 10",
     "busy_cores", "idle",
     _LARGE_POOL, f"{_LARGE_POOL} --shortlist 700",
 )  # fmt: skip
