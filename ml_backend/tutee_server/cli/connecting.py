@@ -135,8 +135,7 @@ def connect(
     if labelled:
         draft = draft.with_examples(_read_examples(draft.context.kind.name, labelled, reading))
     if gold or no_gold:
-        texts = checked_gold(_read_examples(draft.context.kind.name, gold, reading)) if gold else []
-        draft = replace(draft, update=replace(draft.update, gold=texts))
+        draft = draft.with_gold(_read_examples(draft.context.kind.name, gold, reading) if gold else None)
     for title, lines in dry_run_report(runtime, draft)._asdict().items():
         if lines:
             click.echo(printable("\n  ".join([f"{title.capitalize()}:", *lines])))

@@ -83,4 +83,6 @@ TERMINAL = _Terminal()
 
 
 def _shown(cell: object) -> str:
-    return "" if cell is None else f"{cell:.1f}" if isinstance(cell, float) else printable(str(cell))
+    if cell is None:
+        return ""
+    return f"{cell:.1f}" if isinstance(cell, float) else printable(str(cell))

@@ -27,15 +27,22 @@ def perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
         case "audit":
             done = actions.audit(store, project_id, _number(given, "count"))
         case "dismiss":
-            done = actions.dismiss(store, project_id, _number(given, "task"))
+            done = actions.dismiss(store, project_id, task_id(given))
         case "undismiss":
-            done = actions.undismiss(store, project_id, _number(given, "task"))
+            done = actions.undismiss(store, project_id, task_id(given))
         case _:
             done = actions.declare_earlier_random(store, project_id, str(given.get("random")).lower() != "false")
     context().jobs.dispatch()
     return done
 
 
-def _number(given: Mapping[str, Any], name: str) -> int:
+def task_id(given: Mapping[str, Any]) -> int:
+    """The field `task`. The store keeps tasks' ids in 64 bits, and other numbers in 32."""
+    return _number(given, "task", most_digits=18)
+
+
+def _number(given: Mapping[str, Any], name: str, most_digits: int = 9) -> int:
     digits = str(given.get(name)).strip()
-    return int(digits) if digits.isdecimal() and len(digits) < 10 else abort(400, f"`{name}` must be a whole number.")
+    if not digits.isdecimal() or len(digits) > most_digits:
+        abort(400, f"`{name}` must be a whole number.")
+    return int(digits)

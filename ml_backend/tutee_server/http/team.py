@@ -21,6 +21,7 @@ from tutee.store.state import read_state
 from tutee.store.tables.team import Standing
 from tutee.store.team import latest_verdicts
 from tutee.store.work import Job, JobName
+from tutee_server.http.actions import task_id
 from tutee_server.http.api import PROJECT
 from tutee_server.http.context import context, json_body
 from tutee_server.http.pages import project_page
@@ -51,7 +52,7 @@ def page(project_id: int) -> str:
         proposal=proposal,
         effect=describe_effect(proposal.effect) if proposal and proposal.effect else None,
         name_of=lambda person: name_of(survey, person),
-        link_of=lambda task_id: runtime.settings.task_link(project_id, int(task_id)),
+        link_of=lambda task: runtime.settings.task_link(project_id, int(task)),
         drawn=lambda case, option: Markup(project.kind.to_html(case.document, option.value)),
     )
 
@@ -82,11 +83,11 @@ def _perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
     store = context().runtime.store
     match action:
         case "settle" if "option" in given:
-            done = actions.settle(store, project_id, _task(given), str(given["option"]))
+            done = actions.settle(store, project_id, task_id(given), str(given["option"]))
         case "settle":
-            done = actions.settle_as(store, project_id, _task(given), str(given.get("person")))
+            done = actions.settle_as(store, project_id, task_id(given), str(given.get("person")))
         case "unsettle":
-            done = actions.unsettle(store, project_id, _task(given))
+            done = actions.unsettle(store, project_id, task_id(given))
         case "propose":
             done = actions.propose(store, project_id, str(given.get("person")), _standing(given))
         case "withdraw":
@@ -97,11 +98,6 @@ def _perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
             done = actions.ask_second_opinions(store, project_id, _percent(given) / 100)
     context().jobs.dispatch()
     return done
-
-
-def _task(given: Mapping[str, Any]) -> int:
-    digits = str(given.get("task"))
-    return int(digits) if digits.isdecimal() and len(digits) < 19 else abort(400, "`task` must be a whole number.")
 
 
 def _standing(given: Mapping[str, Any]) -> Standing:

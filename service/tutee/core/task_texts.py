@@ -85,7 +85,9 @@ def _as_in_javascript(data: Json, key: str) -> str:
             return ",".join("" if item is None else spelled(item) for item in value)
         if isinstance(value, float) and value.is_integer():
             return str(int(value))
-        return value if isinstance(value, str) else "[object Object]" if isinstance(value, dict) else json.dumps(value)
+        if isinstance(value, dict):
+            return "[object Object]"
+        return value if isinstance(value, str) else json.dumps(value)
 
     return spelled(_look_up(data, key, "undefined"))
 

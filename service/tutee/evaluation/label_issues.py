@@ -153,8 +153,10 @@ def _odd_ones(kind: BaseKind[Any], group: Sequence[Example[Any]]) -> list[LabelI
     choices = list({label.known_labels: label for label in group}.values())
 
     def shape(document: Document, part: Part) -> Hashable:
+        if identical:
+            return part
         words = words_in(kind.describe(document, part))
-        return part if identical else (part.label, "".join(words)) if varying.isdisjoint(words) else None
+        return (part.label, "".join(words)) if varying.isdisjoint(words) else None
 
     camps: dict[Hashable, list[tuple[Example[Any], dict[Hashable, Part]]]] = defaultdict(list)
     for label in group:

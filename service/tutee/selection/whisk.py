@@ -34,8 +34,12 @@ class Whisk:
         classes: dict[str, list[Choice]] = {_NEAR_MISS: [], _UNCOVERED: [], _COVERED: []}
         near_misses = cast(RuleModel, model).near_misses(sample)
         for position, guess, near in zip(positions, model.predict(sample), near_misses, strict=True):
-            covered = guess.value is not None and kind.parts(documents[position], guess.value)
-            reason = _NEAR_MISS if near else _COVERED if covered else _UNCOVERED
+            if near:
+                reason = _NEAR_MISS
+            elif guess.value is not None and kind.parts(documents[position], guess.value):
+                reason = _COVERED
+            else:
+                reason = _UNCOVERED
             classes[reason].append(Choice(position, reason))
         in_turn = (choice for turn in zip_longest(*classes.values()) for choice in turn if choice)
         return Batch(self._context, documents).filled(in_turn, size)

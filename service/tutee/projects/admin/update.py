@@ -67,6 +67,10 @@ class Draft:
         """The same with a head start, whose file cannot be read before the project's kind is known."""
         return replace(self, update=replace(self.update, examples=examples))
 
+    def with_gold(self, examples: Sequence[Example[Any]] | None) -> "Draft":
+        """The same with a gold file's examples to estimate on. None goes back to the check tasks."""
+        return replace(self, update=replace(self.update, gold=[] if examples is None else checked_gold(examples)))
+
 
 def checked_gold(examples: Sequence[Example[Any]]) -> Sequence[Example[Any]]:
     if len(examples) < FEWEST_CHECKS:

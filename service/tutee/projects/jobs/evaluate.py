@@ -99,11 +99,13 @@ def _evaluate(job: JobContext, context: ProjectContext, record: ModelRecord, tur
     measured = measure(store, context, version, turn, distrusted)
 
     earlier = record.evaluation
-    is_judged = earlier and earlier.verdict and earlier.random_before == project.random_before
+    verdict = earlier.verdict if earlier else None
+    is_judged = earlier and verdict and earlier.random_before == project.random_before
     gated = None
     if not (turn.cut_short or is_older or is_judged or measured.is_outdated or record.cause == Cause.SLOW):
         snapshot = _snapshot(store, context, version, measured)
         result = judge(baseline, snapshot, tripped=bool(project.fallback))
+        verdict = result.verdict
         gated = snapshot, result, _suspects(store, context, baseline, result, measured.labels)
 
     with job.lease.session() as db:
@@ -115,8 +117,7 @@ def _evaluate(job: JobContext, context: ProjectContext, record: ModelRecord, tur
             enqueue(db, job.lease.job)
         if turn.cut_short:
             return None
-        outcome = gated[1].verdict if gated else earlier.verdict if earlier else None
-        evaluation = Evaluation(measured.estimate, outcome, project.random_before, project.trained_revision)
+        evaluation = Evaluation(measured.estimate, verdict, project.random_before, project.trained_revision)
         record_evaluation(db, project.id, version, evaluation)
         change_roles(db, project.id, roles.EvaluationEnded(version))
         if gated is None:
@@ -125,7 +126,7 @@ def _evaluate(job: JobContext, context: ProjectContext, record: ModelRecord, tur
         enqueue(db, Job(project.id, JobName.LABEL_ISSUES))
         if context.slow_trainer:
             enqueue(db, Job(project.id, JobName.SLOW_TRAINING))
-    return f"evaluated model {version} (gate {outcome})"
+    return f"evaluated model {version} (gate {verdict})"
 
 
 def _baseline(db: Transaction, project: Project, record: ModelRecord) -> Snapshot | None:

@@ -31,7 +31,9 @@ def find_label_issues(job: JobContext) -> str | None:
     context = ProjectContext(job.project())
     project, trainer = context.project, context.trainer
     with job.runtime.store.session() as db:
-        turn, digest_of, data = Slice(db, job.lease.job), digests(db, project.id), TrainingData.load(db, context)
+        turn = Slice(db, job.lease.job)
+        digest_of = digests(db, project.id)
+        data = TrainingData.load(db, context)
         running, finished = (read_state(db, project.id, ContradictionSearch, key) for key in (_RUNNING, _FINISHED))
         disagreements = _disagreements(db, context)
         suspects = _suspects(db, project.id, digest_of)

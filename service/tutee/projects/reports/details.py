@@ -16,6 +16,7 @@ from tutee.store.database import get_project
 from tutee.store.models import kept_models
 from tutee.store.queue import live_entries
 from tutee.store.runs import recent_runs
+from tutee.store.tables.models import Cause
 from tutee.store.tasks import load_documents
 from tutee.training.predicting import explained_parts, predict_each, predicted_row
 
@@ -32,7 +33,7 @@ class KeptModel(TypedDict):
     version: int
     learner: str | None
     created_at: float
-    cause: str
+    cause: Cause
     trained_on: int
     bytes: int
     score: float | None
@@ -85,7 +86,7 @@ def models(runtime: Runtime, project_id: int) -> list[KeptModel]:
             version=record.version,
             learner=record.learner,
             created_at=record.created_at,
-            cause=record.cause,
+            cause=Cause(record.cause),
             trained_on=record.trained_on,
             bytes=record.size,
             score=record.estimate.score if record.estimate else None,

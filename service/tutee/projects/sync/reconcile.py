@@ -24,7 +24,9 @@ _OVERLAP_SECONDS = 3.0  # A write can be stamped before a read and be committed 
 
 def sync(job: JobContext) -> Json:
     """Fetch and store what has changed, and return the project as Label Studio has it."""
-    client, project, began = job.runtime.label_studio, job.project(), time.time()
+    client = job.runtime.label_studio
+    project = job.project()
+    began = time.time()
     with job.runtime.store.session() as db:
         seen_at = (read_state(db, project.id, SyncProgress) or SyncProgress()).cursor_seen_at
     page = None
