@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from collections import Counter
@@ -23,6 +24,8 @@ pytest_plugins = ["tests.live.fixtures"]
 
 # Encoders and compiled code are kept between runs; nothing else touches the user's home folder.
 os.environ.setdefault("TUTEE_CACHE_DIR", str(ROOT / ".venv" / "tutee-cache"))
+
+gc.set_threshold(100_000)  # As the command does.
 
 settings.register_profile("tutee", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("tutee")

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tests.evaluation.helpers import labelled, slots_trainer
 from tutee.core.data import Prediction
+from tutee.core.learner import Capabilities
 from tutee.evaluation.crossfit import make_folds, predict_folds
 
 TRAINER = slots_trainer()
@@ -34,6 +35,8 @@ def test_there_are_more_folds_when_more_of_the_labels_are_checks():
 
 def test_a_learner_that_only_remembers_gets_nothing_right_and_always_starts_cold():
     class Parrot:
+        capabilities = Capabilities(incremental=True)
+
         def __init__(self, examples=()):
             self.known = {example.document.text.lower(): example.value for example in examples}
 

@@ -13,6 +13,7 @@ from tutee.core.data import Document, Example
 from tutee.kinds import find_kind
 from tutee.kinds.slots.value import Slots, Span
 from tutee.training.model_file import dump_model, read_model, write_model
+from tutee.training.model_info import ModelInfo
 from tutee.training.trainer import make_trainer
 
 TOWNS = ["leeds", "derby", "ely", "bath", "york", "hull", "ripon", "wells"]
@@ -43,7 +44,7 @@ def test_an_export_leaves_out_what_only_retraining_needs(kind, learner, tmp_path
     examples = [example(kind, town) for town in TOWNS]
     documents = [one.document for one in examples]
     model = trainer.fit(examples[:-1])
-    write_model(exported := tmp_path / "model.tutee", trainer, model)
+    write_model(exported := tmp_path / "model.tutee", trainer, model, ModelInfo.of(trainer, examples))
     text = readable(exported)
     if kind == "forms":  # These parsers need their vocabulary. In alphabetical order, it spells no question.
         places = [text.rindex(f"{town}p") for town in sorted(TOWNS[:-1])]

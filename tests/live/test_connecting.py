@@ -116,6 +116,7 @@ def test_doctor_names_the_fix(stack, studio, annotator, settings, fix):
     assert studio.call("GET", "ml/", project=project) == studio.call("GET", "webhooks/", project=project) == []
 
 
+@pytest.mark.acceptance
 def test_an_address_that_does_not_work_leaves_the_wiring_as_it_was(stack, studio, annotator):
     project, _ = studio.make_project(annotator.config(), [])
     stack.tutee("connect", project)

@@ -21,7 +21,9 @@ ROWS = {
 }
 
 
-@pytest.mark.parametrize("name", ROWS)
+@pytest.mark.parametrize(
+    "name", ["slots", *(pytest.param(name, marks=pytest.mark.acceptance) for name in ("trees", "forms"))]
+)
 def test_only_a_blank_task_says_why_it_is_blank_and_the_notice_is_never_saved(studio, page, name):
     trainer = make_trainer(TrainingConfig(name, encoder="none"))
     editor, document = trainer.kind.editor, Document("1", TEXT)
@@ -48,6 +50,7 @@ def test_only_a_blank_task_says_why_it_is_blank_and_the_notice_is_never_saved(st
     assert {item["from_name"] for item in browser.submit(page)["result"]} <= {"words", "form", "tutee_check"}
 
 
+@pytest.mark.acceptance
 def test_in_a_teams_own_config_the_instructions_say_it(studio, page, tmp_path):
     annotator = Annotator.for_stock_project()
     with Rig(tmp_path, studio) as rig:

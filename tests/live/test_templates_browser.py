@@ -69,6 +69,7 @@ def ticked(page):
     return page.locator(".lsf-main-view input:checked").evaluate_all("boxes => boxes.map(box => box.name)")
 
 
+@pytest.mark.acceptance
 def test_text_classification(stock, corrected, page):
     def correct(text):
         assert ticked(page) == ["Positive"]

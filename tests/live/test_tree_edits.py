@@ -34,6 +34,7 @@ def test_a_phrase_drawn_over_a_resized_one_is_its_parent(page, studio, project):
     assert task.shown() == shown
 
 
+@pytest.mark.acceptance
 def test_the_screen_says_what_is_wrong_with_a_tree(page, studio, project):
     task = TreeTask(page, studio, project, FLOOD, doubted=["ADVP"])
     doubt = "getComputedStyle(document.querySelector('[class*=_doubt]'), '::before').content"
@@ -49,6 +50,7 @@ def test_the_screen_says_what_is_wrong_with_a_tree(page, studio, project):
     browser.screenshot(page, "trees-crossing")
 
 
+@pytest.mark.acceptance
 def test_a_long_sentence_fits_a_laptops_screen(page, studio, project):
     task = TreeTask(page, studio, project, LONG, doubted=["ADJP"])
     browser.screenshot(page, "trees-long")

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.live import browser
 from tutee.core.data import Document
 from tutee.kinds.trees.kind import TREES
@@ -11,6 +13,7 @@ AS_VERB_MODIFIER = """(S (NP Mara) (VP did n't (VP watch (NP (NP the heron) (PRN
     (PP with (NP her binoculars)))) .)"""
 
 
+@pytest.mark.acceptance
 def test_a_prepositional_attachment_fixed_in_the_editor_is_in_the_next_model(stack, studio, page, tmp_path):
     pool, treebank = tmp_path / "pool.txt", tmp_path / "start.mrg"
     pool.write_text("The ferry is late.\n")

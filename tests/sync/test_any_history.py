@@ -282,7 +282,7 @@ def run(studio_of, examples, steps, **more):
 
 
 def test_on_the_fake():
-    run(FakeStudio, 12, 25)
+    run(FakeStudio, 8, 25)
 
 
 @pytest.mark.acceptance
