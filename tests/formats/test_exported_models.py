@@ -31,8 +31,9 @@ def example(kind, town):
 
 def readable(path):
     with ZipFile(path) as archive:
-        text = archive.read("model.json").decode()
-        for name in set(archive.namelist()) - {"model.json"}:
+        documents = [name for name in archive.namelist() if name.endswith(".json")]
+        text = "".join(archive.read(name).decode() for name in sorted(documents))
+        for name in set(archive.namelist()) - set(documents):
             with suppress(zlib.error):
                 text += zlib.decompress(np.load(archive.open(name)).tobytes()).decode()
     return text

@@ -81,7 +81,7 @@ def test_one_way_the_partner_is_never_taught():
 
 def test_machine_labels_weigh_less_than_peoples():
     run = finished(views(0, 1), CotrainingSettings(2, 6, weight=0.25), dev=())
-    assert {(one in SEEDS, one.weight) for one in run.model.known} == {(True, 1.0), (False, 0.25)}
+    assert {(one in SEEDS, one.weight) for one in run.model.spans.known} == {(True, 1.0), (False, 0.25)}
 
 
 def test_a_text_drawn_again_loses_its_old_label():

@@ -169,7 +169,7 @@ def test_other_labels_and_scripts(name, head_rules):
 
 @each_lexicalised
 def test_new_head_rules_take_effect_on_the_old_trees(name):
-    changed = fit(name, TRAIN, trained(name), options={"head_rules": "* left"})
+    changed = fit(name, TRAIN, trained(name), head_rules="* left")
     assert_alike(changed, fit(name, TRAIN, head_rules="* left"))
     assert predict(changed, HELD_OUT) != predict(trained(name), HELD_OUT)
 

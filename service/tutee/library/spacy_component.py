@@ -25,8 +25,11 @@ class Component:
             Doc.set_extension("tutee", default=None)
 
     @cached_property
-    def model(self) -> "tutee.Model":
-        """The model. It loads on first use, since a saved pipeline has its own copy in place of its config's file."""
+    def _model(self) -> "tutee.Model":
+        """The model. It loads on first use, since a saved pipeline has its own copy in place of its config's file.
+
+        spaCy looks for an attribute called `model` while it builds a pipeline, which would load it too soon.
+        """
         return tutee.load(self._path)
 
     def __call__(self, doc: Doc) -> Doc:
@@ -34,7 +37,7 @@ class Component:
 
     def pipe(self, stream: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            for doc, prediction in zip(docs, self.model.predict([doc.text for doc in docs]), strict=True):
+            for doc, prediction in zip(docs, self._model.predict([doc.text for doc in docs]), strict=True):
                 doc._.tutee = row = prediction.to_dict()
                 found = (
                     doc.char_span(span["start"], span["end"], span["label"], alignment_mode="expand")
@@ -47,10 +50,10 @@ class Component:
                 yield doc
 
     def to_disk(self, path: Path, **options: Any) -> None:
-        self.model.save(path / "model.tutee")
+        self._model.save(path / "model.tutee")
 
     def from_disk(self, path: Path, **options: Any) -> "Component":
-        self.model = tutee.load(path / "model.tutee")
+        self._model = tutee.load(path / "model.tutee")
         return self
 
 
