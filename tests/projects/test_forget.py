@@ -8,10 +8,13 @@ import pytest
 from sqlalchemy import select
 
 from tests.projects.rig import Rig, answer, tasks
+from tests.team.helpers import regions
 from tutee.core.errors import TuteeError
 from tutee.encoders.pretrained import vector_cache
 from tutee.projects.admin.disconnect import disconnect
 from tutee.projects.admin.forget import forget_deleted_tasks, forget_project
+from tutee.projects.team import actions
+from tutee.projects.team.report import team_report
 from tutee.store.tables.base import Base
 
 RARE = "Zyxq"
@@ -60,6 +63,26 @@ def test_a_deleted_tasks_words_leave_the_store_its_models_and_the_cache(rig, tmp
     report = rig.status()
     assert report["trained_on"] == report["labelled"] >= 12
     assert report["queue"] == rig.studio.queue(rig.project) != []
+    assert places_of_the_word(rig, tmp_path) == set()
+
+
+def test_a_deleted_tasks_words_leave_disputes_verdicts_and_the_teams_documents(rig, tmp_path):
+    other = rig.studio.colleague("second")
+    for task in rig.studio.export(rig.project)[:2]:
+        text = task["data"]["text"]
+        start = text.index(RARE)
+        rig.studio.submit(task, regions(text, (start, start + len(RARE), "city")))
+        other.submit(task, regions(text, (0, start + len(RARE), "city")))
+    rig.settle()
+    actions.settle_as(rig.store, rig.project, 1, "2")
+    rig.settle()
+    with rig.store.session() as db:
+        report = team_report(db, rig.runtime.settings, rig.store.project(rig.project))
+    assert (report["disputed"], report["settled"]) == (1, 1)
+    assert {"verdicts", "labels"} < places_of_the_word(rig, tmp_path)
+
+    rig.studio.delete_tasks(rig.project, [1, 2])
+    forget_deleted_tasks(rig.runtime, rig.project)
     assert places_of_the_word(rig, tmp_path) == set()
 
 
