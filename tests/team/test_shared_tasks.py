@@ -11,6 +11,8 @@ from tutee.core.kind import Reading
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.slots.kind import SLOTS
 from tutee.projects.reports.export import Contents, export
+from tutee.projects.team import actions
+from tutee.store.tables.team import Standing
 
 
 def exported(rig, folder, kind=SLOTS):
@@ -52,6 +54,22 @@ def test_what_is_learned_of_a_person_changes_their_other_tasks_and_is_unlearned_
     rig.studio.delete_tasks(rig.project, [task["id"] for task in tasks[1:9]])
     rig.wait(120, only=SYNC)
     assert learned(rig) == {tasks[0]["id"]: disputed}
+
+
+def test_changing_the_standing_of_someone_with_more_tasks_than_are_read_at_once(rig, monkeypatch):
+    tasks, second, third = start(rig), rig.studio.colleague("second"), rig.studio.colleague("third")
+    label(rig.studio, tasks[:12])
+    label(second, tasks[:12], long_cities)
+    label(third, tasks[:12], no_days)
+    rig.settle(only=SYNC)
+    before = learned(rig)
+    actions.set_standing(rig.store, rig.project, "3", Standing.EXCLUDED)
+    at_once = learned(rig)
+
+    monkeypatch.setattr("tutee.projects.sync.tasks._AT_ONCE", 10)
+    for standing, expected in [(Standing.NORMAL, before), (Standing.EXCLUDED, at_once)]:
+        actions.set_standing(rig.store, rig.project, "3", standing)
+        assert learned(rig) == expected
 
 
 def test_a_later_annotation_replaces_the_same_persons_earlier_one(rig):

@@ -30,7 +30,8 @@ def update_consensus(db: Transaction, context: ProjectContext, changed: Mapping[
     moved = [task_id for task_id, old in stored.items() if task_id not in changed and old.ruling != rulings[task_id]]
     their_labels = labels.find_labels(db, project.id, moved)
     for task_id, shared in read_stored_tasks(db, context, moved).items():
-        if isinstance(shared, SharedTask):
+        # A task whose ballot is no longer the stored one is about to be read again, with a later group of tasks.
+        if isinstance(shared, SharedTask) and shared.poll.ballot == stored[task_id].ballot:
             labels.change_label(project, their_labels[task_id], shared.label(rulings[task_id]), text_changed=False)
 
     blind_spots = BlindSpots(consensus.blind_spots())
