@@ -81,7 +81,7 @@ def test_one_annotator_starts_no_job_of_the_teams(rig):
     assert [person["labels"] for person in report(rig)["people"]] == [20]
 
 
-def test_a_verdict_beats_a_ground_truth_and_trust_and_follows_an_edited_text(rig):
+def test_a_verdict_beats_a_ground_truth_and_trust_until_it_is_undone(rig):
     [task, *_], second = start(rig), rig.studio.colleague("second")
     label(rig.studio, [task])
     [theirs] = label(second, [task], long_cities)
@@ -97,7 +97,7 @@ def test_a_verdict_beats_a_ground_truth_and_trust_and_follows_an_edited_text(rig
     rig.settle(only=SYNC)
     assert city() == [7]
     rig.tutee("team", rig.project, "--settle", task["id"], 1)
-    rig.studio.edit_task(task["id"], {"text": "Now! " + task["data"]["text"]})
+    second.update_annotation(theirs["id"], theirs["result"], ground_truth=True)
     rig.settle(only=SYNC)
     assert city() == [4]
     rig.tutee("team", rig.project, "--unsettle", task["id"])

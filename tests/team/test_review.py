@@ -57,6 +57,20 @@ def test_the_chosen_answer_becomes_the_label(rig, config, rows):
     assert (learned(rig)[1].value, learned(rig)[1].disputes) == (case.options[1].value, ())
 
 
+def test_a_verdict_ends_with_the_text_that_it_was_given_on(rig):
+    case = disagree(rig, TOPICS, *({"choices": {"topic": [answer]}} for answer in ("pets", "cars")))
+    actions.settle(rig.store, rig.project, 1, case.options[0].key)
+    rig.studio.edit_task(1, {"text": TEXT.text, "note": "Another field"})
+    rig.settle(only=SYNC)
+    assert learned(rig)[1].value == case.options[0].value
+
+    rig.studio.edit_task(1, {"text": "red cars need new tyres"})
+    first, second = rig.studio.export(rig.project)[0]["annotations"]
+    rig.studio.update_annotation(first["id"], second["result"])
+    rig.settle(only=SYNC)
+    assert learned(rig)[1].value == case.options[1].value
+
+
 def test_agreement_on_a_question_is_an_alpha(rig):
     disagree(rig, TOPICS, *({"choices": {"topic": [answer]}} for answer in ("pets", "cars")))
     rig.run(JobName.TEAM)

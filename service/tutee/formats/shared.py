@@ -103,7 +103,7 @@ def read_answers(
             failures.append((rank, error))
     best = max((one.rank for one in counted), default=-1)
     for rank, failure in sorted(failures, key=lambda pair: -pair[0]):
-        if best < rank and not (counted and rank == Rank.VERDICT):  # An edited text takes a verdict back.
+        if best < rank and not (counted and rank == Rank.VERDICT):  # A verdict that no longer fits gives way.
             raise failure
     return TaskAnswers(counted, list(dict.fromkeys(notices)))
 

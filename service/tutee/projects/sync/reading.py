@@ -112,6 +112,10 @@ def read_answer(context: ProjectContext, document: Document, annotation: Annotat
     return read_annotation(context.kind.editor, context.targets, document, annotation, context.history.renames)
 
 
+def has_edited_text(context: ProjectContext, new: TaskCopy, old: TaskCopy) -> bool:
+    return _text_or_none(context, old.data) != _text_or_none(context, new.data)
+
+
 def with_old_quotes(context: ProjectContext, new: TaskCopy, old: TaskCopy) -> TaskCopy:
     """Give the regions that quote nothing the words that they covered before the task's text was edited.
 
@@ -119,7 +123,7 @@ def with_old_quotes(context: ProjectContext, new: TaskCopy, old: TaskCopy) -> Ta
     """
     unchanged = {(one.id, one.updated_at): one for one in old.annotations}
     old_text = _text_or_none(context, old.data)
-    is_edited = old_text != _text_or_none(context, new.data)
+    is_edited = has_edited_text(context, new, old)
 
     def quoted(annotation: Annotation) -> Annotation:
         if not (before := unchanged.get((annotation.id, annotation.updated_at))):

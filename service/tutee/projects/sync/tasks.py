@@ -11,7 +11,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.merging import update_consensus
 from tutee.projects.sync.progress import suspect_restore
-from tutee.projects.sync.reading import SharedTask, copy_of, count_edits, read_task, with_old_quotes
+from tutee.projects.sync.reading import SharedTask, copy_of, count_edits, has_edited_text, read_task, with_old_quotes
 from tutee.selection.random_sampling import random_keys
 from tutee.store import dropped, labels, queue, tasks, team
 from tutee.store.database import Store, Transaction, in_chunks
@@ -147,6 +147,9 @@ class _Update:
         if copy.updated_at < old.updated_at:
             suspect_restore(self.db, self.project)
         differs = (copy.data, copy.annotations) != (old.data, old.annotations) or task.problem == _UNREADABLE
+        if task.id in self.decisions.verdicts and has_edited_text(self.context, copy, old):
+            team.remove_verdict(self.db, self.project.id, task.id)  # The lead judged another text.
+            self.decisions = team.load_decisions(self.db, self.project.id, self.tasks)
         if differs:
             self._note_annotations(task, old, copy)
         if differs or old.created_at is None:  # An earlier version stored it, which may have read another text in it.

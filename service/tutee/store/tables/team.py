@@ -48,4 +48,4 @@ class Verdict(Base):
     project_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     task_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
     settled_at: Mapped[float]
-    result: Mapped[list[Any]]  # As an annotation's, so that it follows renamed labels and edited texts as they do.
+    result: Mapped[list[Any]]  # As an annotation's, so that it follows renamed labels as they do.
