@@ -157,4 +157,9 @@ def _cross(one, other):
 
 def open_project(page, studio):
     browser.log_in(page, studio)
-    return studio.make_project(CONFIG, [])[0]
+    project, _ = studio.make_project(CONFIG, [])
+    # The Data Manager makes a tab on its first visit, and can then load the task twice and show it with no annotation.
+    studio.call(
+        "POST", "dm/views/", {"project": project, "data": {"title": "Default", "type": "list", "target": "tasks"}}
+    )
+    return project

@@ -77,3 +77,15 @@ def test_agreement_on_a_question_is_an_alpha(rig):
     with rig.store.session() as db:
         agreement = team_report(db, rig.runtime.settings, rig.store.project(rig.project))["agreement"]
     assert (agreement["score"], agreement["alphas"]) == (None, {"topic": 0.0})
+
+
+def test_a_verdict_ends_with_the_last_of_its_tasks_annotations(rig):
+    case = disagree(rig, TOPICS, *({"choices": {"topic": [answer]}} for answer in ("pets", "cars")))
+    actions.settle(rig.store, rig.project, 1, case.options[0].key)
+    annotations = rig.studio.export(rig.project)[0]["annotations"]
+    for annotation in annotations:
+        rig.studio.delete_annotation(annotation["id"])
+    rig.settle(only=SYNC)
+    rig.studio.submit({"id": 1}, annotations[1]["result"])
+    rig.settle(only=SYNC)
+    assert learned(rig)[1].value == case.options[1].value

@@ -12,6 +12,7 @@ from tutee.label_studio.predictions import Publisher
 from tutee.label_studio.protocol import LabelStudio, ProjectFields
 from tutee.label_studio.wiring import PROJECT_SETTINGS, find_backend, unwire
 from tutee.projects.admin.connect import find_remote, is_current, is_taken
+from tutee.projects.audit_log import record
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.scan import compare_annotated, finish_scan
 from tutee.projects.team.second_opinions import take_back_second_opinions
@@ -32,7 +33,9 @@ def disconnect(runtime: Runtime, project_id: int) -> Json:
         holding(runtime.store, Job(project_id, JobName.ADOPT)),
         holding(runtime.store, Job(project_id, JobName.ROUND)) as lease,
     ):
-        return _give_up(JobContext(runtime, lease), find_remote(runtime, project_id))
+        restored = _give_up(JobContext(runtime, lease), find_remote(runtime, project_id))
+    record(runtime.store, project_id, "Disconnected the project.")
+    return restored
 
 
 def follow_connection(job: JobContext, remote: Json) -> str | None:

@@ -147,8 +147,9 @@ class _Update:
         if copy.updated_at < old.updated_at:
             suspect_restore(self.db, self.project)
         differs = (copy.data, copy.annotations) != (old.data, old.annotations) or task.problem == _UNREADABLE
-        if task.id in self.decisions.verdicts and has_edited_text(self.context, copy, old):
-            team.remove_verdict(self.db, self.project.id, task.id)  # The lead judged another text.
+        is_emptied = all(annotation.skipped for annotation in copy.annotations)
+        if task.id in self.decisions.verdicts and (is_emptied or has_edited_text(self.context, copy, old)):
+            team.remove_verdict(self.db, self.project.id, task.id)  # What the lead judged is no longer there.
             self.decisions = team.load_decisions(self.db, self.project.id, self.tasks)
         if differs:
             self._note_annotations(task, old, copy)
