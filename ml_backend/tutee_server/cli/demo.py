@@ -48,7 +48,7 @@ def demo(
         changes = {"labels": list(sample.labels), **sample.options} | changes
     update = read_update(kind, labelled, changes, reading, settings)
     project = read_project(data.stem if data else sample.title, data or sample.pool, reading, update)
-    for remark in project.remarks():
+    for remark in project.remarks() if data else ():  # The sample's labels are left out on purpose.
         note(remark)
     port = port or free_port(DEFAULT_PORT, label_studio_port)
     with Supervisor() as supervisor:
