@@ -1,5 +1,6 @@
 # Everything is installed into .venv. No target touches TUTEE_HOME, where people's work is kept.
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 KIND ?= slots
 BIN := .venv/bin
 SOURCES := ml_backend service tasks
@@ -28,14 +29,14 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --extra dev --no-header --no-annotate \
 		pyproject.toml --output-file constraints.txt
 
 clean:
 	rm -rf .venv dist artifacts .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tutee needs Python 3.11 or later: make PYTHON=python3.12")'
+	@command -v $(PYTHON) >/dev/null || { echo "tutee needs Python $(VERSION). Install it, or name it: make PYTHON=/path/to/python"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 

@@ -1,13 +1,13 @@
 # One image for the server, the workers and the scheduler. Build it from the project's root:
 #   docker build --file deploy/Dockerfile --tag tutee .
-FROM python:3.12-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 WORKDIR /source
 COPY constraints.txt .
 RUN pip install --no-cache-dir --constraint constraints.txt uv
 COPY . .
 RUN sh deploy/install.sh /opt/tutee
 
-FROM python:3.12-slim-bookworm
+FROM python:3.14-slim-bookworm
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends swi-prolog-nox \
     && rm -rf /var/lib/apt/lists/* \

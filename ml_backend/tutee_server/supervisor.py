@@ -30,7 +30,7 @@ class _Child:
     command: Sequence[str]
     environment: Mapping[str, str]
     log_file: Path | None
-    process: "subprocess.Popen[bytes] | None" = None
+    process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         with self.log_file.open("ab") if self.log_file else nullcontext() as output:
@@ -57,7 +57,7 @@ class Supervisor:
         self._standby: dict[tuple[str, ...], Callable[[], bool]] = {}
         self.held = ExitStack()  # Released once the children have stopped.
 
-    def __enter__(self) -> "Supervisor":
+    def __enter__(self) -> Supervisor:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Under nohup it stays ignored.
                 signal.signal(number, signal.default_int_handler)

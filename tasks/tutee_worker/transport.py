@@ -26,7 +26,7 @@ _SCHEMA = """
 
 
 class Channel(virtual.Channel):  # type: ignore[misc]
-    def __init__(self, connection: "Transport", **options: Any) -> None:
+    def __init__(self, connection: Transport, **options: Any) -> None:
         super().__init__(connection, **options)
         self._lock = threading.Lock()
 

@@ -51,7 +51,7 @@ def test_a_long_text_gets_the_same_vectors_a_stretch_at_a_time(monkeypatch):
     texts = [["Hi"], ["Llanfairpwllgwyngyll", "is", "unpronounceable"] * 40, ["Bye", "now"]]
     at_once, sizes = run(texts), []
     monkeypatch.setattr(transformer, "_PIECES_AT_ONCE", 100)
-    assert all(map(np.array_equal, at_once, run(texts, lambda block: sizes.append(len(block)) or block)))
+    assert all(map(np.array_equal, at_once, run(texts, lambda block: sizes.append(len(block)) or block), strict=True))
     assert [len(vectors) for vectors in at_once] == [1, 120, 2] and max(sizes) < 70
 
 

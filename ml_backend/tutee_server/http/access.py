@@ -34,7 +34,7 @@ class Caller(NamedTuple):
     scopes: list[Scope]
 
     @classmethod
-    def of(cls, token: Token | None) -> "Caller":
+    def of(cls, token: Token | None) -> Caller:
         """The holder of a named token; without one, of the installation's secret."""
         return cls(token.name, token.scopes) if token else cls(ADMINISTRATOR, [Scope.ADMIN])
 

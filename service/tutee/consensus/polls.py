@@ -6,10 +6,10 @@ A kind that cannot build a value from parts is merged whole: each distinct value
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from tutee.consensus.ballots import Ballot, Contest, Vote
-from tutee.core.data import A, Dispute, Document, Part
+from tutee.core.data import Dispute, Document, Part
 from tutee.core.kind import Kind, MergesParts
 
 WHOLE = "whole answer"  # The label of the one part of a value that is merged whole.
@@ -17,7 +17,7 @@ _LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True)
-class Opinion(Generic[A]):
+class Opinion[A]:
     """One voter's value. Those of the highest rank decide every part on which they agree."""
 
     voter: int
@@ -30,7 +30,7 @@ class Merged(NamedTuple):
     disputes: tuple[Dispute, ...]
 
 
-class Poll(Generic[A]):
+class Poll[A]:
     """The opinions on one text. Nothing depends on the order in which they are given."""
 
     def __init__(self, kind: Kind[A], document: Document, opinions: Sequence[Opinion[A]]) -> None:
@@ -83,7 +83,7 @@ class Poll(Generic[A]):
                 return Vote.YES
             return Vote.UNKNOWN if self._merger and not self._merger.has_say(opinion.value, part) else Vote.NO
 
-        return "".join(map(vote, self.opinions, self._held))
+        return "".join(map(vote, self.opinions, self._held, strict=True))
 
     def _contest(self, at: int, votes: Sequence[str]) -> Contest:
         part = self.contested[at]

@@ -137,7 +137,7 @@ class _Votes:
 
         def precision(counted: NDArray[np.bool_]) -> Floats:
             marked = right + np.bincount(self._yes[1], (1 - chances[self._yes[0]]) * counted, len(right))
-            teams = _drawn(right.sum(), marked.sum(), _PRECISION, _PERSON_PRIOR)
+            teams = _drawn(right.sum(keepdims=True), marked.sum(keepdims=True), _PRECISION, _PERSON_PRIOR)
             weight = _PERSON_PRIOR + _SHARED_PRECISION * overall(marked)
             persons = _drawn(overall(right), overall(marked), teams, weight)
             return _drawn(right, marked, persons, _LABEL_PRIOR + _SHARED_PRECISION * marked)

@@ -6,26 +6,24 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from tutee.core.home import cache_folder
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with strict floating point, so that infinities keep their meaning."""
     return _compile(function)
 
 
-def fast_kernel(function: F) -> F:
+def fast_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with sums free to be reordered, which lets dot products use SIMD."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
-def _compile(function: F, **options: Any) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     # numba reads its cache folder only while it decorates, so the user's own setting can be put back.
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(users_folder or cache_folder() / "compiled", _source_hash(function.__module__)))

@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-A = TypeVar("A")
 Json = dict[str, Any]
 Offsets = tuple[int, int]  # Code points; the end is exclusive.
 
@@ -27,7 +26,7 @@ class Dispute(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Example(Generic[A]):
+class Example[A]:
     """A labelled text. Hashable, so a learner can tell what changed since its previous model."""
 
     document: Document
@@ -52,7 +51,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Prediction(Generic[A]):
+class Prediction[A]:
     """A model's guess. The value is None only when there is no parse at all."""
 
     value: A | None
@@ -68,7 +67,7 @@ class Problem(NamedTuple):
 
 
 @dataclass
-class Corpus(Generic[A]):
+class Corpus[A]:
     """What a labelled file held: the examples, and what was wrong with the rest."""
 
     examples: list[Example[A]]

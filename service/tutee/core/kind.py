@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from tutee.core.data import A, Document, Json, Part, Prediction
+from tutee.core.data import Document, Json, Part, Prediction
 from tutee.core.label_config import LabelConfig, Targets
 from tutee.core.learner import Resources
 
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     options: Mapping[str, object] = {}  # As a user would give them.
 
 
-class Editor(Protocol[A]):
+class Editor[A](Protocol):
     """The kind in Label Studio's editor."""
 
     interactive: bool  # Whether the editor calls back while the annotator works.
@@ -59,7 +59,7 @@ class Editor(Protocol[A]):
         """The reply to an interactive call that holds `result`."""
 
 
-class Kind(Protocol[A]):
+class Kind[A](Protocol):
     """A sort of annotation, whose values have the type `A`. `tutee.kinds.base.BaseKind` builds the rest on this."""
 
     name: str
@@ -90,7 +90,7 @@ class KnowsRedundancy(Protocol):
         """Whether `document` would teach nothing that `chosen_document` does not."""
 
 
-class MergesParts(Protocol[A]):
+class MergesParts[A](Protocol):
     """A kind whose values several people can build together, part by part. Other kinds' values are merged whole."""
 
     def from_parts(self, document: Document, parts: Sequence[Part], values: Sequence[A]) -> A:

@@ -107,7 +107,7 @@ class LabelConfig:
     texts: tuple[TaskText, ...] = ()  # Every <Text> that shows something of a task.
 
     @classmethod
-    def parse(cls, xml: str) -> "LabelConfig":
+    def parse(cls, xml: str) -> LabelConfig:
         try:
             root = fromstring(xml)
         except (ParseError, ValueError) as error:
@@ -122,7 +122,7 @@ class LabelConfig:
         )
         return cls(tuple(_controls(root, named)), class_names, tuple(text for text in texts if text.keys))
 
-    def narrowed(self, only: Sequence[str]) -> "LabelConfig":
+    def narrowed(self, only: Sequence[str]) -> LabelConfig:
         """Just the controls that `only` names, with those that they depend on. `spans` names all that mark spans."""
         if not only:
             return self

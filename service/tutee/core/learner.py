@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.core.data import A, Document, Example, Json, Prediction
+from tutee.core.data import Document, Example, Json, Prediction
 from tutee.core.schema import Schema
 
-Options = TypeVar("Options")
 Floats = NDArray[np.float32]
 Progress = Callable[[int, int], None]  # Called with the units done and their total.
 
@@ -52,7 +51,7 @@ class Resources:
     schema: Schema = field(default_factory=Schema)
     sentences: SentenceEncoder | None = None  # For answering questions about a whole text.
 
-    def typed(self, options: type[Options]) -> Options:
+    def typed[Options](self, options: type[Options]) -> Options:
         """The options as an instance of the dataclass that declares them."""
         return msgspec.convert(self.options, options)
 
@@ -77,13 +76,13 @@ class Saved(NamedTuple):
     arrays: Mapping[str, NDArray[Any]]
     retraining: frozenset[str] = frozenset()  # The keys of either that only retraining needs. `load` does without them.
 
-    def for_export(self) -> "Saved":
+    def for_export(self) -> Saved:
         """Leave out what only retraining needs, which can hold the training texts."""
         meta = {key: value for key, value in self.meta.items() if key not in self.retraining}
         return Saved(meta, {key: array for key, array in self.arrays.items() if key not in self.retraining})
 
 
-class Model(Protocol[A]):
+class Model[A](Protocol):
     """What a learner makes. It is never changed once made, and is safe to call from several threads."""
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[A]]: ...
@@ -102,7 +101,7 @@ class RuleModel(Protocol):
         """For each text, whether a rule fails on it by only one of its conditions."""
 
 
-class Learner(Protocol[A]):
+class Learner[A](Protocol):
     """An algorithm that makes models from examples. `tutee.testing.check_learner` checks one."""
 
     @property

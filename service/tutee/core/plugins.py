@@ -4,14 +4,12 @@ from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from operator import attrgetter
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 from tutee.core.errors import BadPlugin
 
-T = TypeVar("T")
 
-
-class Registry(Generic[T]):
+class Registry[T]:
     """The entry points of one group. A plug-in must have the attributes that are `required`."""
 
     def __init__(

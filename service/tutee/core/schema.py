@@ -55,7 +55,7 @@ class Schema:
     closed: bool = False  # Whether a labelling config fixes it, so that examples add nothing to it.
 
     @classmethod
-    def from_json(cls, fields: Json) -> "Schema":
+    def from_json(cls, fields: Json) -> Schema:
         return msgspec.convert(fields, cls)
 
     def to_json(self) -> Json:

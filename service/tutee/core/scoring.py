@@ -20,12 +20,12 @@ class Tally:
     one_answer: dict[str, bool] = field(default_factory=dict)  # By target: whether each side gave each text just one.
 
     @classmethod
-    def of(cls, gold: Iterable[Part], predicted: Iterable[Part]) -> "Tally":
+    def of(cls, gold: Iterable[Part], predicted: Iterable[Part]) -> Tally:
         gold, predicted = Counter(gold), Counter(predicted)
         return cls(_by_label(gold & predicted), _by_label(predicted), _by_label(gold))
 
     @classmethod
-    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
+    def total(cls, tallies: Iterable[Tally]) -> Tally:
         total = cls()
         for tally in tallies:
             total.true_positives.update(tally.true_positives)
@@ -36,7 +36,7 @@ class Tally:
                 total.one_answer[target] = one_answer and total.one_answer.get(target, True)
         return total
 
-    def among(self, labels: Container[str] | None) -> "Tally":
+    def among(self, labels: Container[str] | None) -> Tally:
         """The counts of these labels alone. None keeps all."""
         if labels is None:
             return self

@@ -24,7 +24,7 @@ class Settings:
     secret: str | None = field(default=None, repr=False)
 
     @classmethod
-    def load(cls) -> "Settings":
+    def load(cls) -> Settings:
         """Read the environment. Where that names no Label Studio, the one that tutee runs itself, if any."""
         home = home_folder()
         url, key = _address("LABEL_STUDIO_URL"), setting("LABEL_STUDIO_API_KEY")

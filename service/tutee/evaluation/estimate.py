@@ -62,7 +62,7 @@ class Estimate:
 
 
 def make_estimate(
-    trainer: "Trainer[Any]",
+    trainer: Trainer[Any],
     checks: Sequence[Example[Any]],
     guesses: Sequence[Any],
     learned: Iterable[Document],

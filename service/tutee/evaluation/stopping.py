@@ -50,7 +50,7 @@ class History:
     anchors: tuple[Snapshot, ...] = ()  # The ends of the last steps.
     paces: tuple[Pace, ...] = ()  # The last two.
 
-    def after(self, snapshot: Snapshot) -> "History":
+    def after(self, snapshot: Snapshot) -> History:
         """The history with this snapshot, if it ends a step. When many labels have been removed, it begins again."""
         count = len(snapshot.labels)
         if not self.anchors or count * _GROWTH < (last := len(self.anchors[-1].labels)) or not last:

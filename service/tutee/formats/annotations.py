@@ -7,10 +7,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Generic
+from typing import Any
 from zlib import crc32
 
-from tutee.core.data import A, Document, Json
+from tutee.core.data import Document, Json
 from tutee.core.errors import Unusable
 from tutee.core.kind import Editor
 from tutee.core.label_config import Control, Targets
@@ -36,7 +36,7 @@ class Annotation:
     imported: bool = False  # It came with its task, and nobody has saved it since.
 
     @classmethod
-    def from_json(cls, fields: Json) -> "Annotation":
+    def from_json(cls, fields: Json) -> Annotation:
         """Read an annotation from the API or from an export, which may lack any of the fields."""
         result, person, lead_time = fields.get("result"), fields.get("completed_by"), fields.get("lead_time")
         untouched = lead_time is None and not fields.get("updated_by")
@@ -56,7 +56,7 @@ class Annotation:
 
 
 @dataclass(frozen=True)
-class Answer(Generic[A]):
+class Answer[A]:
     """What an annotation says, with a notice for each region that had to be left out."""
 
     value: A
@@ -72,7 +72,7 @@ def chosen_annotation(annotations: Sequence[Annotation]) -> Annotation | None:
     return max((one for one in reversed(annotations) if not one.skipped), key=precedence, default=None)
 
 
-def read_annotation(
+def read_annotation[A](
     editor: Editor[A], targets: Targets, document: Document, annotation: Annotation, renames: Mapping[str, str]
 ) -> Answer[A]:
     """Read an annotation's value. `renames` takes labels' old names to their present ones. Raises Unusable."""

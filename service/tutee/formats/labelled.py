@@ -9,7 +9,7 @@ import msgspec
 
 from tutee.consensus.polls import Poll
 from tutee.consensus.reliability import fit
-from tutee.core.data import A, Corpus, Dispute, Document, Example, Json, Problem
+from tutee.core.data import Corpus, Dispute, Document, Example, Json, Problem
 from tutee.core.errors import Unusable
 from tutee.core.kind import Kind, PoolItem
 from tutee.core.label_config import Targets
@@ -23,7 +23,7 @@ from tutee.formats.shared import IN_DISPUTE, Decisions, known_without, last_word
 _BESIDE_LABELS = ("alternatives", "certainty", "disputed", "known_labels", "record")
 
 
-def corpus_of(
+def corpus_of[A](
     kind: Kind[A], rows: Sequence[Row], remarks: Callable[[Document, A], list[str]] | None = None
 ) -> Corpus[A]:
     """Read each labelled row as an example or a problem. `remarks` lists what needs a look in a usable one."""
@@ -93,7 +93,7 @@ def _disputes_in(fields: Json) -> tuple[Dispute, ...]:
     try:
         rows = [[one["label"], one["text"], one["place"]] for one in fields.get("disputed") or ()]
         return msgspec.convert(rows, tuple[Dispute, ...]) if rows else ()
-    except (TypeError, KeyError, msgspec.ValidationError):
+    except TypeError, KeyError, msgspec.ValidationError:
         return ()
 
 
@@ -122,12 +122,12 @@ def check_text(kind: Kind[Any], document: Document) -> None:
     kind.words(document)
 
 
-def write_examples(kind: Kind[A], path: Path, examples: Sequence[Example[A]]) -> None:
+def write_examples[A](kind: Kind[A], path: Path, examples: Sequence[Example[A]]) -> None:
     """Write JSON Lines that read back as the same examples."""
     write_json_lines(path, (_example_row(kind, example) for example in examples))
 
 
-def _example_row(kind: Kind[A], example: Example[A]) -> Json:
+def _example_row[A](kind: Kind[A], example: Example[A]) -> Json:
     document = example.document
     row: Json = {"id": document.id, "text": document.text}
     if document.tokens is not None:

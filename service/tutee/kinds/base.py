@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from tutee.core.data import A, Corpus, Document, Evidence, Example, Json, Part, Prediction
+from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Kind, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources, Saved
@@ -20,7 +20,7 @@ from tutee.text.tokens import letters_key
 Recorder = Callable[[Document, Prediction[Any]], Json]  # The fields that a row has beside those of `Kind.to_row`.
 
 
-class BaseKind(Kind[A]):
+class BaseKind[A](Kind[A]):
     """A kind overrides what it can do better. Nothing outside a kind's folder branches on its name."""
 
     default_learner: str

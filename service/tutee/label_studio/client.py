@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any, TypeVar, Unpack, cast
+from typing import Any, Unpack, cast
 
 import httpx
 import label_studio_sdk
@@ -28,8 +28,6 @@ from tutee.label_studio.protocol import (
     Webhook,
     timestamp,
 )
-
-T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 45
 _IMPORT_SECONDS = 600
@@ -192,7 +190,7 @@ class Client(TaskReader):
             if error.status != 404:
                 raise
 
-    def _authorised(self, request: Callable[[], T]) -> T:
+    def _authorised[T](self, request: Callable[[], T]) -> T:
         """Make a request, and again with a new access token if it is refused: the server's clock may be ahead."""
         try:
             return request()
@@ -216,7 +214,7 @@ class Client(TaskReader):
             raise refusal(self._url, 404, "", "") from None
 
 
-def _when_admitted(request: Callable[[], T], deadline: float) -> T:
+def _when_admitted[T](request: Callable[[], T], deadline: float) -> T:
     """Repeat a request for as long as a rate limit turns it away."""
     while True:
         try:

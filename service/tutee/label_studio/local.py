@@ -68,7 +68,7 @@ def install() -> Path:
     with FileLock(f"{folder}.lock"):
         if not (done.exists() and python.exists()):
             log.warning("Installing Label Studio %s, once.", VERSION)
-            _uv("venv", "--clear", "--python", sys.executable if sys.version_info < (3, 14) else _PYTHONS, folder)
+            _uv("venv", "--clear", "--python", _PYTHONS, folder)
             _uv("pip", "install", "--python", python, f"label-studio=={VERSION}")
             done.touch()
     return python

@@ -25,7 +25,7 @@ class Component:
             Doc.set_extension("tutee", default=None)
 
     @cached_property
-    def _model(self) -> "tutee.Model":
+    def _model(self) -> tutee.Model:
         """The model. It loads on first use, since a saved pipeline has its own copy in place of its config's file.
 
         spaCy looks for an attribute called `model` while it builds a pipeline, which would load it too soon.
@@ -52,7 +52,7 @@ class Component:
     def to_disk(self, path: Path, **options: Any) -> None:
         self._model.save(path / "model.tutee")
 
-    def from_disk(self, path: Path, **options: Any) -> "Component":
+    def from_disk(self, path: Path, **options: Any) -> Component:
         self._model = tutee.load(path / "model.tutee")
         return self
 

@@ -30,7 +30,7 @@ def record(store: Store, project_id: int | None, what: str) -> None:
         add_entry(db, actor.get() or _local_user(), project_id, what)
 
 
-def recorded(action: Action[P]) -> Action[P]:
+def recorded[**P](action: Action[P]) -> Action[P]:
     """Have an action on a project record the sentence that it returns."""
 
     @wraps(action)
@@ -52,6 +52,6 @@ def read_log(store: Store, project_id: int | None, count: int = 100) -> list[Log
 def _local_user() -> str:
     try:
         user = getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         user = str(os.getuid())
     return f"{user} on {socket.gethostname()}"

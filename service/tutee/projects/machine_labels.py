@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     partner: str | None
 
     @classmethod
-    def of(cls, project: Project) -> "Inputs":
+    def of(cls, project: Project) -> Inputs:
         return cls(project.revision, project.characters, project.partner)
 
 

@@ -29,7 +29,7 @@ class CheckPrediction:
     cells: dict[str, list[Entry]]
 
     @classmethod
-    def of(cls, kind: BaseKind[Any], document: Document, prediction: Prediction[Any]) -> "CheckPrediction":
+    def of(cls, kind: BaseKind[Any], document: Document, prediction: Prediction[Any]) -> CheckPrediction:
         cells = kind.to_cells(document, prediction)
         return cls(
             digest(document),

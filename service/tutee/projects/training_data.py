@@ -22,7 +22,7 @@ class TrainingData:
     labels: list[Example[Any]]  # Of the tasks that are labelled in Label Studio, oldest first.
 
     @classmethod
-    def load(cls, db: Transaction, context: ProjectContext) -> "TrainingData":
+    def load(cls, db: Transaction, context: ProjectContext) -> TrainingData:
         labels, gold = load_labels(db, context), load_gold(db, context)
         given, machine = (load_extras(db, context, labels, source) for source in (Source.GIVEN, Source.MACHINE))
         return cls(context.kind, *(without_gold(examples, gold) for examples in (given, machine, labels)))
@@ -35,12 +35,12 @@ class TrainingData:
     def training_set(self) -> TrainingSet:
         return TrainingSet.of(self.kind, [*self.given, *self.labels], self.machine)
 
-    def without(self, examples: Iterable[Example[Any]]) -> "TrainingData":
+    def without(self, examples: Iterable[Example[Any]]) -> TrainingData:
         gone = {example.document for example in examples}
         sources = (self.given, self.machine, self.labels)
         return TrainingData(self.kind, *([one for one in source if one.document not in gone] for source in sources))
 
-    def within(self, learned: TrainingSet) -> "TrainingData":
+    def within(self, learned: TrainingSet) -> TrainingData:
         """The examples that a model learned, as far as they are still here and unchanged."""
 
         def kept(examples: list[Example[Any]], by_machine: bool) -> list[Example[Any]]:

@@ -45,7 +45,7 @@ class Auto:
         scores: list[float] = []
         for start in range(0, len(documents), _AT_ONCE):
             some = documents[start : start + _AT_ONCE]
-            scores += map(self._acquisition.of, some, self._context.model.predict(some))
+            scores += map(self._acquisition.of, some, self._context.model.predict(some), strict=True)
         return -np.array(scores, np.float64) - _TIE_BREAK * random_keys(documents, self._context.trainer.resources.seed)
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:

@@ -11,11 +11,10 @@ less than nothing from a much weaker one.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic
 
 import numpy as np
 
-from tutee.core.data import A, Document, Example, Prediction
+from tutee.core.data import Document, Example, Prediction
 from tutee.core.learner import Model
 from tutee.core.scoring import Tally
 from tutee.kinds.base import BaseKind
@@ -24,11 +23,11 @@ from tutee.semisupervised.settings import CotrainingSettings
 from tutee.training.predicting import predict_each
 from tutee.training.trainer import Trainer
 
-Guesses = Sequence[Sequence[Prediction[A]]]  # For each learner, for each text.
+type Guesses[A] = Sequence[Sequence[Prediction[A]]]  # For each learner, for each text.
 
 
 @dataclass(frozen=True)
-class State(Generic[A]):
+class State[A]:
     """After so many rounds: each learner's model, and the machine labels that it has been taught."""
 
     round: int
@@ -37,7 +36,7 @@ class State(Generic[A]):
 
 
 @dataclass(frozen=True)
-class Cotraining(Generic[A]):
+class Cotraining[A]:
     """The steps of a run, each from one `State` to the next."""
 
     trainers: Sequence[Trainer[A]]  # One or two. The first is the one whose model is wanted.
@@ -90,13 +89,13 @@ def drawn(pool: int, cache: int, rounds_done: int) -> list[int]:
     return [(rounds_done * size + offset) % pool for offset in range(size)]
 
 
-def guess(kind: BaseKind[A], model: Model[A], documents: Sequence[Document]) -> list[Prediction[A]]:
+def guess[A](kind: BaseKind[A], model: Model[A], documents: Sequence[Document]) -> list[Prediction[A]]:
     """Predict each text. One with no answer gets a certainty of 0."""
     outcomes = predict_each(kind, model, documents)
     return [one if isinstance(one, Prediction) and one.value is not None else Prediction(None, 0.0) for one in outcomes]
 
 
-def agreements(kind: BaseKind[A], documents: Sequence[Document], guesses: Guesses[A]) -> list[float]:
+def agreements[A](kind: BaseKind[A], documents: Sequence[Document], guesses: Guesses[A]) -> list[float]:
     """For each text, the F1 in 0-1 between the learners' labels. Two empty labels agree; two missing ones do not."""
 
     def between(document: Document, one: A | None, other: A | None) -> float:

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from tutee.core.data import Document
 from tutee.training.predicting import fault_of
 from tutee.training.trainer import Trainer
-
-T = TypeVar("T")
 
 
 def teachable(
@@ -43,5 +41,5 @@ def teachable(
     return pool
 
 
-def shuffled(things: Sequence[T], seed: int) -> list[T]:
+def shuffled[T](things: Sequence[T], seed: int) -> list[T]:
     return Random(seed).sample(things, len(things))

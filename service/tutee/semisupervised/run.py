@@ -7,10 +7,10 @@ from dataclasses import asdict
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
-from tutee.core.data import A, Document, Example
+from tutee.core.data import Document, Example
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Model
 from tutee.formats.text import replacing
@@ -27,7 +27,7 @@ class Point(NamedTuple):
     score: float | None  # Its score on the development examples, in the rounds that are scored.
 
 
-class Run(Generic[A]):
+class Run[A]:
     def __init__(
         self, cotraining: Cotraining[A], pool: Sequence[Document], dev: Sequence[Example[A]] = (), score_every: int = 1
     ) -> None:
@@ -77,7 +77,7 @@ class Run(Generic[A]):
                     return False
                 state = load_state(self._cotraining.kind, self._pool, archive.read("state.zip"))
                 kept = load_model(archive.read("kept.model"))[1]
-        except (BadZipFile, KeyError, ValueError, TuteeError):
+        except BadZipFile, KeyError, ValueError, TuteeError:
             return False
         self._state, self._kept, self.curve = state, kept, [Point(*point) for point in saved["curve"]]
         return True

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 from zipfile import ZipFile
 
-from tutee.core.data import A, Document
+from tutee.core.data import Document
 from tutee.core.kind import Kind
 from tutee.core.learner import Model
 from tutee.semisupervised.cotraining import Cotraining, State
@@ -15,7 +15,7 @@ from tutee.training.model_file import dump_model, load_model
 _MANIFEST = "state.json"
 
 
-def dump_state(cotraining: Cotraining[A], pool: Sequence[Document], state: State[A]) -> bytes:
+def dump_state[A](cotraining: Cotraining[A], pool: Sequence[Document], state: State[A]) -> bytes:
     places = {document: at for at, document in enumerate(pool)}
     to_row = cotraining.kind.to_row
     taught = [[(places[text], to_row(text, value)) for text, value in own.items()] for own in state.taught]
@@ -27,7 +27,7 @@ def dump_state(cotraining: Cotraining[A], pool: Sequence[Document], state: State
     return data.getvalue()
 
 
-def load_state(kind: Kind[A], pool: Sequence[Document], data: bytes) -> State[A]:
+def load_state[A](kind: Kind[A], pool: Sequence[Document], data: bytes) -> State[A]:
     with ZipFile(io.BytesIO(data)) as archive:
         saved = json.loads(archive.read(_MANIFEST))
     taught = [{pool[at]: kind.from_row(pool[at], row) for at, row in own} for own in saved["taught"]]

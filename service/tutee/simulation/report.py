@@ -89,7 +89,7 @@ def tables(curves: Mapping[str, Curve], metric: str) -> list[Table]:
     ]
 
 
-def figure(curves: Mapping[str, Curve], metric: str) -> "Figure":
+def figure(curves: Mapping[str, Curve], metric: str) -> Figure:
     """The curves with their intervals, in a panel for each measure of cost."""
     from matplotlib.figure import Figure
 

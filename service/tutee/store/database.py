@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import (
@@ -42,7 +42,6 @@ _PRAGMAS = """
     PRAGMA secure_delete = ON;
 """
 
-T = TypeVar("T")
 Transaction = Session  # Outside the store, only ever passed on to the store's functions.
 
 
@@ -148,7 +147,7 @@ def count_rows(db: Transaction, *conditions: ColumnElement[bool]) -> int:
     return db.scalars(select(func.count()).where(*conditions)).one()
 
 
-def in_chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+def in_chunks[T](items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
     """Cut a list into pieces, since databases limit the parameters of one statement."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
@@ -156,7 +155,7 @@ def in_chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
 def _engine(address: str) -> Engine:
     try:
         url = make_url(address)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url and url.get_backend_name() in ("postgresql", "postgres"):
         url = url.set(drivername="postgresql+psycopg")

@@ -4,7 +4,7 @@ They hold only what can be worked out again. So a document of another version re
 What a person decided belongs in a table.
 """
 
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 import msgspec
 from sqlalchemy import delete, select
@@ -20,16 +20,13 @@ class StateDocument(Protocol):
     VERSION: ClassVar[int]
 
 
-D = TypeVar("D", bound=StateDocument)
-
-
-def read_state(db: Transaction, project_id: int, type_: type[D], key: str = "") -> D | None:
+def read_state[D: StateDocument](db: Transaction, project_id: int, type_: type[D], key: str = "") -> D | None:
     """The stored document of a type. `key` tells several of one type apart."""
     note = db.get(Note, (project_id, _name(type_, key)))
     return msgspec.convert(note.value, type_, str_keys=True) if note and note.version == type_.VERSION else None
 
 
-def read_attachment(db: Transaction, project_id: int, type_: type[D], key: str = "") -> bytes | None:
+def read_attachment[D: StateDocument](db: Transaction, project_id: int, type_: type[D], key: str = "") -> bytes | None:
     """The bytes that were written with a document."""
     return db.scalar(select(Note.data).where(Note.project_id == project_id, Note.name == _name(type_, key)))
 
@@ -41,7 +38,7 @@ def write_state(
     db.merge(Note(project_id=project_id, name=name, version=document.VERSION, value=value, data=attachment))
 
 
-def delete_state(db: Transaction, project_id: int, type_: type[D], key: str = "") -> None:
+def delete_state[D: StateDocument](db: Transaction, project_id: int, type_: type[D], key: str = "") -> None:
     """Delete the document with a key, or else every document of the type."""
     name = _name(type_, key)
     of_type = (Note.name == name) | Note.name.startswith(f"{name}:", autoescape=True)

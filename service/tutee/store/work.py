@@ -39,7 +39,7 @@ class Job(NamedTuple):
     part: int = 0
 
     @classmethod
-    def of(cls, work: Work) -> "Job":
+    def of(cls, work: Work) -> Job:
         return cls(work.project_id, work.job, work.part)
 
     @property

@@ -18,7 +18,7 @@ import msgspec
 import numpy as np
 
 from tutee.core.config import TrainingConfig
-from tutee.core.data import A, Json
+from tutee.core.data import Json
 from tutee.core.errors import BadModel, TuteeError
 from tutee.core.learner import Model, Saved
 from tutee.encoders.pretrained import check_probe, preload_encoder, probe
@@ -34,7 +34,7 @@ _PROBE = "probe.npy"
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
 
 
-def dump_model(trainer: Trainer[A], model: Model[A], for_export: bool = False) -> bytes:
+def dump_model[A](trainer: Trainer[A], model: Model[A], for_export: bool = False) -> bytes:
     """A model as bytes, which are always the same for it. An export leaves out what only retraining needs."""
     saved = model.save().for_export() if for_export else model.save()
     manifest = {"format": FORMAT, "config": trainer.config.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
@@ -71,7 +71,7 @@ def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[
     return trainer, model
 
 
-def write_model(path: Path, trainer: Trainer[A], model: Model[A], info: ModelInfo) -> None:
+def write_model[A](path: Path, trainer: Trainer[A], model: Model[A], info: ModelInfo) -> None:
     """Write a model file for a user to keep."""
     data = io.BytesIO(dump_model(trainer, model, for_export=True))
     with ZipFile(data, "a") as archive:

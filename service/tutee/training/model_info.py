@@ -29,7 +29,7 @@ class ModelInfo:
     checks: int | None = None
 
     @classmethod
-    def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]], at: float | None = None) -> "ModelInfo":
+    def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]], at: float | None = None) -> ModelInfo:
         """Describe a model that was trained on `examples`, at a time that by default is now."""
         config, kind = trainer.config, trainer.kind
         seen = {part.label for example in examples for part in kind.parts(example.document, example.value)}

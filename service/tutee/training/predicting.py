@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tutee.core.data import A, Document, Json, Prediction
+from tutee.core.data import Document, Json, Prediction
 from tutee.core.errors import Unusable
 from tutee.core.kind import Kind
 from tutee.core.learner import Model
@@ -14,7 +14,7 @@ from tutee.text.batches import batches
 _CHARACTERS_AT_ONCE = 100_000  # Bounds the word vectors in memory.
 
 
-def predict_each(
+def predict_each[A](
     kind: BaseKind[A], model: Model[A], documents: Sequence[Document]
 ) -> Iterator[Prediction[A] | Unusable]:
     """For each text in turn, its prediction or why it has none."""
@@ -26,7 +26,7 @@ def predict_each(
         yield from (fault or next(predictions) for fault in faults)
 
 
-def fault_of(kind: Kind[A], document: Document) -> Unusable | None:
+def fault_of[A](kind: Kind[A], document: Document) -> Unusable | None:
     """Why a model cannot be given this text, or None if it can."""
     try:
         check_text(kind, document)
@@ -35,7 +35,7 @@ def fault_of(kind: Kind[A], document: Document) -> Unusable | None:
     return None
 
 
-def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Unusable, recorder: Recorder) -> Json:
+def predicted_row[A](kind: Kind[A], document: Document, outcome: Prediction[A] | Unusable, recorder: Recorder) -> Json:
     """A text's outcome as a row of JSON Lines."""
     row = {"id": document.id, "text": document.text}
     if isinstance(outcome, Unusable):
@@ -48,7 +48,7 @@ def predicted_row(kind: Kind[A], document: Document, outcome: Prediction[A] | Un
     )
 
 
-def explained_parts(kind: BaseKind[A], document: Document, prediction: Prediction[A]) -> list[Json]:
+def explained_parts[A](kind: BaseKind[A], document: Document, prediction: Prediction[A]) -> list[Json]:
     """Each part of a prediction, with its certainty and its reason."""
     return [
         {"label": part.label, "text": kind.describe(document, part), "certainty": float(certainty), "reason": reason}

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from tutee.core.config import TrainingConfig
-from tutee.core.data import A, Document, Example, Problem
+from tutee.core.data import Document, Example, Problem
 from tutee.core.learner import Learner, Model, Progress, Resources, SentenceEncoder
 from tutee.core.matrix_threads import one_matrix_thread
 from tutee.core.options import options_of
@@ -28,7 +28,7 @@ class HasLimits(Protocol):
 
 
 @dataclass(frozen=True)
-class Trainer(Generic[A]):
+class Trainer[A]:
     """A learner with its kind and its resources."""
 
     config: TrainingConfig  # With the learner and the encoder settled.
@@ -95,7 +95,7 @@ def make_trainer(
     return trainer_for(replace(config, learner=learner_name), kind, find_learner(kind, learner_name), sample, examples)
 
 
-def trainer_for(
+def trainer_for[A](
     config: TrainingConfig,
     kind: BaseKind[A],
     learner: Learner[A],

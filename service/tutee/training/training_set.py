@@ -41,13 +41,13 @@ class TrainingSet:
     @classmethod
     def of(
         cls, kind: BaseKind[Any], labels: Iterable[Example[Any]], machine: Iterable[Example[Any]] = ()
-    ) -> "TrainingSet":
+    ) -> TrainingSet:
         """The training set of `labels` and of co-training's `machine` labels."""
         fingerprints = {fingerprint(kind, example) for example in labels}
         return cls(frozenset(fingerprints | {fingerprint(kind, example, by_machine=True) for example in machine}))
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "TrainingSet":
+    def from_bytes(cls, data: bytes) -> TrainingSet:
         rows = np.frombuffer(data, "<u4").reshape(-1, 3).tolist()
         return cls(frozenset(Fingerprint(text, label, bool(by_machine)) for text, label, by_machine in rows))
 
@@ -58,7 +58,7 @@ class TrainingSet:
         """Whether it holds this text or a copy of it, with any label."""
         return copy_key(document) in self._texts
 
-    def builds_on(self, earlier: "TrainingSet") -> bool:
+    def builds_on(self, earlier: TrainingSet) -> bool:
         """Whether a model of the `earlier` set has learned nothing that has since been taken back.
 
         A machine label that gives way to a person's does not count, unless all of the machine's are gone.

@@ -101,7 +101,7 @@ class _Process:
         return None
 
 
-def _stop(child: "subprocess.Popen[bytes]", owner: int) -> None:
+def _stop(child: subprocess.Popen[bytes], owner: int) -> None:
     if os.getpid() == owner:
         child.kill()
         child.communicate()

@@ -7,7 +7,7 @@ An atom is a `str`. Conjunctions and lists are flat, so their length costs no de
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 AND, LIST, OPEN_LIST = ",", "[]", "[|]"
 
@@ -22,7 +22,7 @@ class Number:
     text: str  # In one spelling for each value. Not a Python number, since 1 and 1.0 are different terms.
 
     @classmethod
-    def of(cls, value: float) -> "Number":
+    def of(cls, value: float) -> Number:
         digits, mark, exponent = repr(value).partition("e")
         return cls(f"{digits}.0e{exponent}" if mark and "." not in digits else repr(value))
 
@@ -34,11 +34,11 @@ class String:
 
 class Compound(NamedTuple):
     name: str
-    args: "tuple[Term, ...]"
+    args: tuple[Term, ...]
 
 
-Term: TypeAlias = str | Var | Number | String | Compound
-Constant: TypeAlias = str | Number | String
+type Term = str | Var | Number | String | Compound
+type Constant = str | Number | String
 
 ANONYMOUS = Var("_")  # Each occurrence is a variable of its own.
 EMPTY_LIST = Compound(LIST, ())

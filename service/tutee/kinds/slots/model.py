@@ -32,8 +32,8 @@ class TemplateModel:
     shapes: Mapping[str, SlotShape]
     resources: Resources
     spans: Model[Slots] | None
-    relations: "RelationModel | None" = None
-    questions: "tuple[QuestionModel, ...]" = ()
+    relations: RelationModel | None = None
+    questions: tuple[QuestionModel, ...] = ()
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
         marked = self.spans.predict(documents) if self.spans else [_NO_SPANS] * len(documents)
@@ -41,11 +41,11 @@ class TemplateModel:
             return marked
         spans = list(map(_span_certainties, marked))
         found = self.relations.predict(documents, spans) if self.relations else [None] * len(documents)
-        return list(map(self._joined, marked, spans, found, self._replies(documents, spans)))
+        return list(map(self._joined, marked, spans, found, self._replies(documents, spans), strict=True))
 
     def _replies(
         self, documents: Sequence[Document], spans: Sequence[Mapping[Span, float]]
-    ) -> "list[dict[Asked, Reply]]":
+    ) -> list[dict[Asked, Reply]]:
         from tutee.kinds.slots.classifiers.features import span_features, text_features
 
         replies: list[dict[Asked, Reply]] = [{} for _ in documents]
@@ -66,8 +66,8 @@ class TemplateModel:
         self,
         marked: Prediction[Slots],
         spans: Mapping[Span, float],
-        found: "Found | None",
-        replies: "dict[Asked, Reply]",
+        found: Found | None,
+        replies: dict[Asked, Reply],
     ) -> Prediction[Slots]:
         answers = {asked: tuple(reply.answers) for asked, reply in replies.items()}
         hidden = self._hide_unasked(answers)

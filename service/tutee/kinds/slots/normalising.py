@@ -72,7 +72,7 @@ def _fields(text: str, day_first: bool = False) -> dict[str, int]:
     try:
         with warnings.catch_warnings(action="ignore"):
             one, other = (parse(text, default=default, dayfirst=day_first, ignoretz=True) for default in _DEFAULTS)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return {}
     names = ("year", "month", "day", "hour", "minute")
     return {name: getattr(one, name) for name in names if getattr(one, name) == getattr(other, name)}

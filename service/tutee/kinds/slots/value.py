@@ -97,7 +97,7 @@ class Slots:
         """1 if its ends are neighbours among the spans."""
         return abs(bisect_left(self.spans, relation.source) - bisect_left(self.spans, relation.target))
 
-    def within(self, known_labels: Collection[str]) -> "Slots":
+    def within(self, known_labels: Collection[str]) -> Slots:
         """The value with a blank read as unknown wherever none of the target's labels is known."""
 
         def is_known(prefix: str) -> bool:
@@ -107,7 +107,7 @@ class Slots:
         relations = self.relations if self.relations or is_known(relation_label("")) else None
         return replace(self, choices=choices, relations=relations)
 
-    def renamed(self, names: Mapping[str, str]) -> "Slots":
+    def renamed(self, names: Mapping[str, str]) -> Slots:
         """The value with the parts' labels that are keys of `names` renamed."""
 
         def new(name: str, prefix: str = "") -> str:

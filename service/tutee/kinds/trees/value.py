@@ -35,7 +35,7 @@ class Node(NamedTuple):
     end: int
     label: str
     functions: tuple[str, ...]
-    children: tuple["Node | int", ...]
+    children: tuple[Node | int, ...]
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,7 @@ class Tree:
     tags: tuple[str, ...] | None = None  # One for each word. Trees drawn in Label Studio have none.
 
     @classmethod
-    def from_spans(
-        cls, words: Sequence[str], spans: Iterable[Constituent], tags: Sequence[str] | None = None
-    ) -> "Tree":
+    def from_spans(cls, words: Sequence[str], spans: Iterable[Constituent], tags: Sequence[str] | None = None) -> Tree:
         """Nest spans given in any order; of equal spans the later is the parent. Raises Unusable if not a tree."""
         tree = cls(
             tuple(words),
@@ -91,7 +89,7 @@ class Tree:
     def parts(self) -> list[Part]:
         return [constituent.part for constituent in self.constituents]
 
-    def without_tags(self) -> "Tree":
+    def without_tags(self) -> Tree:
         """The tree as Label Studio would hold it, with neither part-of-speech nor function tags."""
         return Tree(self.words, tuple([Constituent(*constituent[:3]) for constituent in self.constituents]))
 

@@ -63,11 +63,11 @@ class Draft:
     def project(self) -> Project:
         return self.context.project
 
-    def with_examples(self, examples: Sequence[Example[Any]]) -> "Draft":
+    def with_examples(self, examples: Sequence[Example[Any]]) -> Draft:
         """The same with a head start, whose file cannot be read before the project's kind is known."""
         return replace(self, update=replace(self.update, examples=examples))
 
-    def with_gold(self, examples: Sequence[Example[Any]] | None) -> "Draft":
+    def with_gold(self, examples: Sequence[Example[Any]] | None) -> Draft:
         """The same with a gold file's examples to estimate on. None goes back to the check tasks."""
         return replace(self, update=replace(self.update, gold=[] if examples is None else checked_gold(examples)))
 

@@ -42,7 +42,7 @@ def next_time(schedule: str, time_zone: str, after: float) -> float:
     """
     try:
         zone = ZoneInfo(time_zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise TuteeError(f"There is no time zone {time_zone!r}. Use a name such as Europe/Paris or UTC.") from None
     try:
         if len(schedule.split()) != 5:

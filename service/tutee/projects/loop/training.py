@@ -74,7 +74,7 @@ def train_if_due(job: JobContext) -> str | None:
     try:
         with job.stage("train"):
             return _train(job, context)
-    except (LeaseLost, StoreError):
+    except LeaseLost, StoreError:
         raise
     except Exception as error:
         _record_failure(job, context, error)

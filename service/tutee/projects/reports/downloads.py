@@ -127,7 +127,7 @@ def _make(runtime: Runtime, project_id: int, download_id: int, progress: Progres
             with runtime.store.session() as db:
                 downloads.set_file(db, download_id, path.read_bytes(), notes)
         return f"exported {download.file_name}"
-    except (LeaseLost, StoreError):
+    except LeaseLost, StoreError:
         raise
     except Exception as error:  # Another try would fail in the same way, and someone is waiting.
         expected = isinstance(error, TuteeError)

@@ -104,7 +104,7 @@ class Names:
         }
 
     @classmethod
-    def from_json(cls, saved: SavedNames) -> "Names":
+    def from_json(cls, saved: SavedNames) -> Names:
         values: list[Constant] = [value if isinstance(value, str) else String(*value) for value in saved["values"]]
         aliases = [Alias(key, cast(Constant, read_term(text)), how) for key, text, how in saved["aliases"]]
         return cls(values, aliases, saved["columns"])

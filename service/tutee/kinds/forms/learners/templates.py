@@ -44,7 +44,7 @@ class Goal(NamedTuple):
     template: Term
     variables: list[Var]
     constants: list[Match]
-    bodies: "list[list[Goal]]"
+    bodies: list[list[Goal]]
 
 
 class Pair(NamedTuple):
@@ -61,7 +61,7 @@ class Holes(NamedTuple):
     bodies: int
 
     @classmethod
-    def of(cls, template: Term) -> "Holes":
+    def of(cls, template: Term) -> Holes:
         found = Counter(subterms(template))
         return cls(found[VARIABLE], found[CONSTANT], found[BODY] + found[ITEMS])
 

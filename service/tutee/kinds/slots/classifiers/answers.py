@@ -54,7 +54,7 @@ class Labelled(NamedTuple):
     chosen: NDArray[np.bool_]
     known: NDArray[np.bool_]  # Whether the annotator could choose the answer.
 
-    def rows(self, index: Indices) -> "Labelled":
+    def rows(self, index: Indices) -> Labelled:
         return Labelled(self.features.rows(index), self.weights[index], self.chosen[index], self.known[index])
 
 
@@ -76,7 +76,7 @@ class AnswerClassifier:
     calibration: Floats  # The slope and the threshold.
 
     @classmethod
-    def load(cls, arrays: Mapping[str, NDArray[Any]], prefix: str) -> "AnswerClassifier":
+    def load(cls, arrays: Mapping[str, NDArray[Any]], prefix: str) -> AnswerClassifier:
         return cls(*(arrays[prefix + field.name] for field in fields(cls)))
 
     def save(self, prefix: str) -> dict[str, NDArray[Any]]:

@@ -31,7 +31,7 @@ class Features(NamedTuple):
     vectors: Floats  # Of length 1 or 0. There are no columns without an encoder.
     grams: Sparse  # (rows, BUCKETS), of ones.
 
-    def rows(self, index: Indices) -> "Features":
+    def rows(self, index: Indices) -> Features:
         return Features(self.vectors[index], self.grams[index])
 
 

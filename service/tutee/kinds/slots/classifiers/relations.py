@@ -64,7 +64,7 @@ class RelationModel:
     encoder: Encoder | None
 
     @classmethod
-    def load(cls, meta: Json, arrays: Mapping[str, NDArray[Any]], encoder: Encoder | None) -> "RelationModel":
+    def load(cls, meta: Json, arrays: Mapping[str, NDArray[Any]], encoder: Encoder | None) -> RelationModel:
         classifiers = tuple(
             PairClassifier(
                 (left, right),
@@ -102,7 +102,7 @@ class RelationModel:
                 for row, output in np.argwhere(given).tolist():
                     relation = classifier.outputs[output].between(pairs.spans[left[row]], pairs.spans[right[row]])
                     found[owners[row]][relation] = float(joint[row, output])
-        return list(map(Found, found, certainties.tolist()))
+        return list(map(Found, found, certainties.tolist(), strict=True))
 
 
 def fit_relations(types: Sequence[str], examples: Sequence[Example[Slots]], encoder: Encoder | None) -> RelationModel:

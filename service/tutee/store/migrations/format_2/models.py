@@ -112,5 +112,5 @@ def _learner_of(model_file: bytes) -> str | None:
     try:
         with ZipFile(io.BytesIO(model_file)) as archive:
             return str(json.loads(archive.read("model.json"))["recipe"]["learner"])
-    except (BadZipFile, zlib.error, KeyError, ValueError, RuntimeError):  # The first round drops a damaged model.
+    except BadZipFile, zlib.error, KeyError, ValueError, RuntimeError:  # The first round drops a damaged model.
         return None

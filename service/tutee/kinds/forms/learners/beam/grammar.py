@@ -23,7 +23,7 @@ class Grammar:
     single: Sequence[bool]  # For the root and then each template: whether its bodies always had one goal.
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Grammar":
+    def of(cls, pairs: Sequence[Pair]) -> Grammar:
         goals = [goal for pair in pairs for goal in all_goals(pair.goals)]
         counts = Counter(goal.template for goal in goals)
         templates = [template for template, _ in counts.most_common()]

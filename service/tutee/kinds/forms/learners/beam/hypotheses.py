@@ -44,7 +44,7 @@ class Hypothesis:
     def ingredients(self) -> set[tuple[int, Constant | int]]:
         return {step for step in self.outline if step[0] != VARIABLE_STEP}
 
-    def same_form(self, other: "Hypothesis") -> bool:
+    def same_form(self, other: Hypothesis) -> bool:
         if self.ingredients != other.ingredients or len(self.steps) != len(other.steps):
             return False
         return self.outline == other.outline or equivalent(self.form, other.form)
@@ -54,7 +54,9 @@ def merge(
     derivations: Sequence[tuple[list[Step], Features]], question: Question, featuriser: Featuriser
 ) -> list[Hypothesis]:
     """Take a softmax over the reranked derivations, and add up those of equivalent forms."""
-    ranked = sorted(((sum(map(mul, features, WEIGHTS)), steps) for steps, features in derivations), reverse=True)
+    ranked = sorted(
+        ((sum(map(mul, features, WEIGHTS, strict=True)), steps) for steps, features in derivations), reverse=True
+    )
     weights = [math.exp(score - ranked[0][0]) for score, _ in ranked]
     hypotheses: list[Hypothesis] = []
     for weight, (_, steps) in zip(weights, ranked, strict=True):

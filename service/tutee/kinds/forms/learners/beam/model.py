@@ -125,7 +125,7 @@ class BeamModel:
         return Saved(dict(meta), {"keys": self.keys, **halved, **featuriser.pca._asdict(), **priors})
 
     @classmethod
-    def load(cls, saved: Saved, resources: Resources) -> "BeamModel":
+    def load(cls, saved: Saved, resources: Resources) -> BeamModel:
         meta, arrays = cast(_Meta, saved.meta), saved.arrays
         if meta["features"] != SIGNATURE:
             raise BadModel("This model has the features of a later version of tutee. Upgrade tutee.")

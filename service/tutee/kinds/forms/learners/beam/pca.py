@@ -18,7 +18,7 @@ class Pca(NamedTuple):
     directions: Floats  # (encoder's width, dimensions)
 
     @classmethod
-    def of(cls, vectors: NDArray[np.int8], rng: np.random.Generator) -> "Pca":
+    def of(cls, vectors: NDArray[np.int8], rng: np.random.Generator) -> Pca:
         """Find the leading components by a randomised SVD, half whitened and scaled to about unit length."""
         sample = vectors[rng.permutation(len(vectors))[:_SAMPLE]].astype(np.float32)
         mean = sample.mean(axis=0) if sample.size else np.zeros(sample.shape[1], np.float32)

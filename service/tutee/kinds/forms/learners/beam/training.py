@@ -51,7 +51,7 @@ def train(examples: Sequence[Example[Term]], resources: Resources) -> BeamModel:
     meant = meanings(phrases, resources.encoder) if resources.encoder else np.zeros((len(phrases), 0), np.float32)
     lexicon = Lexicon(count_senses(entry for own in entries for entry in own), names)
     pca = Pca.of(np.concatenate(encoded), rng)
-    sums = sum(map(partial(_anchor_sums, grammar, pca), pairs, anchors, encoded))
+    sums = sum(map(partial(_anchor_sums, grammar, pca), pairs, anchors, encoded, strict=True))
     featuriser = Featuriser(grammar, lexicon, pca, Priors(grammar, meant, np.asarray(sums)), *_copying(pairs))
     derivations, masked = [], []
     for pair, found, own, vectors in zip(pairs, anchors, entries, encoded, strict=True):

@@ -37,7 +37,7 @@ class Template(NamedTuple):
     shape: str  # How many holes it has for variables, constants and goals: all that rules know of its like.
 
     @classmethod
-    def of(cls, term: Term) -> "Template":
+    def of(cls, term: Term) -> Template:
         variables, constants, bodies = Holes.of(term)
         slots = tuple([hole(symbol_of(term), index) for index in range(constants)])
         return cls(term, symbol_of(term), variables, slots, bodies, f"holes({variables},{constants},{bodies})")
@@ -79,7 +79,7 @@ class Lexicon:
         }
 
     @classmethod
-    def from_json(cls, saved: SavedLexicon) -> "Lexicon":
+    def from_json(cls, saved: SavedLexicon) -> Lexicon:
         return cls(
             {text: Template.of(read_term(text)) for text in saved["templates"]},
             {tuple(phrase): [Meaning(*meaning) for meaning in meanings] for phrase, meanings in saved["phrases"]},
@@ -103,7 +103,7 @@ class _Sentence(NamedTuple):
     taken: set[int]  # The words that goals have so far.
 
     @classmethod
-    def of(cls, pair: Pair, anchors: Anchors) -> "_Sentence":
+    def of(cls, pair: Pair, anchors: Anchors) -> _Sentence:
         goals = list(all_goals(pair.goals))
         taken = covered(match for goal in goals for match in goal.constants) | {at for at in anchors if at is not None}
         return cls(tuple(map(stem, pair.words)), list(zip(goals, anchors, strict=True)), taken)
@@ -113,7 +113,7 @@ def learn_lexicon(
     pairs: Sequence[Pair], anchors: Sequence[Anchors], names: Names, backwards: bool
 ) -> tuple[Lexicon, list[list[Span | None]]]:
     """Return the lexicon, and the words of each of `all_goals` in each pair (None for an implied goal)."""
-    sentences = list(map(_Sentence.of, pairs, anchors))
+    sentences = list(map(_Sentence.of, pairs, anchors, strict=True))
     occurrences = Counter(
         stems[at : at + size]
         for stems, _, _ in sentences

@@ -95,7 +95,7 @@ class ChillModel:
         return Saved({"lexicon": self.lexicon.to_json(), "usage": usage, "control": control}, {})
 
     @classmethod
-    def load(cls, saved: Saved) -> "ChillModel":
+    def load(cls, saved: Saved) -> ChillModel:
         control = {
             head: [Clause(Body(frozenset(yes), frozenset(no)), *figures) for yes, no, *figures in clauses]
             for head, clauses in saved.meta["control"].items()

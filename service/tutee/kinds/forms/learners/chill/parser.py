@@ -7,7 +7,7 @@ goals beside it into its own body. After each goal, and at the start, a goal wit
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from tutee.kinds.forms.learners.chill import background
 from tutee.kinds.forms.learners.chill.buffer import Buffer, Entry
@@ -23,7 +23,7 @@ class Lift(NamedTuple):
     into: Place
 
 
-Action: TypeAlias = Entry | Match | Variable | Place | Lift | None
+type Action = Entry | Match | Variable | Place | Lift | None
 
 
 class Option(NamedTuple):

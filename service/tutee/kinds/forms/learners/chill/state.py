@@ -15,7 +15,7 @@ from tutee.kinds.forms.terms import Term, nth_variable
 class Variable:
     number: int
     roles: list[str] = field(default_factory=list)
-    items: "list[Item]" = field(default_factory=list)  # The goal of each role.
+    items: list[Item] = field(default_factory=list)  # The goal of each role.
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class Item:
     context: list[str]  # The words shifted between the goal before it and its own.
     variables: list[Variable] = field(default_factory=list)
     constants: list[Match] = field(default_factory=list)
-    place: "Place | None" = None  # None is the outermost conjunction.
+    place: Place | None = None  # None is the outermost conjunction.
 
     @property
     def symbol(self) -> str:

@@ -83,7 +83,7 @@ class Chain:
     transitions: Floats  # (tags, tags)
 
     @classmethod
-    def blank(cls, tracks: tuple[Track, ...], width: int) -> "Chain":
+    def blank(cls, tracks: tuple[Track, ...], width: int) -> Chain:
         tags = 2 * len(tracks) + 1
         dense, transitions = np.zeros((tags, width), np.float32), np.zeros((tags, tags), np.float32)
         return cls(tracks, dense, np.zeros(0, np.int64), np.zeros(0, np.float32), transitions)
@@ -113,7 +113,7 @@ class Chain:
         self.pairs.add_scores(batch.features, self.sparse, scores)
         return scores
 
-    def for_tracks(self, tracks: tuple[Track, ...]) -> "Chain":
+    def for_tracks(self, tracks: tuple[Track, ...]) -> Chain:
         """A chain for other tracks, with this one's weights for those that it has."""
         if tracks == self.tracks:
             return self

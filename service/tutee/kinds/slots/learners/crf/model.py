@@ -39,7 +39,7 @@ class CrfModel:
             certainties *= of_chain
             texts, firsts, lasts, tracks = rows.T.tolist()
             labels = [chain.tracks[track].label for track in tracks]
-            evidence = map(Evidence, probabilities.tolist(), _reasons(batch, firsts, lasts, labels))
+            evidence = map(Evidence, probabilities.tolist(), _reasons(batch, firsts, lasts, labels), strict=True)
             for text, span, why in zip(texts, self._spans(batch, rows, labels), evidence, strict=True):
                 found[text][span] = why
         if len(self.chains) > 1:
@@ -52,7 +52,7 @@ class CrfModel:
     def _spans(self, batch: FeatureBatch, rows: Indices, labels: list[str]) -> list[Span]:
         """Turn rows of tokens, as `decode` gives them, into spans of characters."""
         firsts, lasts = batch.offsets[rows[:, 1]], batch.offsets[rows[:, 2]]
-        spans = list(map(Span, firsts[:, 0].tolist(), lasts[:, 1].tolist(), labels))
+        spans = list(map(Span, firsts[:, 0].tolist(), lasts[:, 1].tolist(), labels, strict=True))
         for at, label in enumerate(labels if self.trims else ()):
             if label in self.trims:
                 text = batch.documents[rows[at, 0]].text

@@ -89,7 +89,7 @@ class RapierModel:
         return Saved(meta, {}, retraining=frozenset({"ancestry"}))
 
     @classmethod
-    def load(cls, saved: Saved) -> "RapierModel":
+    def load(cls, saved: Saved) -> RapierModel:
         meta = saved.meta
         return cls(
             Lexicon.of(meta["word_lists"], meta["use_tags"]),

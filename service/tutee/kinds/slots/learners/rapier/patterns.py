@@ -47,12 +47,12 @@ class Pattern(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, elements: Iterable[Element]) -> "Pattern":
+    def of(cls, elements: Iterable[Element]) -> Pattern:
         elements = tuple(elements)
         code = b"".join(map(_code, elements))
         return cls(elements, code, sum(map(_size, elements)), sum(element.most for element in elements))
 
-    def then(self, other: "Pattern") -> "Pattern":
+    def then(self, other: Pattern) -> Pattern:
         return Pattern(
             self.elements + other.elements, self.code + other.code, self.size + other.size, self.width + other.width
         )
@@ -70,7 +70,7 @@ class Rule:
 
     patterns: Patterns
     sources: frozenset[str]  # The keys of the labelled fillers that it was made from.
-    parents: tuple["Rule", ...] = ()  # An exported model's rules have neither sources nor parents.
+    parents: tuple[Rule, ...] = ()  # An exported model's rules have neither sources nor parents.
     is_general: bool = False
 
 

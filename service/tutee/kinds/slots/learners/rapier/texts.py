@@ -30,7 +30,7 @@ class Lexicon:
     phrases: tuple[tuple[str, ...], ...]  # Of each name.
 
     @classmethod
-    def of(cls, word_lists: Mapping[str, Sequence[str]], use_tags: bool) -> "Lexicon":
+    def of(cls, word_lists: Mapping[str, Sequence[str]], use_tags: bool) -> Lexicon:
         if len(word_lists) > MAX_WORD_LISTS:
             raise TuteeError(
                 f"rapier takes at most {MAX_WORD_LISTS} word lists, and got {len(word_lists)}. Merge or drop some."

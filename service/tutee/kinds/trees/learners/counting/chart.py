@@ -49,7 +49,7 @@ class Chart(NamedTuple):
     counters: Ints
 
     @classmethod
-    def empty(cls) -> "Chart":
+    def empty(cls) -> Chart:
         items, edges = np.empty(_MAX_ITEMS, ITEM), np.empty(_MAX_EDGES, EDGE)
         return cls(items, edges, np.full(_SLOTS, NONE, np.int32), np.zeros(5, np.int64))
 

@@ -34,7 +34,7 @@ class CountedTrees:
             }
         return held
 
-    def copy(self) -> "CountedTrees":
+    def copy(self) -> CountedTrees:
         trees = CountedTrees()
         trees._held = self.entries().copy()
         return trees

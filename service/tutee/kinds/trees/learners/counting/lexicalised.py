@@ -48,7 +48,7 @@ class LexicalisedGrammar:
         self._tables: _Tables | None = None
 
     @classmethod
-    def restore(cls, formalism: Formalism, arrays: Mapping[str, Ints] | None) -> "LexicalisedGrammar":
+    def restore(cls, formalism: Formalism, arrays: Mapping[str, Ints] | None) -> LexicalisedGrammar:
         """Load a grammar from its saved `arrays`, or make an empty one."""
         if arrays is None:
             return cls(formalism, Counts.empty(), Numbering(), Counter(), Counter())
@@ -64,7 +64,7 @@ class LexicalisedGrammar:
             "events": to_rows(self._events, 4),
         }
 
-    def copy(self) -> "LexicalisedGrammar":
+    def copy(self) -> LexicalisedGrammar:
         sites = Numbering(self._sites.values)
         return LexicalisedGrammar(self._formalism, self._counts.copy(), sites, self._uses.copy(), self._events.copy())
 

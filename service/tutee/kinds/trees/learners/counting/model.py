@@ -54,7 +54,7 @@ class CountingModel:
         return Saved(meta, {**self.tagger.arrays(), **self.grammar.arrays(), **trees}, retraining=frozenset(trees))
 
     @classmethod
-    def load(cls, saved: Saved, restore: Callable[[Mapping[str, Ints]], Grammar]) -> "CountingModel":
+    def load(cls, saved: Saved, restore: Callable[[Mapping[str, Ints]], Grammar]) -> CountingModel:
         meta, arrays = saved.meta, saved.arrays
         symbols = Numbering(Symbol(*symbol) for symbol in meta["symbols"])
         trees = CountedTrees(arrays[_TREES]) if _TREES in arrays else None

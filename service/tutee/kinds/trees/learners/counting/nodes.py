@@ -25,7 +25,7 @@ class Branch:
     """A phrase, or a word under its tag."""
 
     label: str
-    children: list["Branch"] = field(default_factory=list)
+    children: list[Branch] = field(default_factory=list)
     functions: tuple[str, ...] = ()
     variant: str = ""
     word: str = ""
@@ -46,7 +46,7 @@ class Branch:
     def symbol(self) -> Symbol:
         return Symbol(self.label, self.variant)
 
-    def phrases(self) -> Iterator["Branch"]:
+    def phrases(self) -> Iterator[Branch]:
         """Yield this phrase and those under it, parents before their children."""
         waiting = [self]
         while waiting:

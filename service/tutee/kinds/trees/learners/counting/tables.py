@@ -10,7 +10,7 @@ distinct outcomes, where one seen only in lightly weighted trees counts for less
 import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba.extending import register_jitable
@@ -18,8 +18,6 @@ from numpy.typing import NDArray
 
 from tutee.core.compiled import kernel
 
-F = TypeVar("F", bound=Callable[..., Any])
-K = TypeVar("K", bound=Hashable)
 Ints = NDArray[np.int64]
 Doubles = NDArray[np.float64]
 Records = NDArray[Any]
@@ -29,7 +27,7 @@ UNIT = 1024
 KEY, COUNT, DIVERSITY = range(3)
 
 
-def jitable(function: F) -> F:
+def jitable[F: Callable[..., Any]](function: F) -> F:
     """Compile into the kernels that call it. It allocates nothing, so it is spared numba's reference counting."""
     return cast(F, register_jitable(_nrt=False, error_model="numpy")(function))
 
@@ -127,20 +125,20 @@ class Counts:
         self._cells, self._used = cells, np.array([used])
 
     @classmethod
-    def from_rows(cls, rows: Ints, room: int = 0) -> "Counts":
+    def from_rows(cls, rows: Ints, room: int = 0) -> Counts:
         cells = np.zeros((2 << (len(rows) + room).bit_length(), 3), np.int64)
         _insert_rows(np.array(rows, np.int64).reshape(-1, 3), cells)
         return cls(cells, len(rows))
 
     @classmethod
-    def empty(cls) -> "Counts":
+    def empty(cls) -> Counts:
         return cls(np.zeros((2, 3), np.int64), 0)
 
     def rows(self) -> Ints:
         rows: Ints = self._cells[self._cells[:, COUNT] != 0]
         return rows
 
-    def copy(self) -> "Counts":
+    def copy(self) -> Counts:
         return Counts(self._cells.copy(), int(self._used[0]))
 
     def reading(self) -> Table:
@@ -154,7 +152,7 @@ class Counts:
         return Table(self._cells, self._used, weight)
 
 
-class Numbering(Generic[K]):
+class Numbering[K: Hashable]:
     """Numbers for things, in the order first seen. A number is never taken back, as counts are keyed by it."""
 
     def __init__(self, values: Iterable[K] = ()) -> None:

@@ -83,17 +83,17 @@ class Tagger:
         self._counts, self._uses = counts, uses
 
     @classmethod
-    def empty(cls) -> "Tagger":
+    def empty(cls) -> Tagger:
         return cls(Counts.empty(), Counter())
 
     @classmethod
-    def restore(cls, arrays: Mapping[str, Ints]) -> "Tagger":
+    def restore(cls, arrays: Mapping[str, Ints]) -> Tagger:
         return cls(Counts.from_rows(arrays["tagger"]), from_rows(arrays["tags"]))
 
     def arrays(self) -> dict[str, Ints]:
         return {"tagger": self._counts.rows(), "tags": to_rows(self._uses, 2)}
 
-    def copy(self) -> "Tagger":
+    def copy(self) -> Tagger:
         return Tagger(self._counts.copy(), self._uses.copy())
 
     def learn(self, words: Sequence[str], tags: Sequence[int], parents: Sequence[str], weight: int) -> Records:

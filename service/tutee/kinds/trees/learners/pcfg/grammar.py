@@ -28,7 +28,7 @@ class TreebankGrammar:
         self._rules: Rules | None = None
 
     @classmethod
-    def restore(cls, arrays: Mapping[str, Ints] | None) -> "TreebankGrammar":
+    def restore(cls, arrays: Mapping[str, Ints] | None) -> TreebankGrammar:
         if arrays is None:
             return cls(Counter())
         symbols, ends = arrays["rules"].tolist(), arrays["ends"].tolist()
@@ -43,7 +43,7 @@ class TreebankGrammar:
             "counts": np.array([self._counts[rule] for rule in rules], np.int64),
         }
 
-    def copy(self) -> "TreebankGrammar":
+    def copy(self) -> TreebankGrammar:
         return TreebankGrammar(self._counts.copy())
 
     def count(self, trees: Sequence[WeightedTree], symbols: Numbering[Symbol], rules: str) -> None:

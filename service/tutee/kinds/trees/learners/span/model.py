@@ -68,7 +68,7 @@ class SpanModel:
         return Saved(meta, {**self.weights, "learned": self.fingerprints}, retraining=frozenset({"learned"}))
 
     @classmethod
-    def load(cls, saved: Saved, encoder: Encoder | None) -> "SpanModel":
+    def load(cls, saved: Saved, encoder: Encoder | None) -> SpanModel:
         meta, weights = saved.meta, dict(saved.arrays)
         fingerprints = weights.pop("learned", np.zeros(0, np.uint64))
         chains = tuple(map(tuple, meta["chains"]))
@@ -124,7 +124,7 @@ class SpanModel:
         starts, chains = posts - net.firsts[owners], chain_gains.argmax(axis=1)
         label_probs = np.take_along_axis(bracket_probs, columns[chains], axis=1)
         fields = (starts, starts + lengths, chains, label_probs, bracket_probs.sum(axis=1), chosen[posts, lengths])
-        found = map(_Candidate, *(field.tolist() for field in fields))
+        found = map(_Candidate, *(field.tolist() for field in fields), strict=True)
         return [list(islice(found, count)) for count in np.bincount(owners).tolist()]
 
     def _explain(self, doubted: _Candidate, candidates: Sequence[_Candidate], words: Sequence[str]) -> str:

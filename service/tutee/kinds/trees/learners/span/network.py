@@ -161,5 +161,5 @@ def gradients(weights: Weights, instances: Sequence[Instance], dropouts: Sequenc
     roles = np.concatenate([instance.roles for instance in instances])
     d_words += classify("role", net.words, roles, ROLE_WEIGHT * post_weights[net.posts])
     d_words *= net.mask * (net.words > 0)
-    grads["word"], grads["word_bias"] = net.inputs.T @ d_words, d_words.sum(axis=0)
+    grads["word"], grads["word_bias"] = net.inputs.T @ d_words, d_words.sum(axis=0, dtype=np.float32)
     return grads

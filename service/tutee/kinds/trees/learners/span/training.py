@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +19,6 @@ from tutee.kinds.trees.learners.span.network import Instance, new_weights
 from tutee.kinds.trees.learners.span.optimisation import train
 from tutee.kinds.trees.tokens import plain_words_of
 from tutee.kinds.trees.value import Tree
-
-T = TypeVar("T", bound=Hashable)
 
 
 class SpanLearner:
@@ -110,7 +107,9 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
     return model, instances
 
 
-def _classes(seen: Iterable[Iterable[T]], before: Sequence[T], layer: Floats) -> tuple[dict[T, int], Floats]:
+def _classes[T: Hashable](
+    seen: Iterable[Iterable[T]], before: Sequence[T], layer: Floats
+) -> tuple[dict[T, int], Floats]:
     """Number the classes, and make their output layer, keeping the weights of those that were known before."""
     numbers = {name: number for number, name in enumerate(dict.fromkeys(chain.from_iterable(seen)))}
     grown = np.zeros((len(numbers), layer.shape[1]), np.float32)
