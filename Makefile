@@ -29,7 +29,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --extra dev --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --all-extras --no-header --no-annotate \
 		pyproject.toml --output-file constraints.txt
 
 clean:

@@ -41,7 +41,7 @@ class Transformer:
         options.enable_mem_pattern = False
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         with ThreadPoolExecutor(1) as pool:  # Both take long, and release the GIL.
-            tokenizer = pool.submit(lambda: Tokenizer.from_file(str(folder / "tokenizer.json")).compile())
+            tokenizer = pool.submit(Tokenizer.from_file, str(folder / "tokenizer.json"))
             self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
         self._tokenizer = tokenizer.result()
         marks = _ROBERTA_MARKS if self._tokenizer.token_to_id("<s>") is not None else _BERT_MARKS
