@@ -150,8 +150,7 @@ def test_the_filter_masks_names_and_takes_subsets():
     other, longer = Document("2", "who wrote Hollow Crown Road"), Document("3", "Who wrote Moth Atlas first?")
     assert FORMS.near_key(QUESTION, LIBRARY) == FORMS.near_key(other, LIBRARY) != FORMS.near_key(longer, LIBRARY)
     assert FORMS.near_key(QUESTION, Resources()) != FORMS.near_key(other, Resources())
-    assert FORMS.redundant(QUESTION, longer, LIBRARY)
-    assert not FORMS.redundant(longer, QUESTION, LIBRARY)
+    assert FORMS.teaching_words(QUESTION, LIBRARY) < FORMS.teaching_words(longer, LIBRARY)
 
 
 def scores(resources):

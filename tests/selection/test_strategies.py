@@ -96,6 +96,28 @@ def test_a_question_whose_words_are_a_chosen_ones_waits():
     ]
 
 
+def test_a_question_whose_words_are_a_labelled_ones_waits_until_nothing_else_is_left():
+    class Doubtful:
+        def predict(self, documents):
+            return [Prediction(None, float(document.id)) for document in documents]
+
+    labelled = [Example(Document("", "which big rivers run north"), None)]
+    context = QueryContext(trainer_for("certainty", kind="forms"), Doubtful(), labelled)
+    subset, other = Document("0.1", "which rivers run north"), Document("0.9", "name the lakes")
+    assert chosen(context, [subset, other], 1) == [other]
+    assert chosen(context, [subset, other], 2) == [other, subset]
+
+
+def test_auto_ranks_by_a_refined_certainty_and_certainty_by_the_papers():
+    class Refining(Told):
+        def predict_refined(self, documents):
+            return [replace(guess, certainty=1 - guess.certainty) for guess in self.predict(documents)]
+
+    documents = [Document("city 0.2", "Leeds needs a cook"), Document("city 0.8", "York wants a nurse")]
+    for strategy, first in (("certainty", documents[0]), ("auto", documents[1])):
+        assert chosen(QueryContext(trainer_for(strategy, "rapier"), Refining(), []), documents, 1) == [first]
+
+
 @pytest.mark.parametrize(("kind", "learner"), [("trees", "pcfg"), ("trees", "span"), ("forms", "beam")])
 def test_auto_serves_the_other_kinds(kind, learner):
     trainer = trainer_for("auto", learner, kind)

@@ -86,8 +86,8 @@ class Kind[A](Protocol):
 class KnowsRedundancy(Protocol):
     """A kind that can tell more than `near_key` does about which texts need not share a batch."""
 
-    def redundant(self, document: Document, chosen_document: Document, resources: Resources) -> bool:
-        """Whether `document` would teach nothing that `chosen_document` does not."""
+    def teaching_words(self, document: Document, resources: Resources) -> frozenset[str]:
+        """The words that a text can teach. It is redundant beside a text that has them all."""
 
 
 class MergesParts[A](Protocol):

@@ -91,6 +91,19 @@ class Model[A](Protocol):
 
 
 @runtime_checkable
+class RefinesCertainty[A](Protocol):
+    """A model whose `predict` gives a paper's certainty, and that has a better one to choose texts by."""
+
+    def predict_refined(self, documents: Sequence[Document]) -> list[Prediction[A]]:
+        """The values that `predict` gives, with certainties that tell better which of them are wrong or incomplete."""
+
+
+def refined_predictions[A](model: Model[A], documents: Sequence[Document]) -> list[Prediction[A]]:
+    """Predict with the best certainty that the model has. The strategy `auto` ranks by these."""
+    return model.predict_refined(documents) if isinstance(model, RefinesCertainty) else model.predict(documents)
+
+
+@runtime_checkable
 class RuleModel(Protocol):
     """A model made of rules that people can read."""
 

@@ -17,6 +17,7 @@ from itertools import islice
 import numpy as np
 
 from tutee.core.data import Document, Part
+from tutee.core.learner import refined_predictions
 from tutee.selection.acquisition import AcquisitionScore
 from tutee.selection.diversity import Batch
 from tutee.selection.random_sampling import random_keys
@@ -45,7 +46,7 @@ class Auto:
         scores: list[float] = []
         for start in range(0, len(documents), _AT_ONCE):
             some = documents[start : start + _AT_ONCE]
-            scores += map(self._acquisition.of, some, self._context.model.predict(some), strict=True)
+            scores += map(self._acquisition.of, some, refined_predictions(self._context.model, some), strict=True)
         return -np.array(scores, np.float64) - _TIE_BREAK * random_keys(documents, self._context.trainer.resources.seed)
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
@@ -59,7 +60,7 @@ class Auto:
         """Offer the best text, again and again, marking the others down for what `batch` has taken."""
         order = lowest_first(priorities)
         candidates = list(islice(filter(batch.lacks, order), _CANDIDATES * size))
-        guesses = self._context.model.predict([documents[position] for position in candidates])
+        guesses = refined_predictions(self._context.model, [documents[position] for position in candidates])
         doubts = dict(zip(candidates, map(self._acquisition.doubts, guesses), strict=True))
         profiles = {position: self._profile(documents[position], doubts[position]) for position in candidates}
         scores = {position: -float(priorities[position]) for position in candidates}

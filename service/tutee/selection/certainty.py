@@ -1,4 +1,8 @@
-"""The `certainty` strategy: least certain first (Thompson, Califf and Mooney 1999, Figure 1)."""
+"""The `certainty` strategy: least certain first (Thompson, Califf and Mooney 1999, Figure 1).
+
+For forms it has the filter of their section 4: a question whose words, names aside, are all in a chosen or labelled
+one is passed over. The paper never asks about it. Here it waits until nothing else is left, so that people have tasks.
+"""
 
 from collections.abc import Sequence
 
@@ -18,4 +22,6 @@ class Certainty:
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
         offers = (Choice(position, f"certainty {priorities[position]:.0%}") for position in lowest_first(priorities))
-        return Batch(self._context, documents).filled(offers, size)
+        batch = Batch(self._context, documents)
+        batch.avoid_subsets(example.document for example in self._context.examples)
+        return batch.filled(offers, size)

@@ -13,7 +13,8 @@ class Batch:
     def __init__(self, context: QueryContext, documents: Sequence[Document]) -> None:
         self._kind = context.trainer.kind
         self._resources = context.trainer.resources
-        self._redundant = self._kind.redundant if isinstance(self._kind, KnowsRedundancy) else None
+        self._words_of = self._kind.teaching_words if isinstance(self._kind, KnowsRedundancy) else None
+        self._taught: list[frozenset[str]] = []
         self._documents = documents
         self._keys: set[Hashable] = set()
         self._passed_over: list[Choice] = []
@@ -23,6 +24,11 @@ class Batch:
         """Treat near-copies of these as near-copies of a chosen text."""
         self._keys.update(self._kind.near_key(document, self._resources) for document in documents)
 
+    def avoid_subsets(self, documents: Iterable[Document]) -> None:
+        """Pass over a text whose words are all in one of these, if the kind holds such a text to be redundant."""
+        if self._words_of:
+            self._taught += [self._words_of(document, self._resources) for document in documents]
+
     def lacks(self, position: int) -> bool:
         """Whether the batch has no near-copy of this text."""
         return self._kind.near_key(self._documents[position], self._resources) not in self._keys
@@ -31,14 +37,13 @@ class Batch:
         document = self._documents[choice.position]
         if self.lacks(choice.position) and not self._adds_nothing(document):
             self.avoid([document])
+            self.avoid_subsets([document])
             self.choices.append(choice)
         else:
             self._passed_over.append(Choice(choice.position, f"{choice.reason}; like an earlier text"))
 
     def _adds_nothing(self, document: Document) -> bool:
-        chosen = (self._documents[choice.position] for choice in self.choices)
-        redundant = self._redundant
-        return redundant is not None and any(redundant(document, other, self._resources) for other in chosen)
+        return self._words_of is not None and any(map(self._words_of(document, self._resources).issubset, self._taught))
 
     def filled(self, offers: Iterable[Choice], size: int) -> list[Choice]:
         """Take offers up to `size`. Near-copies come last, and only if nothing else is left."""

@@ -66,9 +66,9 @@ class FormsKind(BaseKind[Term]):
         """Give one key to questions that differ only in the database's names, punctuation or letter case."""
         return " ".join(_masked_words(document, facts_of(resources)))
 
-    def redundant(self, document: Document, chosen: Document, resources: Resources) -> bool:
-        """Whether, names aside, `chosen` has all of the words (the filter of Thompson, Califf and Mooney, 1999)."""
-        return set(_masked_words(document, facts_of(resources))).issubset(_masked_words(chosen, facts_of(resources)))
+    def teaching_words(self, document: Document, resources: Resources) -> frozenset[str]:
+        """A question's words, with one word for all of the database's names (Thompson, Califf and Mooney, 1999)."""
+        return frozenset(_masked_words(document, facts_of(resources)))
 
     def to_row(self, document: Document, value: Term | None) -> Json:
         return {"form": None if value is None else show(value)}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 import msgspec
 
 from tutee.core.data import Document, Evidence, Example, Json, Part, Prediction
-from tutee.core.learner import Learner, Model, Resources, RuleModel, Saved
+from tutee.core.learner import Learner, Model, Resources, RuleModel, Saved, refined_predictions
 from tutee.core.schema import Schema
 from tutee.kinds.slots.records import SlotShape, learn_shapes
 from tutee.kinds.slots.schema import SlotsOptions, inferred_schema
@@ -36,7 +36,10 @@ class TemplateModel:
     questions: tuple[QuestionModel, ...] = ()
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
-        marked = self.spans.predict(documents) if self.spans else [_NO_SPANS] * len(documents)
+        return self._completed(documents, self.spans.predict(documents) if self.spans else [_NO_SPANS] * len(documents))
+
+    def _completed(self, documents: Sequence[Document], marked: list[Prediction[Slots]]) -> list[Prediction[Slots]]:
+        """Add relations and answers to the span model's predictions."""
         if not documents or not (self.relations or self.questions):
             return marked
         spans = list(map(_span_certainties, marked))
@@ -116,6 +119,9 @@ class RuleTemplateModel(TemplateModel):
 
     def near_misses(self, documents: Sequence[Document]) -> list[bool]:
         return cast(RuleModel, self.spans).near_misses(documents)
+
+    def predict_refined(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
+        return self._completed(documents, refined_predictions(cast(Model[Slots], self.spans), documents))
 
 
 def fit_template(

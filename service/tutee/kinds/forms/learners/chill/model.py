@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from tutee.core.data import Document, Evidence, Part, Prediction
@@ -34,6 +34,9 @@ class ChillModel:
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Term]]:
         return [self._predict(document) for document in documents]
+
+    def predict_refined(self, documents: Sequence[Document]) -> list[Prediction[Term]]:
+        return [_by_weakest_goal(prediction) for prediction in self.predict(documents)]
 
     def near_misses(self, documents: Sequence[Document]) -> list[bool]:
         return [self._parse(document)[1].nearly_ruled() for document in documents]
@@ -102,6 +105,15 @@ class ChillModel:
         }
         usage = Usage({tuple(key): uses for key, uses in saved.meta["usage"]})
         return cls(Lexicon.from_json(saved.meta["lexicon"]), usage, control)
+
+
+def _by_weakest_goal(prediction: Prediction[Term]) -> Prediction[Term]:
+    """Give a parsed question the confidence of its weakest goal, since one wrong step spoils the whole form."""
+    if prediction.value is None or prediction.certainty < UNPARSABLE:
+        return prediction
+    whole = prediction.parts[whole_part(prediction.value)]
+    weakest = min([evidence.certainty for evidence in prediction.parts.values() if evidence is not whole], default=1.0)
+    return replace(prediction, certainty=UNPARSABLE + (1 - UNPARSABLE) * weakest)
 
 
 def _goal_evidence(state: State, decisions: Sequence[Decision]) -> Iterator[tuple[Part, Evidence]]:
