@@ -2,6 +2,8 @@
 VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 KIND ?= slots
+# With EXTRAS=dev,tune the tests of fine-tuning run too. They need torch, which takes some gigabytes.
+EXTRAS ?= dev
 BIN := .venv/bin
 SOURCES := ml_backend service tasks
 
@@ -13,19 +15,19 @@ demo: export KIND := $(KIND)
 
 install: .venv/installed
 
-test: .venv/installed-dev
+test: .venv/installed-$(EXTRAS)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-lint: .venv/installed-dev
+lint: .venv/installed-$(EXTRAS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-acceptance: .venv/installed-dev
+acceptance: .venv/installed-dev,tune
 	$(BIN)/pytest -m acceptance --timeout 7200
 
-benchmarks: .venv/installed-dev
+benchmarks: .venv/installed-dev,tune
 	$(BIN)/python -m benchmarks
 
 constraints: $(BIN)/uv
@@ -45,7 +47,7 @@ $(BIN)/uv:
 	$(BIN)/python -m compileall -q $(SOURCES)
 	@touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[$*]'
 	$(BIN)/python -m compileall -q $(SOURCES)
 	@touch $@
