@@ -106,5 +106,5 @@ def run_trial(split: Split, batch: int, budget: int, seed: int) -> list[Point]:
             tally = Tally.total(SLOTS.tally(one, _guess(tagger, one.document), Resources()) for one in split.test)
             words = sum(len(SLOTS.words(example.document)) for example in labelled)
             parts = sum(len(example.value.spans) for example in labelled)
-            points.append(Point(len(labelled), words, parts, tally.score, seconds))
+            points.append(Point(len(labelled), words, parts, parts, tally.score, seconds))
     return points

@@ -2,12 +2,14 @@ import numpy as np
 from pytest import approx
 from scipy import stats
 
-from tutee.simulation.curves import Curve, margin, paired_p_value, saving
+from tutee.simulation.curves import UNAIDED, Curve, leads, margin, paired_p_value, saving
 from tutee.simulation.experiment import Point
 
 
 def curve(*trials, words=10):
-    return Curve([[Point(10 * n, words * 10 * n, n, score, 0) for n, score in enumerate(one, 1)] for one in trials])
+    return Curve(
+        [[Point(10 * n, words * 10 * n, 4 * n, n, score, 0) for n, score in enumerate(one, 1)] for one in trials]
+    )
 
 
 def test_intervals_and_tests_agree_with_scipy():
@@ -38,3 +40,19 @@ def test_the_baseline_pays_only_until_it_first_has_its_final_score():
 def test_the_interval_of_a_saving_spans_the_trials():
     saved = saving(curve([50, 80, 90, 90], [50, 70, 80, 90]), curve(*[[50, 60, 70, 80]] * 2), "examples")
     assert saved.interval == (0.25, 0.5) and 0.25 < saved.share < 0.5
+
+
+def test_the_lead_is_taken_at_equal_cost():
+    baseline, long_first = curve([50, 60, 70, 80]), curve([60, 80, 100, 100], words=20)
+    assert leads(long_first, baseline, "words") == approx([0])
+    assert leads(curve([52, 62, 72, 82], [49, 59, 69, 79]), curve(*[[50, 60, 70, 80]] * 2), "seconds") == approx(
+        [2, -1]
+    )
+
+
+def test_what_pre_filling_saves_is_told_apart_from_what_choosing_saves():
+    baseline, chosen = curve([50, 60, 70, 80]), curve([50, 80, 90, 90])
+    unaided, aided = 2 * 40 + 0.3 * 400 + 3 * 16, 2 * 40 + 0.3 * 400 + 3 * 4
+    assert saving(baseline, baseline, "seconds", baseline_cost=UNAIDED)[:2] == approx((aided, unaided))
+    assert saving(chosen, baseline, UNAIDED).share == approx(0.5)
+    assert saving(chosen, baseline, "seconds", baseline_cost=UNAIDED)[:2] == approx((aided / 2, unaided))

@@ -54,6 +54,16 @@ def test_a_small_pool_is_labelled_to_its_end(postings, shortlist):
     assert all(later.labelled[: len(one.labelled)] == one.labelled for one, later in pairwise(trial))
 
 
+def test_a_check_costs_all_its_parts_and_a_suggestion_only_its_mistakes(postings):
+    first, second = rounds("auto", postings[:80], Plan(40, 30, checks=False))
+    assert first.edits == sum(len(one.value.parts) for one in first.labelled)
+    guesses = first.context.model.predict([one.document for one in second.labelled[30:]])
+    wrong = [
+        {*guess.value.parts} ^ {*one.value.parts} for guess, one in zip(guesses, second.labelled[30:], strict=True)
+    ]
+    assert second.edits - first.edits == sum(len({part.place for part in parts}) for parts in wrong) > 0
+
+
 def test_folds_test_each_example_once_and_never_train_on_it(postings):
     folds = make_splits(postings[:23], 5, seed=0)
     assert sorted(one.document.id for fold in folds for one in fold.test) == [one.document.id for one in postings[:23]]
@@ -72,14 +82,16 @@ def test_json_has_a_line_for_each_strategy_and_round_whatever_the_jobs():
 
 def test_tables_and_a_plot(tmp_path):
     result = simulate(SLOTS.sample.pool, "--strategy", "certainty", "--trials", 1, "--plot", tmp_path / "curves.png")
-    assert all(word in result.stdout for word in ("F1 by examples", "certainty", "area", "saved"))
+    assert all(word in result.stdout for word in ("F1 by examples", "certainty", "area", "saved", "pre-filling"))
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_other_kinds_and_scoring_only_some_rounds():
     options = ["--learner", "pcfg", "--batch", 2, "--score-every", 3, "--no-baseline", "--trials", 1, "--json"]
+    options += ["--pace", "1,0,2"]
     rows = rows_of(simulate(*options, kind="trees", file=find_kind("trees").sample.labelled))
     assert [row["examples"] for row in rows] == [5, 11, 15]
+    assert rows[-1]["seconds"] == 15 + 2 * rows[-1]["edits"]
     assert rows[-1]["parts"] > 15 and rows[-1]["low"] is None
 
 
@@ -88,6 +100,8 @@ def test_other_kinds_and_scoring_only_some_rounds():
     [
         (["--strategy", "auto,best"], "no strategy 'best'"),
         (["--budget", 3], "less than --bootstrap"),
+        (["--pace", "2,fast"], "a task, a word and an edit"),
+        (["--pace", "0,0,0"], "a task, a word and an edit"),
         (["--folds", 999], "cannot make 999 folds"),
         ([SLOTS.sample.pool, "--folds", 3], "either TEST or --folds"),
         (["--plot", "curves.doc"], "End the name in"),

@@ -10,6 +10,7 @@ from tutee.core.data import Json
 from tutee.core.environment import threads
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
+from tutee.evaluation.effort import Pace
 from tutee.simulation.report import PLOT_SUFFIXES
 from tutee_server.cli import options
 from tutee_server.cli.output import TERMINAL, print_json
@@ -34,6 +35,12 @@ from tutee_server.cli.output import TERMINAL, print_json
 @click.option("--checks/--no-checks", default=True, help="Draw one task in ten at random, as a live project does.")
 @click.option("--shortlist", type=options.POSITIVE, metavar="N", help="Rank only N texts a round, as for a large pool.")
 @click.option("--score-every", type=options.POSITIVE, default=1, metavar="N", help="Score each Nth round and the last.")
+@click.option(
+    "--pace",
+    default=str(Pace()),
+    metavar="TASK,WORD,EDIT",
+    help="The seconds that each takes, for modelled time. `tutee status` gives a project's own.",
+)
 @click.option("--jobs", type=options.POSITIVE, metavar="N", help="Processes. By default one a core.")
 @click.option("--plot", type=options.OUTPUT, help="Draw the curves: .png, .svg or .pdf.")
 @options.json_option
@@ -43,7 +50,7 @@ from tutee_server.cli.output import TERMINAL, print_json
 def simulate(
     jobs: int | None, plot: Path | None, as_json: bool, changes: Json, reading: Reading, **arguments: Any
 ) -> None:
-    """Replay the labelled file TRAIN as a pool, and measure the labels that a strategy saves against random order.
+    """Replay the labelled file TRAIN as a pool, and measure the work that a strategy saves against random order.
 
     Each round's model is scored on TEST, or else on a fold of TRAIN that is held out.
     """

@@ -105,6 +105,8 @@ def _details(report: Status) -> Iterator[str]:
     if report["edits"]:
         last = report["edits"][-1]
         yield _line("Edits", f"{last['edits']:.1f} a suggestion of late; {last['unchanged']:.0f}% needed none")
+    if report["time"]:
+        yield _line("Time", report["time"]["summary"])
     for job in report["background"]:
         progress = f": {job['done']} of {job['total']}" if "total" in job else ""
         yield _line("Background", f"{job['summary']}{progress}")

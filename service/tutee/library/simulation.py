@@ -13,6 +13,7 @@ from rich.console import Console
 
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
+from tutee.evaluation.effort import Pace
 from tutee.library.inputs import Data, StrPath, prepare_trainer, split_options
 from tutee.library.monitor import LOGGING, Monitor
 from tutee.selection import check_strategy
@@ -69,6 +70,7 @@ def simulate(
     checks: bool = True,
     shortlist: int | None = None,
     score_every: int = 1,
+    pace: str | Sequence[float] | None = None,
     jobs: int = 1,
     labelled: Data | None = None,
     monitor: Monitor = LOGGING,
@@ -82,6 +84,7 @@ def simulate(
         raise TuteeError("--folds takes its test examples from TRAIN. Leave out either TEST or --folds.")
     if budget < bootstrap:
         raise TuteeError(f"--budget {budget} is less than --bootstrap {bootstrap}, which it includes. Raise it.")
+    seconds = Pace() if pace is None else Pace.of(pace)
     listed = strategy if isinstance(strategy, str) else ",".join(strategy)
     asked = [name.strip() for name in listed.split(",")]
     names = list(dict.fromkeys([*asked, report.BASELINE] if baseline else asked))
@@ -106,4 +109,4 @@ def simulate(
     with monitor.progress("Simulating") as progress:
         results = compare(names, runs, jobs, progress)
     metric = trainer.resources.schema.metric or trainer.kind.metric
-    return Simulation(metric, {name: Curve(points) for name, points in results.items()})
+    return Simulation(metric, {name: Curve(points, seconds) for name, points in results.items()})

@@ -1,6 +1,6 @@
 """A pool of texts in memory, which hands them out as a live project's queue would."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tutee.selection.checks import held_back
 from tutee.selection.planning import CheckSchedule, PlannedTask, Role, count_since_check, plan_queue
 from tutee.selection.random_sampling import random_keys
 from tutee.selection.shortlist import shortlist
-from tutee.selection.strategy import QueryContext, lowest_first
+from tutee.selection.strategy import QueryContext, Strategy, lowest_first
 
 
 class Pool:
@@ -24,6 +24,7 @@ class Pool:
         *,
         checks: bool = True,
         most_ranked: int | None = None,
+        strategy: Callable[[QueryContext], Strategy] = make_strategy,
     ) -> None:
         """Open a pool. `checks` go on being drawn once there is a model, and `most_ranked` bounds a query's work."""
         self.documents = documents
@@ -31,6 +32,7 @@ class Pool:
         self._first_batch = first_batch
         self._checks = checks
         self._most_ranked = most_ranked
+        self._strategy = strategy
         self._random_order = lowest_first(random_keys(documents, seed))
         self._held_back = held_back(len(documents), first_batch) if checks else 0
         self._roles: dict[int, Role] = {}
@@ -62,7 +64,7 @@ class Pool:
         tasks = np.array([task for task in rankable if task not in self.labelled], np.intp)
         if self._most_ranked:
             tasks = tasks[shortlist(self._priorities[tasks], max(self._most_ranked, size), self._rng)]
-        strategy = make_strategy(context)
+        strategy = self._strategy(context)
         documents = [self.documents[task] for task in tasks]
         self._priorities[tasks] = strategy.priorities(documents)
         choices = strategy.choose(documents, self._priorities[tasks], size)

@@ -8,11 +8,16 @@ from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
 from tutee.core.data import Json
+from tutee.evaluation.effort import Pace
 from tutee.simulation.experiment import Point
 
 Numbers = NDArray[np.float64]
 
-COSTS = ("examples", "words", "parts")
+COSTS = ("examples", "words", "seconds")
+UNAIDED = "unaided_seconds"  # What the same labels would take with no suggestions.
+_COUNTS = ("examples", "words", "parts", "edits")
+_STEPS = 200  # At which two curves are compared.
+_DEFAULT_PACE = Pace()
 _RESAMPLES = 1000
 
 
@@ -29,13 +34,17 @@ class Saving(NamedTuple):
 
 
 class Curve:
-    """One strategy's learning curve: each field of `Point`, as an array of trials by rounds."""
+    """One strategy's learning curve: each field of `Point` and the modelled times, as an array of trials by rounds."""
 
-    def __init__(self, trials: Sequence[Sequence[Point]]) -> None:
+    def __init__(self, trials: Sequence[Sequence[Point]], pace: Pace = _DEFAULT_PACE) -> None:
         self.fields: dict[str, Numbers] = {
             name: np.array([[getattr(point, name) for point in trial] for trial in trials], np.float64)
-            for name in (*COSTS, "score", "round_cpu_s")
+            for name in (*_COUNTS, "score", "round_cpu_s")
         }
+        for name, edits in (("seconds", "edits"), (UNAIDED, "parts")):
+            amounts = (self.fields[count] for count in ("examples", "words", edits))
+            self.fields[name] = np.vectorize(pace.seconds)(*amounts)
+        self.pace = pace
         names = sorted({name for trial in trials for point in trial for name in point.targets})
         self.targets: dict[str, Numbers] = {
             name: np.array([[point.targets.get(name, 0.0) for point in trial] for trial in trials])
@@ -60,9 +69,7 @@ class Curve:
         return [
             {
                 "strategy": strategy,
-                "examples": round(means["examples"][n]),
-                "words": round(means["words"][n]),
-                "parts": round(means["parts"][n]),
+                **{name: round(means[name][n]) for name in (*_COUNTS, "seconds", UNAIDED)},
                 "score": round(score, 2),
                 "low": None if reach is None else round(max(score - reach, 0.0), 2),
                 "high": None if reach is None else round(min(score + reach, 100.0), 2),
@@ -93,6 +100,16 @@ def paired_p_value(values: Numbers, baseline: Numbers) -> float | None:
     return float(2 * stdtr(len(differences) - 1, -abs(statistic)))
 
 
+def leads(curve: Curve, baseline: Curve, cost: str) -> Numbers:
+    """For each trial, the area between two curves as a mean lead in score, over the costs that both curves cover."""
+    found = []
+    for trial in range(len(curve.scores)):
+        both = [(one.fields[cost][trial], one.scores[trial]) for one in (curve, baseline)]
+        steps = np.linspace(max(costs[0] for costs, _ in both), min(costs[-1] for costs, _ in both), _STEPS)
+        found.append(np.mean(np.interp(steps, *both[0]) - np.interp(steps, *both[1])))
+    return np.array(found, np.float64)
+
+
 def cost_to_reach(costs: Numbers, scores: Numbers, target: float) -> float | None:
     """Where a curve first gets to `target`, by straight lines between its rounds."""
     reached = np.flatnonzero(scores >= target - 1e-9)
@@ -102,17 +119,18 @@ def cost_to_reach(costs: Numbers, scores: Numbers, target: float) -> float | Non
     return float(np.interp(target, scores[around], costs[around]))
 
 
-def saving(curve: Curve, baseline: Curve, cost: str, level: float = 1.0) -> Saving | None:
+def saving(curve: Curve, baseline: Curve, cost: str, level: float = 1.0, baseline_cost: str = "") -> Saving | None:
     """What a strategy saves in reaching `level` times the baseline's final score. None if its mean curve never does.
 
-    The baseline is charged only up to where it first gets there. The interval is a bootstrap over paired trials.
+    The baseline is charged only up to where it first gets there, in `baseline_cost` if that is another measure. The
+    interval is a bootstrap over paired trials.
     """
 
     def spent(trials: NDArray[np.int64]) -> tuple[float, float] | None:
         target = level * float(baseline.scores[trials, -1].mean())
         ours, theirs = (
-            cost_to_reach(one.fields[cost][trials].mean(axis=0), one.scores[trials].mean(axis=0), target)
-            for one in (curve, baseline)
+            cost_to_reach(one.fields[field][trials].mean(axis=0), one.scores[trials].mean(axis=0), target)
+            for one, field in ((curve, cost), (baseline, baseline_cost or cost))
         )
         return (ours, theirs) if ours is not None and theirs else None
 

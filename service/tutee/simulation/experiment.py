@@ -30,6 +30,7 @@ class Point(NamedTuple):
     examples: int
     words: int
     parts: int
+    edits: int
     score: float
     round_cpu_s: float
     targets: Mapping[str, float] = {}  # The score of each, where a text has more than spans.
@@ -75,6 +76,7 @@ def measure(round_: Round, test: Examples) -> Point:
         examples=len(labelled),
         words=sum(len(trainer.kind.words(example.document)) for example in labelled),
         parts=sum(len(trainer.kind.parts(example.document, example.value)) for example in labelled),
+        edits=round_.edits,
         score=total.score,
         round_cpu_s=round_.cpu_seconds,
         targets={name: target["score"] for name, target in total.report().get("targets", {}).items()},

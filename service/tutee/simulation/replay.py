@@ -1,15 +1,18 @@
 """One trial: the live loop's rounds, with a labelled file in the annotator's place."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tutee.core.data import Example
+from tutee.core.learner import Model
+from tutee.evaluation.effort import count_edits
+from tutee.selection import make_strategy
 from tutee.selection.batches import batch_size
 from tutee.selection.planning import Role
 from tutee.selection.pool import Pool
-from tutee.selection.strategy import QueryContext
+from tutee.selection.strategy import QueryContext, Strategy
 from tutee.training.trainer import Trainer
 
 
@@ -21,6 +24,7 @@ class Plan:
     bootstrap: int = 10  # The first batch, which is drawn at random.
     checks: bool = True  # Whether check tasks are drawn at random later too, as in a live project.
     shortlist: int | None = None  # The most texts that a round ranks.
+    strategy: Callable[[QueryContext], Strategy] = make_strategy  # By default, the one that the config names.
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Round:
     context: QueryContext  # Its examples are the head start, then `labelled`.
     labelled: Sequence[Example[Any]]  # In the order of labelling.
     checks: Sequence[bool]  # Which of those were drawn at random.
+    edits: int  # Made so far. A check task has no suggestion, so each of its parts is one.
     cpu_seconds: float  # To retrain, rank and choose.
 
 
@@ -48,17 +53,27 @@ def replay(
     """Yield each round of one trial. The strategy, batch and seed are the trainer's."""
     counts = label_counts(plan, trainer.config.batch, len(pool))
     documents = [example.document for example in pool]
-    tasks = Pool(documents, trainer.resources.seed, counts[0], checks=plan.checks, most_ranked=plan.shortlist)
+    seed = trainer.resources.seed
+    tasks = Pool(documents, seed, counts[0], checks=plan.checks, most_ranked=plan.shortlist, strategy=plan.strategy)
     batch = tasks.query(None, counts[0])
-    model = None
+    model, edits = None, 0
     for count, next_count in zip(counts, [*counts[1:], counts[-1] + 1], strict=True):
-        started = time.process_time()
         for task in batch:
+            edits += _edits(trainer, None if task.role == Role.CHECK else model, pool[task.id])
             tasks.mark_labelled(task.id)
+        started = time.process_time()
         labelled = [pool[task] for task in tasks.labelled]
         checks = [role == Role.CHECK for role in tasks.labelled.values()]
         examples = [*head_start, *labelled]
         model = trainer.fit(examples, model)
         context = QueryContext(trainer, model, examples)
         batch = tasks.query(context, next_count - count)
-        yield Round(context, labelled, checks, time.process_time() - started)
+        yield Round(context, labelled, checks, edits, time.process_time() - started)
+
+
+def _edits(trainer: Trainer[Any], model: Model[Any] | None, example: Example[Any]) -> int:
+    """What it takes to turn a model's suggestion into the label. Parts that the label is silent on are left alone."""
+    kind, document = trainer.kind, example.document
+    guess = model.predict([document])[0].value if model else None
+    suggested = [] if guess is None else [part for part in kind.parts(document, guess) if kind.knows(example, part)]
+    return count_edits(suggested, kind.parts(document, example.value))

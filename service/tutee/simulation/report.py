@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.table import Column, Table
 from rich.text import Text
 
-from tutee.simulation.curves import COSTS, Curve, Numbers, Saving, margin, paired_p_value, saving
+from tutee.simulation.curves import COSTS, UNAIDED, Curve, Numbers, Saving, leads, margin, paired_p_value, saving
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,10 +28,13 @@ def _with_margin(values: Numbers) -> str:
 
 
 def curve_table(curves: Mapping[str, Curve], metric: str) -> Table:
-    table = _table(f"{metric} by examples", "examples", *(heading for name in curves for heading in (name, "words")))
+    headings = (heading for name in curves for heading in (name, "words", "edits"))
+    table = _table(f"{metric} by examples", "examples", *headings)
     for n, examples in enumerate(next(iter(curves.values())).mean("examples")):
-        cells = ((_with_margin(one.scores[:, n]), f"{one.mean('words')[n]:,.0f}") for one in curves.values())
-        table.add_row(f"{examples:.0f}", *(cell for pair in cells for cell in pair))
+        cells = [f"{examples:.0f}"]
+        for one in curves.values():
+            cells += [_with_margin(one.scores[:, n]), *(f"{one.mean(count)[n]:,.0f}" for count in ("words", "edits"))]
+        table.add_row(*cells)
     return table
 
 
@@ -70,6 +73,26 @@ def savings_table(curves: Mapping[str, Curve]) -> Table:
     return table
 
 
+def lead_table(curves: Mapping[str, Curve]) -> Table:
+    table = _table(f"Area between the curves: mean lead over {BASELINE} at equal cost", "strategy", *COSTS)
+    for name, curve in curves.items():
+        if name != BASELINE:
+            table.add_row(name, *(_with_margin(leads(curve, curves[BASELINE], cost)) for cost in COSTS))
+    return table
+
+
+def time_table(curves: Mapping[str, Curve]) -> Table:
+    """What choosing and pre-filling save, alone and together, against random order with no suggestions."""
+    baseline = curves[BASELINE]
+    title = "Time to reach that final score, at {:g} s a task, {:g} a word and {:g} an edit".format(*baseline.pace)
+    table = _table(title, "strategy", "with", "seconds", "with neither", "saved", "95% interval")
+    for name, curve in curves.items():
+        ways = {"pre-filling": "seconds"} if name == BASELINE else {"choosing": UNAIDED, "both": "seconds"}
+        for way, cost in ways.items():
+            table.add_row(name, way, *_saving_cells(saving(curve, baseline, cost, baseline_cost=UNAIDED)))
+    return table
+
+
 def _saving_cells(saved: Saving | None) -> list[str]:
     if saved is None:
         return ["not reached"]
@@ -85,7 +108,7 @@ def tables(curves: Mapping[str, Curve], metric: str) -> list[Table]:
         curve_table(curves, metric),
         *by_target,
         summary_table(curves),
-        *([savings_table(curves)] if compared else []),
+        *([lead_table(curves), savings_table(curves), time_table(curves)] if compared else []),
     ]
 
 
@@ -103,7 +126,7 @@ def figure(curves: Mapping[str, Curve], metric: str) -> Figure:
             if rows[0]["low"] is not None:
                 low, high = ([row[end] for row in rows] for end in ("low", "high"))
                 panel.fill_between(curve.mean(cost), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-        panel.set_xlabel(f"{cost} labelled")
+        panel.set_xlabel("modelled seconds" if cost == "seconds" else f"{cost} labelled")
         panel.grid(alpha=0.3)
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel(metric)

@@ -17,6 +17,8 @@ from tutee.store.tables.labels import Label, Source, Task, TaskState
 from tutee.store.tables.projects import Project
 from tutee.store.tasks import document_of, stored_form
 
+_EDITS_MADE = func.coalesce(Label.edits, Label.parts)  # With no suggestion, each part is one.
+
 
 @dataclass(frozen=True)
 class TaskLabel:
@@ -51,6 +53,15 @@ class ExtraLabel(NamedTuple):
     known_labels: list[str]
 
 
+class Effort(NamedTuple):
+    """What a label took. Each field is None where it is not known, and `edits` where there was no suggestion."""
+
+    edits: int | None = None
+    words: int | None = None
+    parts: int | None = None
+    seconds: float | None = None
+
+
 class EditRun(TypedDict):
     """A run of `tasks` suggestions that ends at the time `at`, with `labels` labelled so far."""
 
@@ -77,11 +88,9 @@ def find_labels(db: Transaction, project_id: int, task_ids: Collection[int]) -> 
     return found
 
 
-def add_label(
-    db: Transaction, project: Project, task_id: int, new: TaskLabel, edits: int | None, bypassed: bool
-) -> None:
-    """Give a task its first label. `edits` and `bypassed` say how it came about, and stay when it is changed."""
-    label = Label(project_id=project.id, task_id=task_id, edits=edits, bypassed=bypassed)
+def add_label(db: Transaction, project: Project, task_id: int, new: TaskLabel, effort: Effort, bypassed: bool) -> None:
+    """Give a task its first label. `effort` and `bypassed` say how it came about, and stay when it is changed."""
+    label = Label(project_id=project.id, task_id=task_id, bypassed=bypassed, **effort._asdict())
     change_label(project, label, new, text_changed=True)
     db.add(label)
 
@@ -168,6 +177,18 @@ def edit_runs(db: Transaction, project_id: int, most: int, shortest: int) -> lis
         EditRun(labels=labels, at=at, tasks=tasks, edits=float(edits), unchanged=float(share))
         for labels, at, tasks, edits, share in found
     ]
+
+
+def latest_timed(db: Transaction, project_id: int, count: int) -> Sequence[Any]:
+    """The words, edits and seconds of the newest labels that were timed."""
+    timed = select(Label.words, _EDITS_MADE, Label.seconds).where(Label.annotated(project_id), Label.seconds > 0)
+    return db.execute(timed.order_by(Label.labelled_at.desc()).limit(count)).all()
+
+
+def total_effort(db: Transaction, project_id: int) -> tuple[int, ...]:
+    """The tasks, words, parts and edits of all the labels that were timed."""
+    totals = select(func.count(), *map(func.sum, (Label.words, Label.parts, _EDITS_MADE)))
+    return tuple(total or 0 for total in db.execute(totals.where(Label.annotated(project_id), Label.seconds > 0)).one())
 
 
 def is_check(project: Project) -> ColumnElement[bool]:

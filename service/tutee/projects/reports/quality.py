@@ -14,6 +14,7 @@ from tutee.evaluation.gate import GateVerdict
 from tutee.evaluation.label_issues import IssueCause
 from tutee.evaluation.stopping import NOTHING_LEFT, Advice, Recommendation
 from tutee.projects.quality_state import Handover, Judgement, LabelIssues, ListedIssue
+from tutee.projects.reports.time_saved import TimeReport, time_report
 from tutee.store.database import Transaction
 from tutee.store.dismissals import add_dismissal, list_dismissals, remove_dismissal
 from tutee.store.labels import EditRun, check_ids, count_labels, edit_runs, find_labels
@@ -102,6 +103,7 @@ class QualityReport(TypedDict):
     checks_needed: int  # and how many more a firm estimate needs.
     curve: list[CurvePoint]  # Of the rounds' models, oldest first.
     edits: list[EditRun]
+    time: TimeReport | None
     stopping: StoppingReport
     gate: GateReport
     doubts: list[IssueReport]  # The worst first.
@@ -127,6 +129,7 @@ def quality_report(db: Transaction, settings: Settings, project: Project, open_t
         "checks_needed": max(0, FIRM_CHECKS - checks),
         "curve": _curve(evaluated),
         "edits": edit_runs(db, project.id, _EDIT_POINTS, _LABELS_A_POINT),
+        "time": time_report(db, project.id),
         "stopping": StoppingReport(**asdict(advice)),  # type: ignore[typeddict-item]
         "gate": _gate(db, project, judgement, link),
         "doubts": [

@@ -1,7 +1,6 @@
 """Read a task of Label Studio's into a document and a label, or into the reason why it cannot be used."""
 
 import logging
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,12 +10,13 @@ from tutee.consensus.polls import Poll
 from tutee.core.data import Document, Json
 from tutee.core.errors import Unusable
 from tutee.core.kind import Kind
+from tutee.evaluation.effort import count_edits
 from tutee.formats.annotations import Annotation, Answer, is_span, quote_of, read_annotation
 from tutee.formats.shared import IN_DISPUTE, Decisions, Rank, TaskAnswers, last_words, read_answers
 from tutee.label_studio.protocol import timestamp
 from tutee.projects.context import ProjectContext, digest
 from tutee.store.database import Transaction, storable
-from tutee.store.labels import TaskLabel
+from tutee.store.labels import Effort, TaskLabel
 from tutee.store.tables.labels import Task, TaskState
 from tutee.store.tasks import TaskCopy, TaskReading, document_of, find_tasks, load_annotations
 from tutee.store.team import load_decisions
@@ -144,16 +144,27 @@ def with_old_quotes(context: ProjectContext, new: TaskCopy, old: TaskCopy) -> Ta
     return replace(new, annotations=[quoted(annotation) for annotation in new.annotations])
 
 
-def count_edits(context: ProjectContext, task: Task, annotation: Annotation, row: Json) -> int | None:
+def effort_of(context: ProjectContext, task: Task, label: TaskLabel) -> Effort:
+    """What it took to make a task's label from one annotation."""
+    edits, seconds = edits_made(context, task, label.annotation, label.row), label.annotation.lead_time
+    if not seconds or label.annotation.converted:
+        return Effort(edits)
+    kind, document = context.kind, document_of(task.id, task.document)
+    return Effort(
+        edits, len(kind.words(document)), len(kind.parts(document, kind.from_row(document, label.row))), seconds
+    )
+
+
+def edits_made(context: ProjectContext, task: Task, annotation: Annotation, row: Json) -> int | None:
     """How many parts an annotation's `row` differs by from the suggestion that it began with, if there was one."""
     if (seen := suggestion_seen(task, annotation)) is None:
         return None
     kind, document = context.kind, document_of(task.id, task.document)
     try:
-        suggested, labelled = (Counter(kind.parts(document, kind.from_row(document, one))) for one in (seen, row))
+        suggested, labelled = (kind.parts(document, kind.from_row(document, one)) for one in (seen, row))
     except Unusable:  # It was written while the text was being edited.
         return None
-    return (suggested - labelled).total() + (labelled - suggested).total()
+    return count_edits(suggested, labelled)
 
 
 def suggestion_seen(task: Task, annotation: Annotation) -> Json | None:

@@ -11,7 +11,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.merging import update_consensus
 from tutee.projects.sync.progress import suspect_restore
-from tutee.projects.sync.reading import SharedTask, copy_of, count_edits, has_edited_text, read_task, with_old_quotes
+from tutee.projects.sync.reading import SharedTask, copy_of, effort_of, has_edited_text, read_task, with_old_quotes
 from tutee.selection.random_sampling import random_keys
 from tutee.store import dropped, labels, queue, tasks, team
 from tutee.store.database import Store, Transaction, in_chunks
@@ -209,6 +209,6 @@ class _Update:
             labels.delete_labels(self.db, self.project, [old])
         elif new:
             task = self.tasks.get(task_id)
-            edits = count_edits(self.context, task, new.annotation, new.row) if task and not new.ballot else None
+            effort = effort_of(self.context, task, new) if task and not new.ballot else labels.Effort()
             unqueued = change.was_unqueued and queue.has_ranking(self.db, self.project.id)
-            labels.add_label(self.db, self.project, task_id, new, edits, unqueued and not new.annotation.converted)
+            labels.add_label(self.db, self.project, task_id, new, effort, unqueued and not new.annotation.converted)

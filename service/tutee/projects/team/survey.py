@@ -19,7 +19,7 @@ from tutee.formats.annotations import Annotation
 from tutee.formats.shared import last_words, voter_of
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_gold
-from tutee.projects.sync.reading import SharedTask, count_edits, read_answer, read_stored_tasks, suggestion_seen
+from tutee.projects.sync.reading import SharedTask, edits_made, read_answer, read_stored_tasks, suggestion_seen
 from tutee.projects.team.state import Agreement, LabelAgreement, PairAgreement, Person
 from tutee.store import people
 from tutee.store.ballots import latest_rulings
@@ -86,7 +86,7 @@ def _work_of(db: Transaction, context: ProjectContext, person: int, task_ids: Se
             with suppress(Unusable):
                 document = document_of(task.id, task.document)
                 value = read_answer(context, document, own[0]).value
-                edits = count_edits(context, task, own[0], context.kind.to_row(document, value))
+                edits = edits_made(context, task, own[0], context.kind.to_row(document, value))
                 work.append(_Work(task, own[0], value, edits))
     return work
 

@@ -128,7 +128,10 @@ class Label(Base):
     labelled_at: Mapped[float | None]
     saved_at: Mapped[float | None]
     notices: Mapped[list[str] | None] = mapped_column(Typed(list[str]))  # On the regions that were left out.
-    edits: Mapped[int | None]  # The parts added to or taken from the suggestion.
+    edits: Mapped[int | None]  # The parts added to, taken from or relabelled in the suggestion.
+    words: Mapped[int | None]  # With the next two, of a label that someone made in the editor, as it first was.
+    parts: Mapped[int | None]
+    seconds: Mapped[float | None]
     bypassed: Mapped[bool] = mapped_column(default=False)  # Labelled in the editor without having been in the queue.
 
     # Of a shared task, whose label has no one annotator. Its row is empty if whole values are in dispute.
