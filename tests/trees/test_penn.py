@@ -1,4 +1,5 @@
 from contextlib import suppress
+from pathlib import Path
 
 import nltk
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.trees.helpers import trees
 from tutee.core.errors import Unusable
+from tutee.core.kind import Reading
 from tutee.kinds.trees import metric
 from tutee.kinds.trees.kind import TREES
 from tutee.kinds.trees.penn import escape, from_brackets, read_treebank, to_brackets
@@ -63,6 +65,45 @@ def test_a_broken_tree_is_named_by_its_line_and_spoils_no_other(broken, cause):
     first, (line, message), last = read(f"{CLEAN}\n{broken}\n{OTHER}\n")
     assert (first, line, last) == (CLEAN, 2, OTHER)
     assert cause in message
+
+
+def test_the_historical_treebanks_traces_and_codes_are_no_words():
+    corpus = TREES.read_labelled(Path(__file__).with_name("inputs") / "historical.psd", Reading())
+    assert [one.document.text for one in corpus.examples] == ["left town .", "She said rained .", "bread that we baked"]
+    assert not corpus.problems
+    page, count = "( (CODE <P_13>))", "( (IP-MAT (NP-SBJ *con*) (VBD scored) (NP-OB1 (NUM 0))) (ID DIARY,4))"
+    assert read(f"{page}\n\n{count}") == ["(IP-MAT (VBD scored) (NP-OB1 (NUM 0)))"]
+    assert from_brackets(count).words == ("scored", "0")
+
+
+def test_other_treebanks_keep_their_stars_and_zeros():
+    written = "(S (NP (NN 0) (NFP *)) (VP (VBZ is) (ADJP (RB *so*) (JJ low))))"
+    assert read(written) == [written]
+
+
+@pytest.mark.parametrize(
+    ("written", "words", "tags"),
+    [
+        ("(S (NP (PRP (I))) (VP (VBD (left))) (. .))", "I left .", "PRP VBD ."),
+        ("(S (NP (the) (geese)) (VP (left)))", "the geese left", ""),
+        ("(S (NP (NN friend(s))) (VP (VBD left)))", "friend(s) left", "NN VBD"),
+        ("(S (NP (LS 1) (PUNCT ))) (VP (VB Go)) (. .))", "1 ) Go .", "LS PUNCT VB ."),
+        ("(S (PRN (PUNCT () (RB so) (PUNCT ))) (VP (VB go)))", "( so ) go", "PUNCT RB PUNCT VB"),
+        ("(S (PRN (( () (RB so) () ))) (VP (VB go)))", "( so ) go", "( RB ) VB"),
+        ("(S (NP) (VP (VB Go) (RB home)))", "Go home", "VB RB"),
+    ],
+)
+def test_words_can_have_brackets_of_their_own(written, words, tags):
+    [(_, one), (_, other)] = read_treebank(f"{written}\n{written}\n")
+    assert one == other
+    assert (one.words, one.tags or ()) == (tuple(words.split()), tuple(tags.split()))
+
+
+@pytest.mark.parametrize("gap", [" ", "\n  "])
+def test_a_word_that_closes_its_tree_early_leaves_no_fragments(gap):
+    broken = gap.join(["(S (INTJ (NFP :)))", "(NP (PRP We))", "(VP (VBD left))", "(. .))"])
+    first, (line, _), last = read(f"{CLEAN}\n{broken}\n{OTHER}\n")
+    assert (first, line, last) == (CLEAN, 2, OTHER)
 
 
 def test_words_need_no_tags():

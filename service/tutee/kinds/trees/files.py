@@ -54,13 +54,10 @@ def read_contents(path: Path, reading: Reading) -> Contents:
 
 
 def _treebank_text(file: Path) -> str | None:
-    def lines() -> str:
-        return LINE_END.sub("\n", read_text(file)).replace("\ufeff", "")
-
     if file.suffix.lower() in TREEBANK_SUFFIXES:
-        return lines()
+        return read_text(file)
     with suppress(TuteeError):  # What is not text is not a treebank.
-        if file.suffix.lower() not in _ROW_SUFFIXES and looks_like_treebank(text := lines()):
+        if file.suffix.lower() not in _ROW_SUFFIXES and looks_like_treebank(text := read_text(file)):
             return text
     return None
 

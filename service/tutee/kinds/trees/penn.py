@@ -7,11 +7,11 @@ under `XX`, since EVALB needs one. Only round brackets are escaped, so other tok
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tutee.core.errors import Unusable
-from tutee.kinds.trees.layout import tree_sources
+from tutee.kinds.trees.brackets import Bracket, Brackets, is_historical, scan
+from tutee.kinds.trees.layout import Source, tree_sources
 from tutee.kinds.trees.tokens import check_length
 from tutee.kinds.trees.value import Constituent, Tree, within_depth
 
@@ -19,38 +19,17 @@ NO_TAG = "XX"
 TOP = "TOP"  # Names a wrapper that had to stay, since it is the only root.
 WRAPPERS = frozenset({"", "ROOT", TOP, "S1", "VROOT"})
 
-_TRACE = "-NONE-"
-_SENTENCE_ID = ["", "ID"]  # The historical treebanks have one beside each tree, inside its wrapper.
-_TOKEN = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+")
+_ENDS_IN_ID = re.compile(r"\A\s*\(\s*\(.*\(ID [^()]*\)\s*\)\s*\Z", re.DOTALL)
 _DECORATED = re.compile(r"([^-=|]+)(?:\|[A-Z]+)?((?:[-=][A-Z0-9]+)*)")
 
 
-@dataclass(slots=True)
-class _Bracket:
-    label: str
-    start: int
-    end: int = 0
-    children: int = 0
-    bare_words: int = 0  # Those directly under it.
+class Parsed(NamedTuple):
+    """A tree, with the brackets that it was read from."""
 
-    @property
-    def could_be_tag(self) -> bool:
-        return self.children == self.bare_words == 1
-
-
-class _Brackets(NamedTuple):
-    """One balanced expression, in post-order, before it is known whether its words have tags."""
-
-    words: list[str]
-    brackets: list[_Bracket]
-
-    @property
-    def has_bare_words(self) -> bool:
-        return any(bracket.bare_words and bracket.children > 1 for bracket in self.brackets)
-
-    @property
-    def possible_tags(self) -> set[str]:
-        return {bracket.label for bracket in self.brackets if bracket.could_be_tag}
+    tree: Tree
+    root: Bracket  # The outermost, which may be a wrapper.
+    phrases: list[Bracket]  # One for each constituent.
+    tags: list[Bracket]  # One for each word, or none.
 
 
 def escape(token: str) -> str:
@@ -77,76 +56,60 @@ def unusual_labels(tree: Tree) -> list[str]:
 
 def from_brackets(text: str, whole_labels: Collection[str] = ()) -> Tree:
     """Parse one tree. `whole_labels` are not split into function tags. Raises Unusable."""
-    scanned = _scan(text)
+    return parse_tree(text, whole_labels).tree
+
+
+def parse_tree(text: str, whole_labels: Collection[str] = ()) -> Parsed:
+    scanned = scan(text, historical=bool(_ENDS_IN_ID.search(text)) and is_historical(text))
     return _build(scanned, not scanned.has_bare_words, {escape(label): label for label in whole_labels})
 
 
 def read_treebank(text: str) -> Iterator[tuple[int, Tree | Unusable]]:
     """Yield the first line number of each tree in a file, and the tree or what is wrong with it."""
-    found: list[tuple[int, _Brackets | Unusable]] = []
-    for line, source in tree_sources(text):
+    for source, parsed in parse_treebank(text):
+        yield source.line, parsed if isinstance(parsed, Unusable) else parsed.tree
+
+
+def parse_treebank(text: str) -> Iterator[tuple[Source, Parsed | Unusable]]:
+    """Yield each tree's place in a file, and the tree or what is wrong with it."""
+    historical = is_historical(text)
+    found: list[tuple[Source, Brackets | Unusable]] = []
+    for source in tree_sources(text):
         try:
-            found.append((line, _scan(source)))
+            scanned = scan(text[source.start : source.end], historical)
+            if scanned.words or not historical:  # There a page number or a comment can stand as a tree of its own.
+                found.append((source, scanned))
         except Unusable as error:
-            found.append((line, error))
+            found.append((source, error))
     # `(NP Mary)` is a tagged word or a phrase; the rest of the file says which.
-    balanced = [scanned for _, scanned in found if isinstance(scanned, _Brackets)]
-    untagged = sum(scanned.has_bare_words for scanned in balanced)
-    phrases = {b.label for scanned in balanced for b in scanned.brackets if not b.could_be_tag} if untagged else set()
+    balanced = [one for _, one in found if isinstance(one, Brackets) and one.words]
+    untagged = sum(one.has_bare_words for one in balanced)
+    phrases = {b.label for one in balanced for b in one.brackets if not b.could_be_tag} if untagged else set()
     tags: set[str] = set()
     if 2 * untagged < len(balanced):
-        tags = {tag for s in balanced if not s.has_bare_words for tag in s.possible_tags} - phrases
-    for line, scanned in found:
+        tags = {tag for one in balanced if not one.has_bare_words for tag in one.possible_tags} - phrases
+    for source, one in found:
         try:
-            if isinstance(scanned, Unusable):
-                raise scanned
-            possible = scanned.possible_tags
-            tagged = bool(possible & tags) or (NO_TAG in possible and not scanned.has_bare_words)
-            yield line, _build(scanned, tagged or (len(possible - phrases) > 2 and not scanned.has_bare_words), {})
+            if isinstance(one, Unusable):
+                raise one
+            possible = one.possible_tags
+            tagged = bool(possible & tags) or (NO_TAG in possible and not one.has_bare_words)
+            yield source, _build(one, tagged or (len(possible - phrases) > 2 and not one.has_bare_words), {})
         except Unusable as error:
-            yield line, error
+            yield source, error
 
 
-def _scan(text: str) -> _Brackets:
-    words: list[str] = []
-    brackets: list[_Bracket] = []
-    stack: list[_Bracket] = []  # Those that are open.
-    closed = False
-    for token in _TOKEN.findall(text):
-        if token == ")":
-            if not stack:
-                raise Unusable("There is a closing bracket too many. Remove it; as a word, write it -RRB-.")
-            bracket = stack.pop()
-            bracket.end = len(words)
-            if bracket.end > bracket.start:
-                brackets.append(bracket)
-                if stack:
-                    stack[-1].children += 1
-            closed = not stack
-        elif closed or not (stack or token[0] == "("):
-            raise Unusable(f"{token[:40]!r} is outside the tree's brackets. A tree looks like (S (NP She) (VP left)).")
-        elif token[0] == "(":
-            stack.append(_Bracket(token[1:].strip(), len(words)))
-        elif stack[-1].label.upper() != _TRACE and [outer.label for outer in stack[:3]] != _SENTENCE_ID:
-            words.append(token.replace("-LRB-", "(").replace("-RRB-", ")"))
-            stack[-1].children += 1
-            stack[-1].bare_words += 1
-    if stack:
-        raise Unusable(f"{len(stack)} of the tree's brackets stay open. Close them; as a word, write ( as -LRB-.")
+def _build(scanned: Brackets, tagged: bool, whole_labels: Mapping[str, str]) -> Parsed:
+    words, phrases = scanned
     if not words:
         raise Unusable("The tree has no words.")
     check_length(len(words))
-    return _Brackets(words, brackets)
-
-
-def _build(scanned: _Brackets, tagged: bool, whole_labels: Mapping[str, str]) -> Tree:
-    words, phrases = scanned
-    tags = None
+    leaves = []
     if tagged and len(phrases) > 1:
         if scanned.has_bare_words:
             bracket = next(b for b in phrases if b.bare_words and b.children > 1)
             raise Unusable(f"A word directly under {bracket.label} has no tag, though others do. Give it one.")
-        tags = tuple([bracket.label for bracket in phrases if bracket.could_be_tag])
+        leaves = [bracket for bracket in phrases if bracket.could_be_tag]
         phrases = [bracket for bracket in phrases if not bracket.could_be_tag]
     root = phrases[-1]
     phrases = [bracket for bracket in phrases[:-1] if bracket.label]
@@ -159,7 +122,9 @@ def _build(scanned: _Brackets, tagged: bool, whole_labels: Mapping[str, str]) ->
         else Constituent(bracket.start, bracket.end, *_split_label(bracket.label or TOP))
         for bracket in phrases
     ]
-    return within_depth(Tree(tuple(words), tuple(constituents), None if set(tags or ()) <= {NO_TAG} else tags))
+    tags = tuple([bracket.label for bracket in leaves])
+    tree = Tree(tuple(words), tuple(constituents), None if set(tags) <= {NO_TAG} else tags)
+    return Parsed(within_depth(tree), root, phrases, leaves)
 
 
 def _split_label(label: str) -> tuple[str, tuple[str, ...]]:
