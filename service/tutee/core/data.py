@@ -15,6 +15,7 @@ class Document(NamedTuple):
     text: str
     tokens: tuple[Offsets, ...] | None = None  # The user's own; otherwise the kind splits the text.
     tags: tuple[str, ...] | None = None  # Part-of-speech tags of those tokens, where the input has them.
+    teacher: str | None = None  # Another model's answer, as a row in JSON. It is evidence, never a label.
 
 
 class Dispute(NamedTuple):
