@@ -36,6 +36,6 @@ def test_a_prepositional_attachment_fixed_in_the_editor_is_in_the_next_model(sta
 
     stack.settled(project, trained_on=before + 1)
     [example] = [example for example in stack.training_examples(project) if example.document.text == SENTENCE]
-    assert example.value == TREES.from_row(Document("", SENTENCE), {"tree": AS_VERB_MODIFIER})
+    assert example.value.without_tags() == TREES.from_row(Document("", SENTENCE), {"tree": AS_VERB_MODIFIER})
     _, model = open_serving(stack.runtime.store, stack.runtime.store.project(project))
-    assert Constituent(4, 14, "NP") not in model.predict([example.document])[0].value.constituents
+    assert Constituent(4, 14, "NP") not in model.predict([example.document])[0].value.without_tags().constituents

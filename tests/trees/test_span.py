@@ -14,6 +14,7 @@ from tutee.encoders.pretrained import open_encoder
 from tutee.kinds.trees import metric
 from tutee.kinds.trees.learners.span import LEARNER, network
 from tutee.kinds.trees.learners.span.chart import LONGEST, best_spans, span_marginals
+from tutee.kinds.trees.learners.span.functions import Variants
 from tutee.kinds.trees.tokens import words_of
 from tutee.kinds.trees.value import Tree
 
@@ -75,11 +76,14 @@ def test_the_gradient_is_the_slope_of_the_loss(monkeypatch):
     monkeypatch.setattr(network, "NEGLIGIBLE", 0)
     random = np.random.default_rng(0)
     weights = network.new_weights(8, random)
-    for name in ("chain", "tag", "role"):
+    for name in ("chain", "function", "tag", "role"):
         weights[name] = random.normal(0, 0.3, (2, weights[name].shape[1])).astype(np.float32)
     spans, chains, classes = np.array([(1, 2), (0, 3)]), np.array([0, 1]), np.array([0, 1, 1])
     rows = random.integers(-99, 99, (3, 8), np.int8)
-    instance = network.Instance(rows, spans, chains, classes, classes, 0.5, np.zeros(2, bool))
+    variants = Variants([("NP", ()), ("NP", ("SBJ",))])
+    instance = network.Instance(
+        rows, spans, chains, np.array([(0, 1), (1, 0), (1, 1)]), classes, classes, 0.5, np.zeros(2, bool)
+    )
 
     def loss(weights):
         def surprise(name, units, wanted):
@@ -90,11 +94,12 @@ def test_the_gradient_is_the_slope_of_the_loss(monkeypatch):
         return instance.weight * (
             np.logaddexp.reduce(totals) - net.scores[1, 2] - net.scores[0, 3]
             + network.CHAIN_WEIGHT * surprise("chain", net.span_units(spans), chains)
+            + network.FUNCTION_WEIGHT * surprise("function", net.span_units(spans[[0, 1, 1]]), np.array([1, 0, 1]))
             + network.TAG_WEIGHT * surprise("tag", net.words, classes)
             + network.ROLE_WEIGHT * surprise("role", net.words, classes)
         )  # fmt: skip
 
-    for name, gradient in network.gradients(weights, [instance], ()).items():
+    for name, gradient in network.gradients(weights, [instance], variants, ()).items():
         step = 0.002 * gradient / np.linalg.norm(gradient)
         rise = loss(weights | {name: weights[name] + step}) - loss(weights | {name: weights[name] - step})
         assert rise / 0.004 == pytest.approx(np.linalg.norm(gradient), rel=0.03), name
@@ -102,7 +107,7 @@ def test_the_gradient_is_the_slope_of_the_loss(monkeypatch):
 
 def test_it_parses_and_tags_new_sentences(model):
     figures = report(model, HELD_OUT)
-    assert figures["score"] > 75 and figures["tagging_accuracy"] > 75
+    assert figures["score"] > 75 and figures["tagging_accuracy"] > 75 and figures["function_tags_f1"] > 70
 
 
 def test_wrong_brackets_are_less_certain_and_doubts_have_reasons(model):
@@ -128,7 +133,7 @@ def test_a_saved_model_carries_on_with_a_changed_tree_and_a_new_label(model, eng
     assert LEARNER.fit(TRAIN, loaded, english) is loaded
     changed = example_of("(S (NP The ferry) (VP leaves (NP (NP the harbour) (WHEN at (NP (NP dawn))))) .)")
     warm = LEARNER.fit([changed, *TRAIN[1:]], loaded, english)
-    assert predict(warm, [changed])[0].value.constituents == changed.value.constituents
+    assert predict(warm, [changed])[0].value.parts() == changed.value.parts()
     assert predict(loaded, HELD_OUT) == predict(model, HELD_OUT)
 
 

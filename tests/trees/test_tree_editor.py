@@ -50,9 +50,9 @@ def test_the_config_holds_any_label_as_text():
 
 def test_adding_labels_keeps_keys_distinct_and_as_they_were():
     def buttons(labels):
-        return [label.attrib for label in fromstring(EDITOR.config(labels)).find("View/Labels")]
+        return [label.attrib for label in fromstring(EDITOR.config(labels)).findall("View/Labels/Label")[: len(labels)]]
 
-    many = [*LABELS, *EDITOR.default_labels, *(f"X{number}" for number in range(30))]
+    many = list(dict.fromkeys([*LABELS, *EDITOR.default_labels, *(f"X{number}" for number in range(30))]))
     keys = [button["hotkey"] for button in buttons(many) if "hotkey" in button]
     assert buttons(many)[: len(LABELS)] == buttons(LABELS)
     assert len(keys) == len(set(keys)) > 30 and "u" not in keys

@@ -53,6 +53,8 @@ class Schema:
     relations: tuple[str, ...] = ()  # Their types.
     questions: tuple[Question, ...] = ()
     closed: bool = False  # Whether a labelling config fixes it, so that examples add nothing to it.
+    tags: tuple[str, ...] = ()  # Of trees: the parts of speech.
+    variants: tuple[str, ...] = ()  # Of trees: the phrase labels with function tags.
 
     @classmethod
     def from_json(cls, fields: Json) -> Schema:

@@ -10,9 +10,12 @@ from xml.sax.saxutils import quoteattr
 from zlib import crc32
 
 from tutee.core.errors import TuteeError
+from tutee.core.schema import Schema
+from tutee.kinds.trees.tagset import completed, shown_as, split_variant
 
 CLASS_NAME = "tutee-tree"
 TREE_CONTROL = "tree"
+TAG_CONTROL = "tags"
 WORD_CONTROL = "words"
 WORD_LABEL = "word"
 RANKED = "tutee-ranked"  # An attribute of the <Text>, in configs whose style sheet sorts phrases by rank.
@@ -50,6 +53,9 @@ _HELP = (
     "Add: press a label's key, drag over the words. Rename: click a bar, press a key, then Esc. "
     "Remove: click a bar, Backspace. Remove all: Ctrl+Backspace. A yellow bar with ? is a doubtful guess."
 )
+_TAG_COLOUR = "#64748b"
+_NO_KEY = "∅"  # The editor gives a free key to any button that has none, even a hidden one.
+_UNSEEN = "\u2060"  # Ends the name of a tag, so that the style sheet can tell it from a phrase label.
 _PLACES = "khtu"  # Thousands to units: a style sheet can read a number only digit by digit.
 _RANK = re.compile(r"tutee-rank_k(\d)_h(\d)_t(\d)_u(\d)")
 _DOUBT_STYLE = '{ content: var(--tag) " ?"; color: #1c1917; background-color: #fde047; }'
@@ -61,31 +67,39 @@ def ranked_id(rank: int, doubted_label: str | None) -> str:
     return f"tutee-rank{digits}_{rank}{_doubt_mark(doubted_label) if doubted_label else ''}"
 
 
+def tag_id(position: int, doubted_name: str | None) -> str:
+    return f"tutee-tag{position}{_doubt_mark(doubted_name) if doubted_name else ''}"
+
+
 def rank_in(region_id: str) -> int | None:
+    """The place of a suggested region among those over the same words. A tag's is the lowest."""
+    if region_id.startswith("tutee-tag"):
+        return -1
     match = _RANK.match(region_id)
     return int("".join(match.groups())) if match else None
 
 
-def tree_config(labels: Sequence[str]) -> str:
+def tree_config(labels: Sequence[str], schema: Schema) -> str:
     """Write the config. A label that is added at the end changes no other label's key or colour."""
     styles = _styles(labels)
-    css = Path(__file__).with_name("editor.css").read_text(encoding="utf-8")
-    # A rule matches the end of "7:NAME", so the rule for "A:B" has to come after the one for "B".
-    for label in sorted(styles, key=len):
-        name = _css_string(label)
-        css += f'.{CLASS_NAME} [data-label$=":{name}"] {{ --tag: "{name}"; --letters: {len(label)}; }}\n'
-    for place in _PLACES:
-        css += " ".join(f'.{CLASS_NAME} [class*="_{place}{n}_"] {{ --{place}: {n}; }}' for n in range(10)) + "\n"
-    doubted = (f'[class*="{_doubt_mark(label)}"][data-label$=":{_css_string(label)}"]' for label in styles)
-    css += f".{CLASS_NAME} .lsf-richtext__line .htx-highlight:is({', '.join(doubted)})::before {_DOUBT_STYLE}\n"
-    buttons = "\n".join(f"      {_button(label, style)}" for label, style in styles.items())
+    schema = completed(schema, styles, has_penn_labels=2 * len(styles.keys() & PENN_LABELS.keys()) > len(styles))
+    variants = {stored: _literal(shown_as(stored)) for stored in schema.variants}
+    tags = {tag: _literal(tag) + _UNSEEN for tag in schema.tags}
+    phrase_buttons = [_button(label, style) for label, style in styles.items()]
+    for label, style in styles.items():
+        if own := {stored: name for stored, name in variants.items() if split_variant(stored)[0] == label}:
+            when = f'visibleWhen="region-selected" whenLabelValue={quoteattr(",".join([label, *own]))}'
+            buttons = [f"  {_button(name, _Style(style.colour, _NO_KEY), stored)}" for stored, name in own.items()]
+            phrase_buttons += [f'<View className="tutee-functions" {when}>', *buttons, "</View>"]
+    tag_buttons = [_button(name, _Style(_TAG_COLOUR, _NO_KEY), tag) for tag, name in tags.items()]
     return f"""<View>
   <Style>
-{css}  </Style>
+{_style_sheet([*styles, *variants.values(), *tags.values()])}  </Style>
   <View className="tutee-keys">
-    <Labels name="{TREE_CONTROL}" toName="text" smart="false">
-{buttons}
-    </Labels>
+{_control(TREE_CONTROL, phrase_buttons)}
+    <View className="tutee-tags">
+{_control(TAG_CONTROL, tag_buttons) if tags else ""}
+    </View>
     <View className="tutee-state"/>
   </View>
   <!-- tutee sends one read-only span for each word, so that the editor never has to split a node. -->
@@ -94,13 +108,34 @@ def tree_config(labels: Sequence[str]) -> str:
       <Label value="{WORD_LABEL}" background="#94a3b8" hotkey="ctrl+alt+shift+0"/>
     </Labels>
   </View>
-  <Header style="font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 0 0 6px"
-          value="{_HELP}"/>
   <View className="{CLASS_NAME}">
     <Text name="text" value="$text" granularity="word" showLabels="true" {RANKED}="true"/>
   </View>
+  <Header style="font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 6px 0"
+          value="{_HELP}"/>
 </View>
 """
+
+
+def _style_sheet(names: Sequence[str]) -> str:
+    css = Path(__file__).with_name("editor.css").read_text(encoding="utf-8")
+    # A rule matches the end of "7:NAME", so the rule for "A:B" has to come after the one for "B".
+    for name in sorted(names, key=len):
+        text = _css_string(name)
+        css += f'.{CLASS_NAME} [data-label$=":{text}"] {{ --tag: "{text}"; --letters: {len(name)}; }}\n'
+    for place in _PLACES:
+        css += " ".join(f'.{CLASS_NAME} [class*="_{place}{n}_"] {{ --{place}: {n}; }}' for n in range(10)) + "\n"
+    doubted = ", ".join(f'[class*="{_doubt_mark(name)}"][data-label$=":{_css_string(name)}"]' for name in names)
+    return f"{css}.{CLASS_NAME} .lsf-richtext__line .htx-highlight:is({doubted})::before {_DOUBT_STYLE}\n"
+
+
+def _control(name: str, buttons: Sequence[str]) -> str:
+    return "\n      ".join([f'    <Labels name="{name}" toName="text" smart="false">', *buttons]) + "\n    </Labels>"
+
+
+def _literal(name: str) -> str:
+    """Keep Label Studio from reading a $ in a name as the start of a task's field."""
+    return _VARIABLE.sub(lambda match: f"${_UNSEEN}{match[0][1:]}", name)
 
 
 def _styles(labels: Sequence[str]) -> dict[str, _Style]:
@@ -126,8 +161,8 @@ def _doubt_mark(label: str) -> str:
     return f"_doubt{crc32(label.encode()):08x}"
 
 
-def _button(label: str, style: _Style) -> str:
-    attributes = {"value": label, "background": style.colour, "hotkey": style.key, "hint": style.hint}
+def _button(label: str, style: _Style, stored: str = "") -> str:
+    attributes = {"value": label, "alias": stored, "background": style.colour, "hotkey": style.key, "hint": style.hint}
     return f"<Label {' '.join(f'{name}={quoteattr(value)}' for name, value in attributes.items() if value)}/>"
 
 

@@ -11,15 +11,19 @@ import numpy as np
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction, Problem
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
-from tutee.core.learner import Floats, Resources
+from tutee.core.learner import Floats, Learner, Model, Resources
+from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.text import write_text
 from tutee.kinds.base import BaseKind
+from tutee.kinds.notice import with_notice
 from tutee.kinds.trees import files, merging, metric, rows
-from tutee.kinds.trees.config import PENN_LABELS
+from tutee.kinds.trees.config import PENN_LABELS, tree_config
 from tutee.kinds.trees.editor import TreeEditor
+from tutee.kinds.trees.options import TreesOptions
 from tutee.kinds.trees.penn import to_brackets
+from tutee.kinds.trees.tagset import with_tags_of
 from tutee.kinds.trees.tokens import document_of, offsets_of, plain_words_of
 from tutee.kinds.trees.value import Tree
 
@@ -29,6 +33,7 @@ _SAMPLES = Path(__file__).parent / "samples"
 class TreesKind(BaseKind[Tree]):
     name = "trees"
     default_learner = "span"
+    options = TreesOptions
     editor: Editor[Tree] = TreeEditor()
     sample = Sample(
         title="Island treebank",
@@ -37,6 +42,22 @@ class TreesKind(BaseKind[Tree]):
         labelled=_SAMPLES / "trees.mrg",
     )
     label_suffixes: tuple[str, ...] = (".mrg", ".jsonl")
+
+    def schema(self, resources: Resources, examples: Sequence[Example[Tree]]) -> Schema:
+        return with_tags_of(resources.schema, (example.value for example in examples))
+
+    def new_config(self, labels: Sequence[str], unspaced: bool, schema: Schema) -> str:
+        return with_notice(tree_config(labels, schema))
+
+    def fit(
+        self,
+        learner: Learner[Tree],
+        examples: Sequence[Example[Tree]],
+        previous: Model[Tree] | None,
+        resources: Resources,
+    ) -> Model[Tree]:
+        options = resources.typed(TreesOptions)
+        return learner.fit([replace(one, value=options.applied(one.value)) for one in examples], previous, resources)
 
     def words(self, document: Document) -> Sequence[str]:
         return plain_words_of(document)

@@ -13,7 +13,7 @@ import regex
 from tutee.core.data import Json, Part
 from tutee.core.scoring import Tally
 from tutee.kinds.trees.penn import WRAPPERS
-from tutee.kinds.trees.value import Tree
+from tutee.kinds.trees.value import NO_TAG, Tree
 
 SHORT_SENTENCE = 40
 
@@ -23,10 +23,10 @@ _EQUIVALENT = {"PRT": "ADVP"}
 
 
 def tally(gold: Tree, predicted: Tree | None) -> Tally:
-    if gold.tags is None:
-        counted = [not _PUNCTUATION.fullmatch(word) for word in gold.words]
-    else:
-        counted = [tag not in _PUNCTUATION_TAGS for tag in gold.tags]
+    counted = [
+        not _PUNCTUATION.fullmatch(word) if tag == NO_TAG else tag not in _PUNCTUATION_TAGS
+        for word, tag in zip(gold.words, gold.tags or [NO_TAG] * len(gold.words), strict=True)
+    ]
     before = [0, *accumulate(map(int, counted))]
 
     def brackets(tree: Tree) -> list[Part]:
@@ -48,10 +48,25 @@ def report(golds: Sequence[Tree], predictions: Sequence[Tree | None]) -> Json:
         for gold, predicted in zip(golds, predictions, strict=True)
         if gold.tags and predicted and predicted.tags
         for gold_tag, predicted_tag in zip(gold.tags, predicted.tags, strict=True)
+        if gold_tag != NO_TAG
     ]
     if tagged:
         figures["tagging_accuracy"] = 100 * sum(tagged) / len(tagged)
+    pairs = [(gold, predicted) for gold, predicted in zip(golds, predictions, strict=True) if predicted]
+    if any(predicted.has_functions for _, predicted in pairs) and any(gold.has_functions for gold, _ in pairs):
+        functions = Tally.total(_function_tally(*pair) for pair in pairs if pair[0].has_functions)
+        figures["function_tags_f1"] = functions.report()["score"]
     return figures | {"labels": Tally.total(tallies).report()["labels"]}
+
+
+def _function_tally(gold: Tree, predicted: Tree) -> Tally:
+    """Count function tags on the brackets that both trees have."""
+    shared = set(gold.parts()) & set(predicted.parts())
+
+    def functions(tree: Tree) -> list[Part]:
+        return [Part(name, one.part) for one in tree.constituents if one.part in shared for name in one.functions]
+
+    return Tally.of(functions(gold), functions(predicted))
 
 
 def _figures(tallies: Sequence[Tally]) -> Json:

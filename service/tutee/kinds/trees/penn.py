@@ -13,9 +13,8 @@ from tutee.core.errors import Unusable
 from tutee.kinds.trees.brackets import Bracket, Brackets, is_historical, scan
 from tutee.kinds.trees.layout import Source, tree_sources
 from tutee.kinds.trees.tokens import check_length
-from tutee.kinds.trees.value import Constituent, Tree, within_depth
+from tutee.kinds.trees.value import NO_TAG, Constituent, Tree, within_depth
 
-NO_TAG = "XX"
 TOP = "TOP"  # Names a wrapper that had to stay, since it is the only root.
 WRAPPERS = frozenset({"", "ROOT", TOP, "S1", "VROOT"})
 

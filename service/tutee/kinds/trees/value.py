@@ -12,6 +12,7 @@ from tutee.core.data import Part
 from tutee.core.errors import Unusable
 
 MAX_DEPTH = 200  # Newspaper trees reach about 30.
+NO_TAG = "XX"  # The tag of a word that has none.
 DOUBTFUL = 0.8  # A constituent that is less certain deserves the annotator's attention.
 
 
@@ -44,7 +45,7 @@ class Tree:
 
     words: tuple[str, ...]
     constituents: tuple[Constituent, ...]
-    tags: tuple[str, ...] | None = None  # One for each word. Trees drawn in Label Studio have none.
+    tags: tuple[str, ...] | None = None  # One for each word, if any word has one.
 
     @classmethod
     def from_spans(cls, words: Sequence[str], spans: Iterable[Constituent], tags: Sequence[str] | None = None) -> Tree:
@@ -52,7 +53,7 @@ class Tree:
         tree = cls(
             tuple(words),
             tuple(sorted(spans, key=lambda span: (span.end, -span.start))),
-            None if tags is None else tuple(tags),
+            tuple(tags) if tags and set(tags) != {NO_TAG} else None,
         )
         _check_nesting(tree)
         return tree
@@ -89,8 +90,22 @@ class Tree:
     def parts(self) -> list[Part]:
         return [constituent.part for constituent in self.constituents]
 
+    def tag_parts(self) -> list[Part]:
+        """The keys under which a prediction may have evidence on its tags. They are not among the tree's parts."""
+        return [Part(tag, position) for position, tag in enumerate(self.tags or ()) if tag != NO_TAG]
+
+    @property
+    def is_tagged(self) -> bool:
+        """Whether every word has a tag."""
+        return self.tags is not None and NO_TAG not in self.tags
+
+    @property
+    def has_functions(self) -> bool:
+        """Whether any phrase has a function tag. If none has, they were probably never marked."""
+        return any(constituent.functions for constituent in self.constituents)
+
     def without_tags(self) -> Tree:
-        """The tree as Label Studio would hold it, with neither part-of-speech nor function tags."""
+        """The tree with neither part-of-speech nor function tags."""
         return Tree(self.words, tuple([Constituent(*constituent[:3]) for constituent in self.constituents]))
 
     def depth(self) -> int:

@@ -16,6 +16,8 @@ def describe_targets(kind: str, targets: Targets) -> list[str]:
             lines.append(f"relations {source} between the predicted spans")
         elif control.name in questions:
             lines.append(_describe_question(questions[control.name], source, control))
+        elif targets.schema.tags and not control.label_names:
+            lines.append(f"parts of speech {source}")
         else:
             lines.append(f"{kind} {source} on the text in {control.text.value}")
     marked = {control.to_name for control in targets.controls}
@@ -29,7 +31,7 @@ def tag_of(control: Control) -> str:
 
 
 def _options(control: Control) -> str:
-    names = list(control.labels.values())
+    names = list(control.label_names if control.marks_spans else control.labels.values())
     more = f" and {len(names) - _NAMED_OPTIONS:,} more" if len(names) > _NAMED_OPTIONS else ""
     return f" ({', '.join(names[:_NAMED_OPTIONS])}{more})" if names else ""
 

@@ -47,7 +47,7 @@ class CountingLearner:
         for example in examples:
             if example.weight > 0:
                 weights[example.value] += max(round(example.weight * UNIT), 1)
-        tagged = sum(len(tree.words) for tree in weights if tree.tags)
+        tagged = sum(len(tree.words) for tree in weights if tree.is_tagged)
         induced = tagged < _ENOUGH_TAGGED_WORDS and 2 * tagged < sum(len(tree.words) for tree in weights)
         config = CountingConfig(self.name, rules, induced)
         if isinstance(previous, CountingModel) and previous.config == config and previous.trees:
@@ -73,7 +73,7 @@ def _recount(model: CountingModel, entries: dict[Tree, Entry], weights: Mapping[
         if weight != counted:
             changes[tree] = weight - counted
     # The tagger learns from all tagged trees before it tags the others.
-    for group in ([tree for tree in changes if tree.tags], [tree for tree in changes if not tree.tags]):
+    for group in ([tree for tree in changes if tree.is_tagged], [tree for tree in changes if not tree.is_tagged]):
         tags = {tree: entries[tree].tags if tree in entries else _tags_for(tree, model) for tree in group}
         if trees := [_count_tags(model, tree, tags[tree], changes[tree]) for tree in group]:
             model.grammar.count(trees, model.symbols, model.config.head_rules)
@@ -87,7 +87,7 @@ def _recount(model: CountingModel, entries: dict[Tree, Entry], weights: Mapping[
 def _tags_for(tree: Tree, model: CountingModel) -> tuple[str, ...]:
     if model.config.induced:
         return word_classes.induce(tree, plain_words(tree.words))
-    if tree.tags:
+    if tree.tags and tree.is_tagged:
         return tree.tags
     tags = model.tagger.tag(plain_words(tree.words), tree.parents())
     return tuple([model.symbols.values[tag].name for tag in tags])

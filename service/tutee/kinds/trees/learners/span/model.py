@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from tutee.core.data import Document, Evidence, Prediction
 from tutee.core.learner import Encoder, Floats, Saved
 from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, best_spans, span_marginals
+from tutee.kinds.trees.learners.span.functions import Variants
 from tutee.kinds.trees.learners.span.inputs import Rows, rows_of
-from tutee.kinds.trees.learners.span.network import Forward, Weights, softmax, spans_where
+from tutee.kinds.trees.learners.span.network import SPAN_UNITS, Forward, Weights, softmax, spans_where
 from tutee.kinds.trees.tokens import plain_words_of, words_of
 from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree, excerpt
 
@@ -35,6 +36,7 @@ class _Candidate(NamedTuple):
     probs: list[float]  # Of each of the chain's brackets.
     brackets: float  # How many the span is expected to have, of any label.
     chosen: bool
+    function_scores: Floats
 
 
 class _Parse(NamedTuple):
@@ -48,6 +50,7 @@ class _Parse(NamedTuple):
 class SpanModel:
     weights: Weights
     chains: tuple[Chain, ...]
+    variants: Variants
     tags: tuple[str, ...]
     roles: tuple[str, ...]
     root: str  # The commonest one.
@@ -65,14 +68,22 @@ class SpanModel:
 
     def save(self) -> Saved:
         meta = {"chains": self.chains, "tags": self.tags, "roles": self.roles, "root": self.root}
-        return Saved(meta, {**self.weights, "learned": self.fingerprints}, retraining=frozenset({"learned"}))
+        return Saved(
+            {**meta, "variants": self.variants.pairs},
+            {**self.weights, "learned": self.fingerprints},
+            retraining=frozenset({"learned"}),
+        )
 
     @classmethod
     def load(cls, saved: Saved, encoder: Encoder | None) -> SpanModel:
         meta, weights = saved.meta, dict(saved.arrays)
         fingerprints = weights.pop("learned", np.zeros(0, np.uint64))
         chains = tuple(map(tuple, meta["chains"]))
-        return cls(weights, chains, tuple(meta["tags"]), tuple(meta["roles"]), meta["root"], fingerprints, encoder)
+        variants = Variants([(label, tuple(functions)) for label, functions in meta.get("variants", ())])
+        weights.setdefault("function", np.zeros((0, SPAN_UNITS), np.float32))  # Format 1 has no function tags.
+        return cls(
+            weights, chains, variants, tuple(meta["tags"]), tuple(meta["roles"]), meta["root"], fingerprints, encoder
+        )
 
     def _predict(self, documents: Sequence[Document]) -> Iterator[Prediction[Tree]]:
         sentences = [plain_words_of(document) for document in documents]
@@ -98,7 +109,8 @@ class SpanModel:
             constituents, evidence = [], []
             for candidate in filter(attrgetter("chosen"), candidates):
                 for label, prob in zip(self.chains[candidate.chain], candidate.probs, strict=False):
-                    constituents.append(Constituent(candidate.start, candidate.end, label))
+                    functions = self.variants.best(label, candidate.function_scores)
+                    constituents.append(Constituent(candidate.start, candidate.end, label, functions))
                     reason = self._explain(candidate, candidates, words) if prob < DOUBTFUL else ""
                     evidence.append(Evidence(prob, reason))
             right = sum([one.certainty for one in evidence])
@@ -112,7 +124,8 @@ class SpanModel:
         spans = spans_where(probs > _CANDIDATE)
         spans = spans[np.lexsort((spans[:, 1], spans.sum(axis=1)))]
         posts, lengths = spans.T
-        chain_probs = softmax(net.span_units(spans) @ self.weights["chain"].T * _INVERSE_TEMPERATURE)
+        units = net.span_units(spans)
+        chain_probs = softmax(units @ self.weights["chain"].T * _INVERSE_TEMPERATURE)
         columns, members = self._brackets
         bracket_probs = (probs[posts, lengths, None] * (chain_probs @ members)).clip(0, 1)
         chain_gains = (bracket_probs - _THRESHOLD) @ members.T + 1e-3 * chain_probs  # The last orders a chain.
@@ -124,7 +137,7 @@ class SpanModel:
         starts, chains = posts - net.firsts[owners], chain_gains.argmax(axis=1)
         label_probs = np.take_along_axis(bracket_probs, columns[chains], axis=1)
         fields = (starts, starts + lengths, chains, label_probs, bracket_probs.sum(axis=1), chosen[posts, lengths])
-        found = map(_Candidate, *(field.tolist() for field in fields), strict=True)
+        found = map(_Candidate, *(field.tolist() for field in fields), units @ self.weights["function"].T, strict=True)
         return [list(islice(found, count)) for count in np.bincount(owners).tolist()]
 
     def _explain(self, doubted: _Candidate, candidates: Sequence[_Candidate], words: Sequence[str]) -> str:
@@ -140,9 +153,9 @@ class SpanModel:
     def _joined(self, parses: Sequence[_Parse], edges: Sequence[int]) -> _Parse:
         """Join the parses of a long sentence's pieces under one root, at the lowest certainty."""
         constituents = [
-            Constituent(start + edge, end + edge, label)
+            Constituent(start + edge, end + edge, label, functions)
             for parse, edge in zip(parses, edges, strict=False)
-            for start, end, label, _ in parse.constituents
+            for start, end, label, functions in parse.constituents
         ]
         return _Parse(
             [*constituents, Constituent(0, edges[-1], self.root)],

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tutee.core.learner import Floats
 from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, span_marginals
+from tutee.kinds.trees.learners.span.functions import Variants
 from tutee.kinds.trees.learners.span.inputs import Rows, input_matrix
 from tutee.kinds.trees.learners.span.kernels import backprop_spans, score_spans, sum_spans
 
@@ -16,7 +17,7 @@ Weights = dict[str, Floats]
 
 WORD_UNITS = 256
 SPAN_UNITS = 128
-CHAIN_WEIGHT, TAG_WEIGHT, ROLE_WEIGHT = 2.0, 0.5, 1.0  # In the loss, beside the bracketing's 1.
+CHAIN_WEIGHT, FUNCTION_WEIGHT, TAG_WEIGHT, ROLE_WEIGHT = 2.0, 1.0, 0.5, 1.0  # In the loss, beside the bracketing's 1.
 NEGLIGIBLE = 0.003  # A span whose gradient is smaller is left out of the backward pass.
 
 # Lengths share their weights ever more widely: 1, 2, 3, 4, 5-6, 7-8, 9-11 and so on.
@@ -31,6 +32,7 @@ class Instance(NamedTuple):
     rows: Rows
     spans: Indices  # The start and the length of each constituent's span.
     chains: Indices  # Its labels.
+    variants: Indices  # Of each phrase whose function tags are known: its span's position, and its variant.
     tags: Indices  # -1 where there is none.
     roles: Indices  # Each word's place in the tree, learned only to shape the shared layer.
     weight: float
@@ -65,6 +67,7 @@ def new_weights(width: int, rng: np.random.Generator) -> Weights:
         "lengths": np.zeros((_LENGTH_CLASSES.shape[1], SPAN_UNITS), np.float32),
         "bracket": layer(SPAN_UNITS, 1, 1.0).ravel(),
         "chain": np.zeros((0, SPAN_UNITS), np.float32),
+        "function": np.zeros((0, SPAN_UNITS), np.float32),
         "tag": np.zeros((0, WORD_UNITS), np.float32),
         "role": np.zeros((0, WORD_UNITS), np.float32),
     }
@@ -110,8 +113,10 @@ def spans_where(band: NDArray[np.bool_]) -> Indices:
     return np.column_stack(np.divmod(np.flatnonzero(band), band.shape[1]))
 
 
-def gradients(weights: Weights, instances: Sequence[Instance], dropouts: Sequence[Dropout]) -> Weights:
-    """Compute the gradients of the weighted negative log probability of the brackets, labels, tags and roles."""
+def gradients(
+    weights: Weights, instances: Sequence[Instance], variants: Variants, dropouts: Sequence[Dropout]
+) -> Weights:
+    """Compute the gradients of the weighted negative log probability of the brackets, labels, both tags and roles."""
     net = Forward(weights, [instance.rows for instance in instances], dropouts)
     post_weights = np.repeat(np.array([instance.weight for instance in instances], np.float32), np.diff(net.firsts))
     gold = np.concatenate([instance.spans for instance in instances])
@@ -147,6 +152,16 @@ def gradients(weights: Weights, instances: Sequence[Instance], dropouts: Sequenc
     chains = np.concatenate([instance.chains for instance in instances])
     importance = CHAIN_WEIGHT * post_weights[gold[:, 0]]
     d_units[: len(gold)] += classify("chain", units[: len(gold)], chains, importance, unoffered[: len(gold)])
+    owners, numbers = np.concatenate([instance.variants for instance in instances]).T
+    owners = owners + np.repeat(
+        np.cumsum([0, *(len(instance.spans) for instance in instances[:-1])]), [len(one.variants) for one in instances]
+    )
+    importance = FUNCTION_WEIGHT * post_weights[gold[owners, 0]]
+    np.add.at(
+        d_units,
+        owners,
+        classify("function", units[owners], variants.classes[numbers], importance, variants.forbidden[numbers]),
+    )
     d_units *= units > 0
 
     d_opens, d_closes, d_means, d_lengths = (np.zeros_like(term) for term in net.terms)

@@ -9,6 +9,7 @@ from math import log, sqrt
 
 import numpy as np
 
+from tutee.kinds.trees.learners.span.functions import Variants
 from tutee.kinds.trees.learners.span.kernels import adam_step
 from tutee.kinds.trees.learners.span.network import Dropout, Instance, Weights, gradients
 
@@ -20,7 +21,9 @@ NEW_PASSES = 20
 SPARSE_DROPOUT = 0.3
 
 
-def train(weights: Weights, new: Sequence[Instance], old: Sequence[Instance], rng: np.random.Generator) -> None:
+def train(
+    weights: Weights, variants: Variants, new: Sequence[Instance], old: Sequence[Instance], rng: np.random.Generator
+) -> None:
     """Train by AdamW, with a short warm-up and a linear decay. `old` is what the weights have learned before."""
     if not (words := _words(new) + _words(old)):
         return
@@ -38,7 +41,7 @@ def train(weights: Weights, new: Sequence[Instance], old: Sequence[Instance], rn
     for step, batch in enumerate(batches, 1):
         progress = step / (len(batches) + 1)
         rate = (WARM_RATE if old else COLD_RATE) * min(10 * progress, (1 - progress) / 0.9)
-        for name, gradient in gradients(weights, batch, dropouts).items():
+        for name, gradient in gradients(weights, batch, variants, dropouts).items():
             mean, square = moments[name]
             adam_step(weights[name].reshape(-1), gradient.reshape(-1), mean, square, step, rate, DECAY)
 

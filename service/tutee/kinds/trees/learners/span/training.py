@@ -1,7 +1,7 @@
 """Fitting the span parser, from nothing or from the previous round's weights."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain
@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from tutee.core.data import Example
 from tutee.core.learner import Capabilities, Floats, Model, Resources, Saved
 from tutee.core.options import NoOptions
-from tutee.kinds.trees.learners.span.chart import LONGEST
+from tutee.kinds.trees.learners.span.chart import LONGEST, Indices
+from tutee.kinds.trees.learners.span.functions import Functions, Variants
 from tutee.kinds.trees.learners.span.inputs import input_width, rows_of
 from tutee.kinds.trees.learners.span.model import SpanModel
 from tutee.kinds.trees.learners.span.network import Instance, new_weights
 from tutee.kinds.trees.learners.span.optimisation import train
 from tutee.kinds.trees.tokens import plain_words_of
-from tutee.kinds.trees.value import Tree
+from tutee.kinds.trees.value import NO_TAG, Tree
 
 
 class SpanLearner:
@@ -38,7 +39,7 @@ class SpanLearner:
             [piece for at in np.flatnonzero(group) for piece in _within_chart(instances[at])]
             for group in (is_new, ~is_new)
         )
-        train(model.weights, new, old, rng)
+        train(model.weights, model.variants, new, old, rng)
         return replace(model, fingerprints=fingerprints)
 
     def load(self, saved: Saved, resources: Resources) -> SpanModel:
@@ -47,7 +48,7 @@ class SpanLearner:
 
 def _fingerprint(example: Example[Tree]) -> int:
     tree = example.value
-    brackets = [(c.start, c.end, c.label) for c in tree.constituents]
+    brackets = [(c.start, c.end, c.label, *c.functions) for c in tree.constituents]
     content = ascii((tree.words, brackets, tree.tags, float(example.weight)))
     return int.from_bytes(blake2b(content.encode(), digest_size=8).digest())
 
@@ -63,18 +64,23 @@ def _starting_point(
         and 2 * np.isin(previous.fingerprints, fingerprints).sum() > len(previous.fingerprints)
     ):
         return previous
-    return SpanModel(new_weights(input_width(encoder), rng), (), (), (), "", fingerprints[:0], encoder)
+    return SpanModel(new_weights(input_width(encoder), rng), (), Variants(), (), (), "", fingerprints[:0], encoder)
 
 
 def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanModel, list[Instance]]:
     """Copy the model with just the classes that the examples have, and encode the examples in its numbers."""
     trees = [example.value for example in examples]
     chains = [tree.chains() for tree in trees]
-    tags = [tree.tags or () for tree in trees]
+    tags = [tree.tags or (NO_TAG,) * len(tree.words) for tree in trees]
     roles = [_roles(tree) for tree in trees]
     weights = {name: array.copy() for name, array in start.weights.items()}
     chain_numbers, weights["chain"] = _classes((own.values() for own in chains), start.chains, weights["chain"])
-    tag_numbers, weights["tag"] = _classes(tags, start.tags, weights["tag"])
+    tag_numbers, weights["tag"] = _classes(
+        ([t for t in own if t != NO_TAG] for own in tags), start.tags, weights["tag"]
+    )
+    variants = Variants([(c.label, c.functions) for tree in trees if tree.has_functions for c in tree.constituents])
+    variant_numbers = {pair: number for number, pair in enumerate(variants.pairs)}
+    _, weights["function"] = _classes([variants.functions], start.variants.functions, weights["function"])
     role_numbers, weights["role"] = _classes(roles, start.roles, weights["role"])
     inputs = rows_of([plain_words_of(example.document) for example in examples], start.encoder)
     offered = [e.known_labels and e.known_labels.union(*own.values()) for e, own in zip(examples, chains, strict=True)]
@@ -87,7 +93,8 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
             rows,
             np.array([(first, end - first) for first, end in chains[at]]),
             np.array([chain_numbers[labels] for labels in chains[at].values()]),
-            np.array([tag_numbers[tag] for tag in tags[at]] or [-1] * len(rows)),
+            _variants_of(trees[at], variant_numbers),
+            np.array([tag_numbers.get(tag, -1) for tag in tags[at]]),
             np.array([role_numbers[role] for role in roles[at]]),
             examples[at].weight,
             unoffered[offered[at]],
@@ -100,6 +107,7 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
         start,
         weights=weights,
         chains=tuple(chain_numbers),
+        variants=variants,
         tags=tuple(tag_numbers),
         roles=tuple(role_numbers),
         root=root,
@@ -119,6 +127,12 @@ def _classes[T: Hashable](
     return numbers, grown
 
 
+def _variants_of(tree: Tree, numbers: Mapping[tuple[str, Functions], int]) -> Indices:
+    spans = {span: position for position, span in enumerate(tree.chains())}
+    known = tree.constituents if tree.has_functions else ()
+    return np.array([(spans[c.start, c.end], numbers[c.label, c.functions]) for c in known], np.int64).reshape(-1, 2)
+
+
 def _roles(tree: Tree) -> list[str]:
     """Classify each word without tags: by its parent, the highest phrase that it starts, and how many it ends."""
     started, ended = [""] * len(tree.words), [0] * len(tree.words)
@@ -135,10 +149,12 @@ def _within_chart(instance: Instance) -> Iterator[Instance]:
     for start, length in reversed(instance.spans.tolist()):
         if length <= LONGEST and start + length <= reached:
             inside, words = (starts >= start) & (starts + lengths <= start + length), slice(start, start + length)
+            owners, numbers = instance.variants[inside[instance.variants[:, 0]]].T
             yield instance._replace(
                 rows=instance.rows[words],
                 spans=instance.spans[inside] - (start, 0),
                 chains=instance.chains[inside],
+                variants=np.column_stack([np.cumsum(inside)[owners] - 1, numbers]),
                 tags=instance.tags[words],
                 roles=instance.roles[words],
             )
