@@ -11,8 +11,9 @@ from tutee.store.roles import Roles, after
 TRANSITIONS = [
     ({}, event.Trained(1), {"latest": 1}),
     ({"latest": 1, "candidate": 2}, event.Trained(3), {"latest": 3, "candidate": 2}),
-    ({"latest": 1, "candidate": 2}, event.Trained(3, took_over=2), {"latest": 3, "evaluating": 3}),
-    ({"candidate": 3}, event.Trained(2, took_over=2), {"latest": 2, "evaluating": 2, "candidate": 3}),
+    ({"latest": 1, "candidate": 2}, event.Trained(3, took_over=2), {"latest": 3}),
+    ({"latest": 1, "candidate": 2}, event.Trained(3, took_over=2, to_gate=True), {"latest": 3, "evaluating": 3}),
+    ({"candidate": 3}, event.Trained(2, took_over=2, to_gate=True), {"latest": 2, "evaluating": 2, "candidate": 3}),
     ({"latest": 3, "best": 1, "fallback": 1, "champion": 4, "pinned": 2}, event.Emptied(), {"pinned": 2}),
     ({"latest": 1, "candidate": 2}, event.Proposed(3), {"latest": 1, "candidate": 3}),
     ({"latest": 2}, event.EvaluationBegan(2), {"latest": 2, "evaluating": 2}),

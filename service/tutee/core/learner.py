@@ -50,6 +50,7 @@ class Resources:
     options: Mapping[str, Any] = field(default_factory=dict)  # Those that are not at their defaults, as plain JSON.
     schema: Schema = field(default_factory=Schema)
     sentences: SentenceEncoder | None = None  # For answering questions about a whole text.
+    fresh: frozenset[Document] = frozenset()  # In a quick update, the only texts that `previous` has not learned.
 
     def typed[Options](self, options: type[Options]) -> Options:
         """The options as an instance of the dataclass that declares them."""
@@ -61,6 +62,7 @@ class Capabilities:
     """What a learner declares that it can do. tutee reads these, and never a learner's name or class."""
 
     incremental: bool = False  # `fit` builds on the previous model.
+    updates: bool = False  # Given `resources.fresh`, `fit` is quick however many examples there are, and may be rough.
     calibrated: bool = False  # Certainties are probabilities, and not only an order.
     needs_encoder: bool = False  # It is given word vectors, unless the user chooses the encoder `none`.
     slow: bool = False  # `fit` takes too long for every round, so a project runs it off the round's path.

@@ -1,11 +1,15 @@
 """The examples that a project's models train on, from the labels in the store."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from threading import Lock
 from typing import Any
+
+from cachetools import LRUCache, cached
 
 from tutee.core.data import Example
 from tutee.formats.annotations import converted_weight
 from tutee.formats.shared import known_without
+from tutee.kinds.base import BaseKind
 from tutee.projects.context import ProjectContext
 from tutee.store.ballots import BlindSpots
 from tutee.store.database import Transaction
@@ -14,6 +18,7 @@ from tutee.store.state import read_state
 from tutee.store.tables.labels import Source
 from tutee.training.training_set import copy_key
 
+_KEPT_LABELS = 20_000
 _OPEN_TAB_SECONDS = 24 * 3600  # How long a page may have stayed open, without the button of a new label.
 
 
@@ -27,7 +32,7 @@ def examples_of(
     context: ProjectContext, labels: Sequence[StoredLabel], blind_spots: Mapping[int, list[str]]
 ) -> list[Example[Any]]:
     """The examples of all of a project's labels. `blind_spots` has the labels that each person never marks."""
-    values = [context.kind.from_row(label.document, label.row) for label in labels]
+    values = [_value_of(context.kind, label) for label in labels]
     converted = sum(label.source == Source.CONVERTED for label in labels)
     weights = {Source.CONVERTED.value: converted_weight(len(labels) - converted, converted)}
     names, examples = context.targets.label_names, []
@@ -39,6 +44,12 @@ def examples_of(
         example = Example(label.document, value, weights.get(label.source, 1.0), known, disputes)
         examples.append(context.kind.without_unknown(example))
     return examples
+
+
+@cached(LRUCache(_KEPT_LABELS), key=lambda kind, label: (kind.name, label.document, label.digest), lock=Lock())
+def _value_of(kind: BaseKind[Any], label: StoredLabel) -> Any:
+    """A label's value. Every round needs them all, and only the newest have changed."""
+    return kind.from_row(label.document, label.row)
 
 
 def load_extras(

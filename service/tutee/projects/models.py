@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
@@ -28,6 +28,13 @@ Loaded = tuple[Trainer[Any], Model[Any]]
 
 _memory: LRUCache[tuple[int, int, float], Loaded] = LRUCache(6)
 _lock = threading.Lock()
+
+
+class Base(NamedTuple):
+    """A model to build on, and what it has learned."""
+
+    model: Model[Any]
+    learned: TrainingSet
 
 
 def add_model(db: Transaction, project: Project, loaded: Loaded, cause: Cause, data: TrainingData) -> int:
@@ -71,6 +78,14 @@ def open_serving(store: Store, project: Project) -> Loaded | None:
 def warm_start(
     store: Store, project_id: int, trainer: Trainer[Any], data: TrainingData, preferred: int | None = None
 ) -> Model[Any] | None:
+    """The model of `find_base`."""
+    base = find_base(store, project_id, trainer, data, preferred)
+    return base.model if base else None
+
+
+def find_base(
+    store: Store, project_id: int, trainer: Trainer[Any], data: TrainingData, preferred: int | None = None
+) -> Base | None:
     """The model for a training to build on: the preferred or else the newest one that learned nothing but `data`.
 
     A warm start keeps a trace of what its model learned. So once a label is changed or deleted, training goes back to a
@@ -81,16 +96,14 @@ def warm_start(
         return None
     with store.session() as db:
         records = sorted(kept_models(db, project_id), key=lambda record: record.version != preferred)
-        usable = (
-            record.version
+        alike = (
+            (record.version, TrainingSet.from_bytes(record.training_set))
             for record in records
-            if record.config_hash == wanted_hash
-            and record.training_set is not None
-            and current.builds_on(TrainingSet.from_bytes(record.training_set))
+            if record.config_hash == wanted_hash and record.training_set is not None
         )
-        version = next(usable, None)
+        usable = next(((version, learned) for version, learned in alike if current.builds_on(learned)), None)
     try:
-        return open_model(store, project_id, version)[1] if version else None
+        return Base(open_model(store, project_id, usable[0])[1], usable[1]) if usable else None
     except BadModel:  # A cold start needs no file.
         return None
 

@@ -11,7 +11,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_extras, load_gold, load_labels, without_gold
 from tutee.store.database import Transaction
 from tutee.store.tables.labels import Source
-from tutee.training.training_set import TrainingSet, fingerprint
+from tutee.training.training_set import Fingerprint, TrainingSet, fingerprint
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,18 @@ class TrainingData:
 
     @cached_property
     def training_set(self) -> TrainingSet:
-        return TrainingSet.of(self.kind, [*self.given, *self.labels], self.machine)
+        return TrainingSet(frozenset(self._fingerprints))
+
+    @cached_property
+    def _fingerprints(self) -> list[Fingerprint]:
+        """One for each of `examples`."""
+        sources = ((self.given, False), (self.machine, True), (self.labels, False))
+        return [fingerprint(self.kind, one, by_machine) for examples, by_machine in sources for one in examples]
+
+    def beyond(self, learned: TrainingSet) -> list[Example[Any]]:
+        """The examples that a model has not learned."""
+        marked = zip(self.examples, self._fingerprints, strict=True)
+        return [example for example, mark in marked if mark not in learned.fingerprints]
 
     def without(self, examples: Iterable[Example[Any]]) -> TrainingData:
         gone = {example.document for example in examples}

@@ -38,6 +38,7 @@ class StoredLabel(NamedTuple):
 
     document: Document
     row: Json
+    digest: str
     source: str
     annotator: int | None
     saved_at: float
@@ -120,8 +121,8 @@ def delete_labels(db: Transaction, project: Project, labels: Collection[Label]) 
 
 def stored_labels(db: Transaction, project_id: int) -> list[StoredLabel]:
     """The labels of all tasks but those that are wholly in dispute, oldest first."""
-    columns = (Task.id, Task.document, Label.row, Label.source, Label.annotator, Label.saved_at, Label.disputes)
-    wanted = select(*columns).join(Label, Label.its_task()).where(Label.annotated(project_id))
+    columns = (Label.row, Label.digest, Label.source, Label.annotator, Label.saved_at, Label.disputes)
+    wanted = select(Task.id, Task.document, *columns).join(Label, Label.its_task()).where(Label.annotated(project_id))
     rows: Iterable[Any] = db.execute(wanted.order_by(Label.labelled_at, Task.id))
     return [StoredLabel(document_of(task_id, document), row, *rest) for task_id, document, row, *rest in rows if row]
 

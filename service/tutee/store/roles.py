@@ -39,6 +39,7 @@ class Trained:
 
     version: int
     took_over: int | None = None
+    to_gate: bool = False  # Whether it is to be evaluated at once, as someone may be waiting for the verdict.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Emptied:
 
 @dataclass(frozen=True)
 class Proposed:
-    """A retrain or co-training has made a model."""
+    """A refit, a retrain or co-training has made a model."""
 
     version: int
 
@@ -109,11 +110,10 @@ Event = (
 def after(roles: Roles, event: Event) -> Roles:
     """The roles that follow an event."""
     match event:
-        case Trained(version, took_over=None):
-            return replace(roles, latest=version)
-        case Trained(version, took_over):  # It goes to the gate at once. A candidate that came meanwhile waits on.
+        case Trained(version, took_over, to_gate):  # A candidate that came meanwhile waits on.
             candidate = None if roles.candidate == took_over else roles.candidate
-            return replace(roles, latest=version, candidate=candidate, evaluating=version)
+            evaluating = version if to_gate else roles.evaluating
+            return replace(roles, latest=version, candidate=candidate, evaluating=evaluating)
         case Emptied():
             return Roles(pinned=roles.pinned)
         case Proposed(version):

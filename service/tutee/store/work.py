@@ -23,6 +23,7 @@ class JobName(StrEnum):
     WARM_UP = "warm-up"
     SCAN = "scan"
     SWEEP = "sweep"
+    REFIT = "refit"
     RETRAIN = "retrain"
     COTRAIN = "cotrain"
     SLOW_TRAINING = "slow-training"

@@ -1,6 +1,6 @@
 """A config made ready to run. The live loop, the simulator and the file commands all train through it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -43,6 +43,10 @@ class Trainer[A]:
         rejected = self.kind.rejected(examples, self.resources)
         kept = [example for at, example in enumerate(examples) if at not in rejected]
         return self.kind.fit(self.learner, kept, earlier, self.resources)
+
+    def update(self, examples: Sequence[Example[A]], previous: Model[A], fresh: Iterable[Document]) -> Model[A]:
+        """Teach `previous` the `fresh` texts among `examples` quickly. A later `fit` makes up for any short cut."""
+        return replace(self, resources=replace(self.resources, fresh=frozenset(fresh))).fit(examples, previous)
 
     @property
     def zero_shot(self) -> bool:

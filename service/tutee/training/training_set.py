@@ -2,9 +2,8 @@
 
 import json
 import string
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 from tutee.core.data import Document, Example
 from tutee.kinds.base import BaseKind
 
+_KEPT_FINGERPRINTS = 20_000
 _NOT_ALPHANUMERIC = (string.punctuation + string.whitespace).encode()
 
 
@@ -28,6 +28,7 @@ def copy_key(document: Document) -> int:
     return _hash(text.translate(None, _NOT_ALPHANUMERIC) or text)
 
 
+@lru_cache(_KEPT_FINGERPRINTS)  # Every round takes those of all examples.
 def fingerprint(kind: BaseKind[Any], example: Example[Any], by_machine: bool = False) -> Fingerprint:
     document = example.document
     content = json.dumps([document.text, kind.to_row(document, example.value)], sort_keys=True)
@@ -37,14 +38,6 @@ def fingerprint(kind: BaseKind[Any], example: Example[Any], by_machine: bool = F
 @dataclass(frozen=True)
 class TrainingSet:
     fingerprints: frozenset[Fingerprint]
-
-    @classmethod
-    def of(
-        cls, kind: BaseKind[Any], labels: Iterable[Example[Any]], machine: Iterable[Example[Any]] = ()
-    ) -> TrainingSet:
-        """The training set of `labels` and of co-training's `machine` labels."""
-        fingerprints = {fingerprint(kind, example) for example in labels}
-        return cls(frozenset(fingerprints | {fingerprint(kind, example, by_machine=True) for example in machine}))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> TrainingSet:

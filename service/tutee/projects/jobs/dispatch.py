@@ -44,6 +44,7 @@ JOBS: dict[str, JobType] = {
     JobName.WARM_UP: JobType(BACKGROUND, "tutee.projects.jobs.warm_up:warm_up"),
     JobName.SCAN: JobType(BACKGROUND, "tutee.projects.sync.scan:compare"),
     JobName.SWEEP: JobType(BACKGROUND, "tutee.projects.jobs.sweep:sweep_shard"),
+    JobName.REFIT: JobType(BACKGROUND, "tutee.projects.jobs.refit:refit"),
     JobName.RETRAIN: JobType(BACKGROUND, "tutee.projects.jobs.retrain:retrain"),
     JobName.COTRAIN: JobType(BACKGROUND, "tutee.projects.jobs.cotrain:cotrain"),
     JobName.EVALUATE: JobType(BACKGROUND, "tutee.projects.jobs.evaluate:evaluate"),

@@ -54,7 +54,11 @@ class Slice:
 
     def end(self, db: Transaction) -> None:
         """Record the effort, and have the job run again: for its next slice, or for whatever came up meanwhile."""
+        self.record(db)
+        enqueue(db, self._job)
+
+    def record(self, db: Transaction) -> None:
+        """Record the effort, from which the next rest is reckoned."""
         earlier = self._effort.seconds if self._effort.finished_at is None else 0.0
         effort = Effort(earlier + time.thread_time() - self._began, None if self.cut_short else time.time())
         write_state(db, self._job.project_id, effort, self._job.name)
-        enqueue(db, self._job)

@@ -1,7 +1,8 @@
 """The round's ranking stage: score as much of the pool as the time allows, and keep the most useful tasks in order.
 
 A pool that fits in the time is ranked whole. Of a larger one the round scores a shortlist (the most useful by earlier
-scores, and a fresh sample) and leaves the rest to the background sweep.
+scores, and a fresh sample) and leaves the rest to the background sweep. Only the first ranking, which has no earlier
+scores to go by, may take long.
 """
 
 import time
@@ -27,12 +28,12 @@ from tutee.store.tables.queue import RankedTask, Ranking
 from tutee.store.tasks import load_documents
 from tutee.training.trainer import Trainer
 
-RANK_SECONDS = 2.5
+_FIRST_SECONDS, _LATER_SECONDS = 2.5, 0.2  # Of processor time.
 _HEAD_WINDOWS = 3  # The stored head lasts this many windows, so topping up needs no ranking.
 _FIRST_CHUNK = 100
 _LARGEST_CHUNK = 5000
 _FEWEST_SCORED = 48
-_ENCODED_WORDS = 2000  # In a round, once it has scored that many.
+_ENCODED_WORDS = 600  # For each of those seconds, once the round has scored that many.
 _SCORED_EARLIER = "in doubt when it was last scored"
 
 
@@ -71,7 +72,8 @@ def rank(job: JobContext, context: ProjectContext, demand: Demand) -> Ranking:
         still_open = set(np.intersect1d(ids[eligible], list(disputed)).tolist())
         head = {task_id: reason for task_id, reason in disputed.items() if task_id in still_open}
         rng = np.random.default_rng([context.config.seed, generation])
-        scored = _score(job, trainer, strategy, ids, priorities, rng)
+        seconds = _LATER_SECONDS if old and old.model else _FIRST_SECONDS
+        scored = _score(job, trainer, strategy, ids, priorities, rng, seconds)
         offered = [position for position in scored if eligible[position]]
         for choice in strategy.choose([scored[position] for position in offered], priorities[offered], size):
             head.setdefault(int(ids[offered[choice.position]]), choice.reason)
@@ -118,15 +120,16 @@ def _score(
     ids: Ids,
     priorities: Priorities,
     rng: np.random.Generator,
+    seconds: float,
 ) -> dict[int, Document]:
     """Update `priorities`, in chunks that grow while there is time. Returns the documents scored, by position."""
     scored: dict[int, Document] = {}
     waiting = np.arange(len(ids))
     size = _FIRST_CHUNK
-    allowance = _ENCODED_WORDS
-    deadline = time.monotonic() + RANK_SECONDS
+    allowance = _ENCODED_WORDS * seconds
+    deadline = time.process_time() + seconds
     while len(waiting) and size >= _FIRST_CHUNK // 4:
-        began = time.monotonic()
+        began = time.process_time()
         picked = shortlist(priorities[waiting], min(size, len(waiting)), rng)
         picked = picked[np.argsort(priorities[waiting[picked]])]  # The most useful are the first to be encoded.
         positions = dict(zip(ids[waiting[picked]].tolist(), waiting[picked].tolist(), strict=True))
@@ -141,6 +144,6 @@ def _score(
                 chunk[position] = document
         priorities[list(chunk)] = strategy.priorities(list(chunk.values()))
         scored |= chunk
-        now = time.monotonic()
+        now = time.process_time()
         size = min(_LARGEST_CHUNK, 8 * size, int(len(picked) * (deadline - now) / (now - began)))
     return scored

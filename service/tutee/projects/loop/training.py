@@ -1,4 +1,7 @@
-"""The round's training stage: after a batch of changes, or a pause after fewer, train the next model."""
+"""The round's training stage: teach the model each change to the labels as it comes.
+
+The first model waits for a batch of labels, or for a pause after fewer. So does every model if the batch is fixed.
+"""
 
 import logging
 import time
@@ -9,9 +12,10 @@ from typing import Any, ClassVar
 
 from tutee.core.data import Example
 from tutee.core.errors import TuteeError
+from tutee.core.learner import Model
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.slow_training import tend_slow_learner
-from tutee.projects.models import add_model, warm_start
+from tutee.projects.models import Base, add_model, find_base
 from tutee.projects.runtime import JobContext
 from tutee.projects.training_data import TrainingData
 from tutee.store.database import StoreError, get_project, storable
@@ -30,6 +34,9 @@ from tutee.training.trainer import Trainer, make_trainer
 log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 6.0
+_QUICK_CHARACTERS = 30_000  # Fitting on as many takes about a third of a second.
+_FRESH_SHARE = 0.1
+_REFIT_SECONDS = 10.0  # So that one refit takes in several updates.
 _FIRST_WORDS = 25_000
 _SAMPLED_TEXTS = 500
 _POOL_GROWTH = 1.1
@@ -88,7 +95,7 @@ def _seconds_until_due(job: JobContext, context: ProjectContext) -> float | None
         return None
     if project.training_failure:
         return project.training_failure["retry_at"] - time.time()
-    if project.candidate or project.trained_revision == UNTRAINED:
+    if project.candidate or project.trained_revision == UNTRAINED or (project.latest and not context.config.batch):
         return 0.0
     with job.runtime.store.session() as db:
         labelled = count_labels(db, project.id, Source.PERSON, Source.CONVERTED)
@@ -106,19 +113,36 @@ def _train(job: JobContext, context: ProjectContext) -> str | None:
     postponed = [] if project.candidate or project.latest else _postponed(trainer, data.examples)
     data = data.without(postponed)
     version = model = None
+    is_rough = False
     if candidate and (candidate.config_hash, candidate.revision) == (context.config_hash, project.revision):
         version = candidate.version
     elif data.examples or trainer.zero_shot:
-        previous = warm_start(store, project.id, trainer, data, project.candidate or project.latest)
-        model = trainer.fit(data.examples, previous)
+        base = find_base(store, project.id, trainer, data, project.candidate or project.latest)
+        model, is_rough = _fit_or_update(trainer, data, base)
+    cause = Cause(candidate.cause) if candidate else Cause.ROUND
     with job.lease.session() as db:
         if model is not None:
-            cause = Cause(candidate.cause) if candidate else Cause.ROUND
             version = add_model(db, project, (trainer, model), cause, data)
-        outcome = Trained(version, project.candidate) if version else Emptied()
+        if is_rough:
+            enqueue(db, Job(project.id, JobName.REFIT), _REFIT_SECONDS)
+        outcome = Trained(version, project.candidate, to_gate=cause != Cause.ROUND) if version else Emptied()
         record_training(db, project.id, outcome, UNTRAINED if postponed else project.revision)
         enqueue(db, Job(project.id, JobName.ROUND if postponed else JobName.EVALUATE))
     return f"trained model {version} on {len(data.labels)} labels" if version else None
+
+
+def _fit_or_update(trainer: Trainer[Any], data: TrainingData, base: Base | None) -> tuple[Model[Any], bool]:
+    """The next model, and whether it is only a quick update. That is for a few new labels among many."""
+    examples = data.examples
+    if base and trainer.learner.capabilities.updates and _characters(examples) > _QUICK_CHARACTERS:
+        fresh = data.beyond(base.learned)
+        if fresh and _characters(fresh) <= _FRESH_SHARE * _characters(examples):
+            return trainer.update(examples, base.model, [example.document for example in fresh]), True
+    return trainer.fit(examples, base.model if base else None), False
+
+
+def _characters(examples: Sequence[Example[Any]]) -> int:
+    return sum(len(example.document.text) for example in examples)
 
 
 def _postponed(trainer: Trainer[Any], examples: Sequence[Example[Any]]) -> Sequence[Example[Any]]:

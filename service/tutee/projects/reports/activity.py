@@ -15,6 +15,7 @@ from tutee.store.work import JobName
 _LONG_JOBS = {
     JobName.SCAN: "Reading every task",
     JobName.SWEEP: "Encoding and ranking the pool",
+    JobName.REFIT: "Refitting the model on all labels",
     JobName.RETRAIN: "Retraining from cold",
     JobName.SLOW_TRAINING: "Training the slow learner",
     JobName.EVALUATE: "Estimating quality",
