@@ -20,7 +20,8 @@ ROUNDS = [JobName.ROUND, JobName.SCAN]
 
 
 def precision(rig):
-    return kept_precision(rig.store, ProjectContext(rig.store.project(rig.project)), 0.5)
+    project = rig.store.project(rig.project)
+    return kept_precision(rig.store, ProjectContext(project), project.serving, 0.5)
 
 
 def doubted(rig):

@@ -7,16 +7,16 @@ import threading
 import pytest
 
 from tests.live.harness import until
-from tests.projects.rig import TEXTS, answer, tasks
+from tests.projects.rig import CONFIG, TEXTS, answer, tasks
 from tutee.core.data import Document
 from tutee.kinds.slots.kind import SLOTS
 from tutee.projects.admin.actions import set_paused
-from tutee.projects.jobs.dispatch import BACKGROUND
-from tutee.projects.reports.downloads import list_downloads
+from tutee.projects.jobs.dispatch import BACKGROUND, run_job
+from tutee.projects.reports.downloads import list_downloads, read_download, request_download
 from tutee.projects.reports.export import Contents, export
 from tutee.store.downloads import delete_old_downloads
 from tutee.store.heartbeats import beating, wait_until_alive
-from tutee.store.work import JobName
+from tutee.store.work import Job, JobName, cancel, jobs_of
 from tutee.training.model_file import read_model
 from tutee.training.trainer import Trainer
 from tutee_server.http.app import create_app
@@ -142,7 +142,7 @@ def test_the_server_leaves_the_pool_to_a_worker_and_still_gives_the_file(rig, mo
         wait_until_alive(rig.store, BACKGROUND, 60)
         request = threading.Thread(target=lambda: answers.append(get("pool.jsonl?min_certainty=0.5")))
         request.start()
-        until(lambda: rig.settle(within=0, poll=False, only=[JobName.EXPORT]) is not None and answers)
+        until(lambda: rig.settle(within=0, poll=False, only=[JobName.EXPORT, JobName.FILL]) is not None and answers)
         request.join()
     assert len(answers[0].text.splitlines()) == 40
     assert "Wrote 40 tasks: 25 filled in by people" in json.loads(answers[0].headers["X-Tutee-Notes"])[0]
@@ -152,3 +152,40 @@ def test_the_server_leaves_the_pool_to_a_worker_and_still_gives_the_file(rig, mo
     with rig.store.session() as db:
         delete_old_downloads(db)
     assert list_downloads(rig.store, project) == []
+
+
+def test_a_large_pool_is_filled_in_parts_by_one_model_in_any_order(rig, exported):
+    padding = " ." * 20_000
+    pool = [{"data": {"text": text + padding}} for text in TEXTS[100:130]]
+    project, _ = rig.studio.make_project(CONFIG, tasks(0, 10, labelled=True) + pool)
+    rig.connect(project)
+    rig.settle(only=[JobName.ADOPT, JobName.ROUND])
+    version = rig.status()["model"]
+    whole, _ = exported("pool.jsonl")
+
+    download, cancelled = (request_download(rig.runtime, project, Contents.POOL, ".jsonl", 0.0) for _ in range(2))
+    rig.settle(poll=False, only=[JobName.EXPORT])
+    with rig.store.session() as db:
+        fills = [Job.of(work) for work in jobs_of(db, project) if work.job == JobName.FILL]
+    assert len(fills) == 6
+    rig.studio.add_tasks(project, tasks(10, 12, labelled=True))
+    rig.settle(only=[JobName.ROUND])
+    assert rig.status()["model"] > version
+    for fill in (fills[2], fills[0], fills[0]):
+        run_job(rig.runtime, fill)
+    rig.settle(poll=False, only=[JobName.EXPORT])
+    assert [(0 < one.done < one.total, failure) for one, failure in list_downloads(rig.store, project)] == [
+        (False, None),
+        (True, None),
+    ]
+
+    run_job(rig.runtime, fills[1])
+    rig.settle(poll=False, only=[JobName.EXPORT])
+    file = read_download(rig.store, project, download)
+    assert [json.loads(line) for line in file.data.splitlines()] == whole
+    assert file.notes == [f"Wrote 40 tasks: 10 filled in by people, 30 by model {version}."]
+
+    with rig.store.session() as db:
+        cancel(db, project)
+    rig.travel(10)
+    assert {one.id: failure for one, failure in list_downloads(rig.store, project)}[cancelled].startswith("Its job was")

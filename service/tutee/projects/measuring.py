@@ -85,14 +85,14 @@ def checks_among(db: Transaction, context: ProjectContext, labels: list[Example[
     return [label for label in labels if int(label.document.id) in ids]
 
 
-def kept_precision(store: Store, context: ProjectContext, least: float) -> str:
-    """Say in a sentence how many of the serving model's values with at least this certainty are right."""
+def kept_precision(store: Store, context: ProjectContext, version: int | None, least: float) -> str:
+    """Say in a sentence how many of a model's values with at least this certainty are right."""
     project, kind = context.project, context.kind
     with store.session() as db:
-        predictions = read_state(db, project.id, CheckPredictions, str(project.serving))
+        predictions = read_state(db, project.id, CheckPredictions, str(version))
         checks = checks_among(db, context, load_labels(db, context))
-    if predictions is None and project.serving:
-        return f"Model {project.serving} has not been evaluated yet, so the precision of those kept is not known."
+    if predictions is None and version:
+        return f"Model {version} has not been evaluated yet, so the precision of those kept is not known."
     renames = context.history.renames
     tallies = []
     for check in checks:
@@ -113,7 +113,7 @@ def kept_precision(store: Store, context: ProjectContext, least: float) -> str:
         return f"There are too few check tasks to tell the rest's precision; see `tutee audit {project.id} N`."
     return (
         f"The precision of those kept is about {bounds.score:.1f}% ({bounds.low:.1f} to {bounds.high:.1f} with 95% "
-        f"confidence), for model {project.serving} on {len(tallies):,} check tasks."
+        f"confidence), for model {version} on {len(tallies):,} check tasks."
     )
 
 

@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import ColumnElement, delete, select, update
 
 from tutee.core.errors import TuteeError
-from tutee.store.database import Store, StoreError, Transaction, changed_rows
+from tutee.store.database import Store, StoreError, Transaction, changed_rows, count_rows
 from tutee.store.tables.work import Work
 from tutee.store.work import Job, backoff, enqueue, failures_of, is_due
 
@@ -60,6 +60,11 @@ class Lease:
         if time.time() > self._until - LEASE_SECONDS / 2:
             with self._renewing():
                 pass
+
+    def is_wanted_again(self) -> bool:
+        """Whether the job has been asked for since this run began."""
+        with self._store.session() as db:
+            return count_rows(db, self._mine, Work.due_at <= time.time()) > 0
 
     def release(self, error: str | None = None) -> None:
         """End the lease. A job that failed runs again after a wait."""

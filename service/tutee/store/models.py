@@ -8,6 +8,7 @@ from sqlalchemy import func, select, update
 
 from tutee.core.errors import BadModel, TuteeError
 from tutee.store.database import Transaction
+from tutee.store.downloads import parts_of
 from tutee.store.roles import Emptied, Event, Lost, Pinned, Proposed, Released, Trained, after
 from tutee.store.tables.models import Cause, Evaluation, ModelRecord
 from tutee.store.tables.projects import UNTRAINED, Project, TrainingFailure
@@ -151,7 +152,7 @@ def delete_models_before(db: Transaction, project_id: int, moment: float) -> lis
 def thin_models(db: Transaction, project_id: int) -> list[int]:
     """Delete the files of old models that are not worth keeping, and return their versions."""
     versions = [record.version for record in kept_models(db, project_id)]
-    holders = db.get_one(Project, project_id).roles.holders
+    holders = {*db.get_one(Project, project_id).roles.holders, *(part.model for part in parts_of(db, project_id))}
     old = [version for version in versions if version not in holders and not worth_keeping(version, versions[0])]
     _drop_files(db, project_id, old)
     return old

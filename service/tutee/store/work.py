@@ -30,6 +30,7 @@ class JobName(StrEnum):
     EVALUATE = "review"
     LABEL_ISSUES = "doubt"
     EXPORT = "export"
+    FILL = "fill"
     TEAM = "team"
     STANDING = "standing"
 

@@ -41,6 +41,7 @@ JOBS: dict[str, JobType] = {
     JobName.ADOPT: JobType(ROUNDS, "tutee.projects.admin.connect:adopt", needs_connection=False),
     JobName.ROUND: JobType(ROUNDS, "tutee.projects.loop.round:run_round"),
     JobName.EXPORT: JobType(BACKGROUND, "tutee.projects.reports.downloads:run_export", needs_connection=False),
+    JobName.FILL: JobType(BACKGROUND, "tutee.projects.reports.downloads:run_fill", needs_connection=False),
     JobName.WARM_UP: JobType(BACKGROUND, "tutee.projects.jobs.warm_up:warm_up"),
     JobName.SCAN: JobType(BACKGROUND, "tutee.projects.sync.scan:compare"),
     JobName.SWEEP: JobType(BACKGROUND, "tutee.projects.jobs.sweep:sweep_shard"),

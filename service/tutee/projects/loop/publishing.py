@@ -26,7 +26,7 @@ from tutee.store.tables.queue import Standing
 from tutee.store.tasks import find_tasks
 from tutee.store.work import Job, JobName, enqueue
 
-_TURN_SECONDS = 3.0  # Then writes behind the window make way for the next round.
+_TURN_SECONDS = 0.3  # Then writes behind the window make way for a round that is waiting.
 _RECOUNTED_PER_WRITE = 100  # Tasks that an import recounts in the time of one single write.
 _MOST_RECOUNTED = 5000  # More would lock the database for too long.
 _RESET_PER_RECOUNT = 20  # Tasks with nothing to count that it resets in the time of recounting one.
@@ -86,7 +86,7 @@ class _Publication:
         in_the_way = [task_id for task_id in self.leaving if task_id in self.scores]
         spare = [entry.task_id for entry in self.entries if entry.task_id in self.scores]
         for task_id in dict.fromkeys([*in_the_way, *spare, *self.leaving]):
-            if time.monotonic() > turn_ends:
+            if time.monotonic() > turn_ends and self.job.lease.is_wanted_again():
                 raise WriteLater(0.0)
             if task_id in spare:
                 self._put(task_id)

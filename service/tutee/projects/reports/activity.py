@@ -24,6 +24,7 @@ _LONG_JOBS = {
     JobName.STANDING: "Trying a change to a person's standing",
     JobName.COTRAIN: "Co-training",
     JobName.EXPORT: "Exporting the pool",
+    JobName.FILL: "Filling in the pool for an export",
 }
 _ABSENT = {
     ROUNDS: "No worker is running rounds, so the queue stands still. Start `tutee up`, or `tutee worker`.",

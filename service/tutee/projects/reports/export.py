@@ -11,12 +11,12 @@ from tutee.label_studio.errors import LabelStudioError
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.models import open_model
-from tutee.projects.reports.filled_pool import POOL_SUFFIXES, write_pool
+from tutee.projects.reports.filled_pool import POOL_SUFFIXES, fill_tasks, write_pool
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
 from tutee.store.labels import converted_ids, notices
 from tutee.store.models import find_model
-from tutee.store.tasks import unusable_tasks
+from tutee.store.tasks import task_ids, unusable_tasks
 from tutee.training.model_file import write_model
 from tutee.training.model_info import ModelInfo
 
@@ -41,11 +41,15 @@ def export(
     check_request(contents, path.suffix, min_certainty)
     if contents == Contents.MODEL:
         return _write_model(runtime, project_id, path)
-    notes = _catch_up(runtime, project_id, whole_pool=contents == Contents.POOL)
+    notes = read_newest(runtime, project_id, whole_pool=contents == Contents.POOL)
     context = ProjectContext(runtime.store.project(project_id))
     if contents == Contents.LABELS:
         return notes + _write_labels(runtime, context, path)
-    return notes + write_pool(runtime, context, path, min_certainty, progress)
+    with runtime.store.session() as db:
+        ids = task_ids(db, project_id)
+    version = context.project.serving
+    filled = fill_tasks(runtime, context, version, ids, min_certainty, progress)
+    return notes + write_pool(runtime, context, version, filled, path, min_certainty)
 
 
 def check_request(contents: Contents, suffix: str, min_certainty: float) -> None:
@@ -56,7 +60,7 @@ def check_request(contents: Contents, suffix: str, min_certainty: float) -> None
         raise TuteeError(f"Cannot write the pool as {suffix!r}. End the name in {', '.join(POOL_SUFFIXES)}.")
 
 
-def _catch_up(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
+def read_newest(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
     """Read Label Studio first, so that the file has the last label too. Returns a note if that is not possible."""
     if not runtime.store.project(project_id).connected:
         return ["The project is disconnected, so labels made since then are not in the file."]

@@ -1,7 +1,8 @@
 """The finished database: a row for each task, filled in by a person or else by the model."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,14 @@ from tutee.formats.tables import TABLE_SUFFIXES, record_entries, write_table
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.measuring import kept_precision
-from tutee.projects.models import open_serving
+from tutee.projects.models import open_model
 from tutee.projects.reports.pool_table import flatten
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import TOKENS_KEY
 from tutee.store.database import in_chunks
 from tutee.store.labels import converted_ids, notices
 from tutee.store.tables.labels import Task
-from tutee.store.tasks import document_of, find_tasks, load_annotations, task_ids
+from tutee.store.tasks import document_of, find_tasks, load_annotations
 from tutee.training.predicting import predict_each
 
 POOL_SUFFIXES = (*TABLE_SUFFIXES, ".jsonl")
@@ -36,72 +37,102 @@ class FilledBy(StrEnum):
     MODEL = "model"
 
 
+@dataclass
+class FilledRows:
+    """The rows of some tasks, and what went into them. All of it is plain JSON."""
+
+    rows: list[Json] = field(default_factory=list)
+    cut: int = 0  # Values that were not certain enough.
+    unknown: list[str] = field(default_factory=list)  # A label for each row in which it is unknown.
+    notes: list[str] = field(default_factory=list)
+
+
+def fill_tasks(
+    runtime: Runtime,
+    context: ProjectContext,
+    version: int | None,
+    ids: Sequence[int],
+    min_certainty: float,
+    progress: Progress,
+) -> Iterator[FilledRows]:
+    """Make the rows of these tasks, a few hundred at a time, with the guesses of the model `version`."""
+    filler = _Filler(runtime, context, version, min_certainty)
+    done = 0
+    for chunk in in_chunks(ids, _CHUNK):
+        yield filler.fill(chunk)
+        done += len(chunk)
+        progress(done, len(ids))
+
+
 def write_pool(
-    runtime: Runtime, context: ProjectContext, path: Path, min_certainty: float, progress: Progress
+    runtime: Runtime,
+    context: ProjectContext,
+    version: int | None,
+    filled: Iterable[FilledRows],
+    path: Path,
+    min_certainty: float,
 ) -> list[str]:
-    """Write the pool as JSON Lines or as a table. Returns what the user should know about the file."""
-    filler = _Filler(runtime, context, min_certainty)
+    """Write what `fill_tasks` made, as JSON Lines or as a table. Returns what the user should know about the file."""
+    notes: list[str] = []
+    filled_by: Counter[str | None] = Counter()
+    unknown: Counter[str] = Counter()
+    cuts = []
+
+    def rows() -> Iterator[Json]:
+        for some in filled:
+            notes.extend(some.notes)
+            filled_by.update(row["filled_by"] for row in some.rows)
+            unknown.update(some.unknown)
+            cuts.append(some.cut)
+            yield from some.rows
+
     if path.suffix.lower() == ".jsonl":
-        write_json_lines(path, filler.rows(progress))
+        write_json_lines(path, rows())
     else:
-        write_table(path, flatten(list(filler.rows(progress)), list(context.targets.columns)))
-    notes = filler.notes()
+        write_table(path, flatten(list(rows()), list(context.targets.columns)))
+    notes += [
+        f"The label {label} is unknown in {count:,} rows: whoever filled them in did not have it, never marks it, "
+        "or disputes it."
+        for label, count in unknown.items()
+    ]
+    by_model = f", {filled_by[FilledBy.MODEL]:,} by model {version}" if version else ""
+    notes.append(f"Wrote {filled_by.total():,} tasks: {filled_by[FilledBy.PERSON]:,} filled in by people{by_model}.")
     if min_certainty:
-        precision = kept_precision(runtime.store, context, min_certainty)
-        notes.append(f"Cut {filler.cut:,} values below {min_certainty:g}. {precision}")
+        precision = kept_precision(runtime.store, context, version, min_certainty)
+        notes.append(f"Cut {sum(cuts):,} values below {min_certainty:g}. {precision}")
     return notes
 
 
 class _Filler:
-    """Makes the rows, and keeps count of what went into them."""
+    """Makes the rows of tasks."""
 
-    def __init__(self, runtime: Runtime, context: ProjectContext, min_certainty: float) -> None:
+    def __init__(self, runtime: Runtime, context: ProjectContext, version: int | None, min_certainty: float) -> None:
         self._runtime = runtime
         self._context = context
         self._min_certainty = min_certainty
-        self._serving = open_serving(runtime.store, context.project)
-        self._recorder = context.kind.recorder(context.trainer.resources, self._serving[1] if self._serving else None)
         project_id = context.project.id
+        self._serving = open_model(runtime.store, project_id, version) if version else None
+        self._recorder = context.kind.recorder(context.trainer.resources, self._serving[1] if self._serving else None)
         with runtime.store.session() as db:
-            self._ids = task_ids(db, project_id)
             self._notices = dict(notices(db, project_id))
             converted = set(converted_ids(db, project_id))
             labels = load_labels(db, context)
             self._known_to_model = self._taught_labels(with_extras(db, context, labels))
         self._people = {int(label.document.id): label for label in labels if int(label.document.id) not in converted}
+        self._made = FilledRows()
 
-        self.cut = 0
-        self._filled_by: Counter[FilledBy | None] = Counter()
-        self._unknown: Counter[str] = Counter()  # Rows, by label.
-        self._task_notes: list[str] = []
-
-    def rows(self, progress: Progress) -> Iterator[Json]:
+    def fill(self, ids: Sequence[int]) -> FilledRows:
         project_id = self._context.project.id
-        done = 0
-        for chunk in in_chunks(self._ids, _CHUNK):
-            with self._runtime.store.session() as db:
-                tasks = find_tasks(db, project_id, chunk)
-                annotations = load_annotations(db, project_id, chunk)
-            answers = {task_id: _persons_answer(annotations[task_id]) for task_id in tasks}
-            documents = {task.id: document_of(task.id, task.document) for task in tasks.values() if task.document}
-            guesses = self._guesses([document for task_id, document in documents.items() if not answers[task_id]])
-            for task in tasks.values():
-                yield self._row(task, documents.get(task.id), answers[task.id], guesses.get(task.id))
-            done += len(chunk)
-            progress(done, len(self._ids))
-
-    def notes(self) -> list[str]:
-        """What to say of the file, once its rows are made."""
-        unknown = [
-            f"The label {label} is unknown in {count:,} rows: whoever filled them in did not have it, never marks it, "
-            "or disputes it."
-            for label, count in self._unknown.items()
-        ]
-        counts = self._filled_by
-        wrote = f"Wrote {counts.total():,} tasks: {counts[FilledBy.PERSON]:,} filled in by people"
-        if self._serving:
-            wrote += f", {counts[FilledBy.MODEL]:,} by model {self._context.project.serving}"
-        return [*self._task_notes, *unknown, f"{wrote}."]
+        with self._runtime.store.session() as db:
+            tasks = find_tasks(db, project_id, ids)
+            annotations = load_annotations(db, project_id, ids)
+        answers = {task_id: _persons_answer(annotations[task_id]) for task_id in tasks}
+        documents = {task.id: document_of(task.id, task.document) for task in tasks.values() if task.document}
+        guesses = self._guesses([document for task_id, document in documents.items() if not answers[task_id]])
+        self._made = FilledRows()
+        for task in tasks.values():
+            self._made.rows.append(self._row(task, documents.get(task.id), answers[task.id], guesses.get(task.id)))
+        return self._made
 
     def _taught_labels(self, examples: Sequence[Example[Any]]) -> set[str]:
         """The labels that the serving model can find: those that it has, if any example could show them."""
@@ -135,13 +166,12 @@ class _Filler:
             row |= dispute_rows(label.disputes)
             problem = " ".join(filter(None, [problem, dispute_notice(label.disputes)])) or None
             if problem:
-                self._task_notes.append(f"Incomplete {link}: {problem}")
+                self._made.notes.append(f"Incomplete {link}: {problem}")
         elif answer:
             problem = problem or "It was labelled during the export."
-            self._task_notes.append(f"Left empty {link}, as a guess must not stand for a person's answer: {problem}")
+            self._made.notes.append(f"Left empty {link}, as a guess must not stand for a person's answer: {problem}")
         elif document and guess:
             row |= self._filled(FilledBy.MODEL, document, guess, self._known_to_model)
-        self._filled_by[row["filled_by"]] += 1
 
         targets = self._context.targets
         ours = {control.name for control in (*targets.controls, *targets.helpers)}
@@ -160,7 +190,7 @@ class _Filler:
             for column, entries in cells.items()
         }
         cut = sum(map(len, cells.values())) - sum(map(len, values.values()))
-        self.cut += cut
+        self._made.cut += cut
         # A question that was answered with nothing has an empty cell, and one that was not answered has none.
         unanswered = [one.name for one in targets.schema.questions if not one.on_spans and one.name not in cells]
         unknown = [
@@ -169,7 +199,7 @@ class _Filler:
             if column in unanswered
             or (known is not None and column not in cells and not any(n in known for n in labels))
         ]
-        self._unknown.update(unknown)
+        self._made.unknown += unknown
 
         fields = {} if cut else kind.to_row(document, prediction.value)  # They would still hold what was cut.
         if lacking := {label for column in unknown if column not in unanswered for label in targets.columns[column]}:

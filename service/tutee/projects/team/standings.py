@@ -117,7 +117,9 @@ def _labels_if(db: Transaction, context: ProjectContext, person: int, standing: 
         if label and label.row:
             one = label.annotation
             source = Source.CONVERTED if one.converted else Source.PERSON
-            stored = StoredLabel(document, label.row, label.digest, source, one.annotator, one.updated_at, label.disputes)
+            stored = StoredLabel(
+                document, label.row, label.digest, source, one.annotator, one.updated_at, label.disputes
+            )
             labels.append((one.created_at, stored))
     in_order = [stored for _, stored in sorted(labels, key=lambda pair: pair[0])]
     return examples_of(context, in_order, consensus.blind_spots())

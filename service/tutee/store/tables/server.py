@@ -63,3 +63,16 @@ class Download(Base):
     @property
     def file_name(self) -> str:
         return f"project-{self.project_id}-{self.contents}{self.suffix}"
+
+
+class DownloadPart(Base):
+    """Some tasks of an export of the pool, which one job fills in. It is deleted once the file is made."""
+
+    __tablename__ = "download_parts"
+    __table_args__ = ({"sqlite_autoincrement": True},)  # An old job must not fill a newer part.
+    id: Mapped[int] = mapped_column(primary_key=True)
+    download_id: Mapped[int] = mapped_column(ForeignKey("downloads.id", ondelete="CASCADE"), index=True)
+    model: Mapped[int | None]  # The one that served as the export began.
+    filled: Mapped[bool] = mapped_column(default=False)
+    tasks: Mapped[list[int]] = mapped_column(JSON_COLUMN, deferred=True)
+    data: Mapped[bytes | None] = mapped_column(deferred=True)

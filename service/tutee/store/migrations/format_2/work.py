@@ -43,3 +43,15 @@ def upgrade() -> None:
         sa.Column("data", sa.LargeBinary()),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "download_parts",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column(
+            "download_id", sa.Integer(), sa.ForeignKey("downloads.id", ondelete="CASCADE"), nullable=False, index=True
+        ),
+        sa.Column("model", sa.Integer()),
+        sa.Column("filled", sa.Boolean(), nullable=False),
+        sa.Column("tasks", sa.JSON(), nullable=False),
+        sa.Column("data", sa.LargeBinary()),
+        sqlite_autoincrement=True,
+    )
