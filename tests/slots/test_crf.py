@@ -11,7 +11,7 @@ from tutee.core.learner import Resources, Saved
 from tutee.core.scoring import Tally
 from tutee.encoders.pretrained import open_encoder
 from tutee.kinds.slots.kind import SLOTS
-from tutee.kinds.slots.learners.crf import LEARNER
+from tutee.kinds.slots.learners.crf import LEARNER, training
 from tutee.kinds.slots.templates import from_template
 from tutee.kinds.slots.value import Slots, Span
 
@@ -68,6 +68,57 @@ def test_it_learns_the_sample_from_cold_and_as_well_from_warm(postings):
 def test_word_vectors_beat_sparse_features_on_few_examples(postings):
     with_vectors = fit(postings[:10], resources=Resources(open_encoder("english")))
     assert f1(with_vectors, postings[200:230]) > f1(fit(postings[:10]), postings[200:230]) + 10
+
+
+class Distorted:
+    """The English encoder, with its vectors changed."""
+
+    def __init__(self, change):
+        self._encoder, self._change = open_encoder("english"), change
+        self.name, self.width = "distorted", self._encoder.width
+
+    def encode(self, sentences):
+        changed = (self._change(words.astype(np.float32)) for words in self._encoder.encode(sentences))
+        return [np.rint(words).clip(-127, 127).astype(np.int8) for words in changed]
+
+
+SIGNS = np.random.default_rng(0).choice([-1, 1], 1536)
+
+
+@pytest.mark.parametrize(
+    ("change", "loss"),
+    [
+        pytest.param(lambda words: words / 5, 3, id="small"),
+        pytest.param(lambda words: words * 3, 3, id="large"),
+        pytest.param(lambda words: words + 60 * SIGNS, 6, id="off centre"),
+        pytest.param(lambda words: words / 2 + 1.5 * words[:, 900:901] * SIGNS, 10, id="along one axis"),
+    ],
+)
+def test_training_does_not_depend_on_how_the_vectors_are_spread(postings, change, loss, caplog):
+    usual, model = (fit(postings[:10], resources=Resources(Distorted(each))) for each in (np.asarray, change))
+    assert f1(replace(model, labellers=(None,) * len(model.chains)), postings[:10]) > 97
+    assert f1(model, postings[200:230]) > f1(usual, postings[200:230]) - loss
+    assert not caplog.records
+
+
+def test_training_that_ends_before_it_converges_says_so(postings, monkeypatch, caplog):
+    monkeypatch.setattr(training, "_STEPS", (1, 1))
+    fit(postings[:10])
+    assert "before it had converged" in caplog.text
+
+
+def test_the_labeller_mends_labels_and_is_saved(postings):
+    resources, documents = Resources(open_encoder("english")), [one.document for one in postings[200:230]]
+    model = fit(postings[:10], resources=resources)
+    assert f1(model, postings[200:230]) > f1(replace(model, labellers=(None,) * len(model.chains)), postings[200:230])
+    guesses = model.predict(documents)
+    assert LEARNER.load(model.save(), resources).predict(documents) == guesses
+    assert all(guess.certainty <= why.certainty + 1e-4 for guess in guesses for why in guess.parts.values())
+
+
+def test_with_word_vectors_a_word_list_still_names_a_label_that_has_no_example():
+    resources = Resources(open_encoder("english"), ("town", "name", "port"), options={"word_lists": {"port": ["Bern"]}})
+    assert finds(fit(TRIPS, None, resources), "[Gus|name] flies to [Riga|town] today\nby way of the [Bern|port]")
 
 
 def test_certainties_tell_right_spans_from_wrong(postings):

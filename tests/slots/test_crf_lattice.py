@@ -1,6 +1,6 @@
 """The CRF's compiled code against slow, obvious versions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise, product
 
 import numpy as np
@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from tutee.kinds.slots.learners.crf.chain import TAG_BITS, Chain, Pairs, Track
-from tutee.kinds.slots.learners.crf.lattice import decode, expect, move_potentials
+from tutee.kinds.slots.learners.crf.lattice import decode, expect, likely_spans, move_potentials, take_disjoint
 from tutee.kinds.slots.learners.crf.lbfgs import minimise
 from tutee.kinds.slots.learners.crf.objective import Objective, WorkingSet
+from tutee.kinds.slots.learners.crf.spread import spread_of
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 text_lengths = st.lists(st.integers(0, 4), min_size=1, max_size=3)
@@ -83,6 +84,27 @@ def test_decoding_finds_the_best_path_and_exact_probabilities(rng, lengths, trac
         assert chances[mine] == approx(np.array(masses) / partition, abs=1e-4)
 
 
+@given(generators, text_lengths, st.integers(1, 2))
+def test_likely_spans_and_a_choice_of_them_have_exact_probabilities(rng, lengths, tracks):
+    scores, bounds, moves = random_lattice(rng, lengths, tracks)
+    spans, chances, log_partitions = likely_spans(scores, bounds, moves, 0.1)
+    log_masses = np.zeros(len(lengths))
+    taken = take_disjoint(spans, np.arange(len(spans)), scores, bounds, moves, log_masses)
+    for text, (start, end) in enumerate(pairwise(bounds)):
+        paths = path_weights(scores[start:end], moves) if end > start else {(): 1.0}
+        wanted = defaultdict(lambda: np.zeros(tracks))
+        for path, mass in paths.items():
+            for first, last, track in spans_of(path):
+                wanted[first, last][track] += mass / sum(paths.values())
+        mine = spans[:, 0] == text
+        found = dict(zip(map(tuple, (spans[mine, 1:] - start).tolist()), chances[mine], strict=True))
+        assert {run for run in wanted if wanted[run].sum() > 0.101} <= found.keys()
+        assert all(found[run] == approx(wanted[run], abs=1e-4) for run in found)
+        chosen = list(map(tuple, (spans[mine & taken, 1:] - start).tolist()))
+        mass = sum(mass for path, mass in paths.items() if [span[:2] for span in spans_of(path)] == chosen)
+        assert np.exp(log_masses[text] - log_partitions[text]) == approx(mass / sum(paths.values()), abs=1e-4)
+
+
 def test_extreme_scores_on_a_long_text_stay_finite():
     scores, bounds, moves = random_lattice(np.random.default_rng(0), [20_000], 2)
     _, chances, certainties = decode(scores * 300, bounds, moves)
@@ -115,7 +137,8 @@ def test_the_gradient_is_the_slope_of_the_loss(rng):
         live=allowed | (rng.random((6, 5)) < 0.7),
         allowed=allowed,
     )
-    objective = Objective(Chain.blank((Track("a"), Track("b")), 8), work, rng.integers(-30, 30, (6, 8), np.int8))
+    vectors = rng.integers(-30, 30, (6, 8), np.int8)
+    objective = Objective(Chain.blank((Track("a"), Track("b")), 8), work, vectors, spread_of(vectors, 16))
     point, direction = rng.normal(0, 0.2, (2, len(objective.start()))).astype(np.float32)
     rise = objective(point + 0.01 * direction)[0] - objective(point - 0.01 * direction)[0]
     assert objective(point)[1] @ direction == approx(rise / 0.02, abs=0.02)
@@ -129,5 +152,13 @@ def test_the_optimiser_finds_the_bottom_of_a_bowl(rng):
     def bowl(point):
         return 1 + float((point - bottom) @ curvature @ (point - bottom)) / 2, curvature @ (point - bottom)
 
-    point, _ = minimise(bowl, np.zeros(8, np.float32), 1 / curvature.diagonal(), 60)
+    point, _ = minimise(bowl, np.zeros(8, np.float32), lambda slope: slope / curvature.diagonal(), 60, 1e-6)
     assert point == approx(bottom, abs=0.02)
+
+
+def test_the_optimiser_does_not_take_being_stuck_for_having_converged():
+    def cliff(point):
+        return 1e9 if point.any() else 10.0, np.ones(3, np.float32)
+
+    point, converged = minimise(cliff, np.zeros(3, np.float32), lambda slope: slope, 8, 0.05)
+    assert not point.any() and not converged

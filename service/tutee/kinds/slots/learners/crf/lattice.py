@@ -176,3 +176,78 @@ def decode(scores: Floats, bounds: Indices, moves: Doubles) -> tuple[Indices, Do
     steps = np.log(moves, out=np.full_like(moves, -1e30), where=moves > 0).astype(np.float32)
     found = _decode(scores, np.ones(scores.shape, np.bool_), bounds, moves, steps, spans, chances, certainties)
     return spans[:found], chances[:found].clip(0, 1), certainties
+
+
+@fast_kernel
+def _likely_spans(
+    scores: Floats, live: Cells, bounds: Indices, moves: Doubles, least: float, spans: Indices, chances: Doubles,
+    log_partitions: Doubles,
+) -> int:  # fmt: skip
+    tags = len(moves)
+    longest = _longest(bounds)
+    alpha, ahead, flows = np.empty((longest, tags)), np.empty((longest + 1, tags)), np.zeros((tags, tags))
+    running = np.empty(tags // 2)  # By track, the probability of a span that starts at `first` and reaches `last`.
+    found = 0
+    for sequence in range(len(bounds) - 1):
+        start, end = bounds[sequence], bounds[sequence + 1]
+        if end == start:
+            continue
+        log_partitions[sequence] = _forward(scores[start:end], live[start:end], moves, alpha, ahead)
+        _backward(end - start, moves, alpha, ahead, 0.0, flows)
+        for first in range(end - start):
+            for track in range(len(running)):
+                running[track] = alpha[first, 2 * track + 1]
+            last = first
+            while running.sum() >= least:
+                for track in range(len(running)):
+                    tag, later, onward = 2 * track + 1 + (last > first), 2 * track + 2, 1e-300
+                    for j in range(tags):
+                        onward += moves[tag, j] * ahead[last + 1, j]
+                    goes_on = min(moves[tag, later] * ahead[last + 1, later] / onward, 1.0)
+                    chances[found, track] = running[track] * (1.0 - goes_on)
+                    running[track] *= goes_on
+                if chances[found].sum() >= least:
+                    spans[found, 0], spans[found, 1], spans[found, 2] = sequence, start + first, start + last
+                    found += 1
+                last += 1
+    return found
+
+
+def likely_spans(scores: Floats, bounds: Indices, moves: Doubles, least: float) -> tuple[Indices, Doubles, Doubles]:
+    """The stretches that are a span, of whichever track, with a probability of at least `least`. They may overlap.
+
+    Gives rows of (sequence, first token, last token), each one's probability by track, and the log partitions.
+    """
+    room = int(len(scores) / least) + 2
+    spans, chances = np.empty((room, 3), np.int64), np.empty((room, len(moves) // 2))
+    log_partitions = np.zeros(len(bounds) - 1)
+    live = np.ones(scores.shape, np.bool_)
+    found = _likely_spans(scores, live, bounds, moves, least, spans, chances, log_partitions)
+    return spans[:found], chances[:found], log_partitions
+
+
+@fast_kernel
+def take_disjoint(
+    spans: Indices, order: Indices, scores: Floats, bounds: Indices, moves: Doubles, log_masses: Doubles
+) -> Cells:
+    """Take each span of `order` that overlaps none taken before it, and say which were taken.
+
+    `log_masses` gets, for each sequence, the log weight of the paths that have just those spans, of whichever tracks.
+    """
+    tags = len(moves)
+    taken, live = np.zeros(len(spans), np.bool_), np.zeros(scores.shape, np.bool_)
+    live[:, 0] = True
+    for span in order:
+        first, last = spans[span, 1], spans[span, 2]
+        if live[first : last + 1, 0].all():
+            taken[span] = True
+            live[first : last + 1, 0] = False
+            live[first, 1::2] = True
+            live[first + 1 : last + 1, 2::2] = True
+    longest = _longest(bounds)
+    alpha, ahead = np.empty((longest, tags)), np.empty((longest + 1, tags))
+    for sequence in range(len(bounds) - 1):
+        start, end = bounds[sequence], bounds[sequence + 1]
+        if end > start:
+            log_masses[sequence] = _forward(scores[start:end], live[start:end], moves, alpha, ahead)
+    return taken

@@ -2,52 +2,69 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from tutee.core.learner import Floats
 
+Linear = Callable[[Floats], Floats]
+
 _MEMORY = 6
-_FIRST_STEP = 0.02
+_FIRST_STEP = 0.008  # Correlated features make a whole step far too long, and its harm is slow to undo.
 _ENOUGH_DESCENT = 1e-4
+_LAST_STEPS = 3
+_MOST_RETREATS = 20  # In one step. Each at least halves it.
+
+
+class _Step(NamedTuple):
+    move: Floats
+    change: Floats  # Of the gradient.
+    curvature: float
 
 
 def minimise(
-    objective: Callable[[Floats], tuple[float, Floats]], point: Floats, scales: Floats, evaluations: int
-) -> tuple[Floats, float]:
-    """The point reached, and the share of the value that the later half of the steps took off.
+    objective: Callable[[Floats], tuple[float, Floats]], point: Floats, precondition: Linear, steps: int, enough: float
+) -> tuple[Floats, bool]:
+    """The point reached in at most `steps`, and whether it is near the bottom.
 
-    `objective` gives its value and gradient. `scales` guesses the inverse of its curvature along each axis.
+    `objective` gives its value and gradient, and `precondition` divides a gradient by a guess at the curvature. The
+    bottom is near once the last few steps took no more than the share `enough` off the value, and the gradient
+    promises no more either. Progress alone also stops when the search is merely stuck.
     """
-    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    history: deque[_Step] = deque(maxlen=_MEMORY)
     value, gradient = objective(point)
-    step, halfway = _direction(gradient, scales, history), value
-    for count in range(evaluations):
-        halfway = value if count <= evaluations // 2 else halfway
-        slope = float(gradient @ step)
-        if -slope <= 1e-6 * abs(value):
-            break
-        trial = point + step
-        new_value, new_gradient = objective(trial)
-        if not new_value <= value + _ENOUGH_DESCENT * slope:
-            step *= min(0.5, max(0.1, -slope / (2 * (new_value - value - slope))))  # To the parabola's lowest point.
-            continue
-        change = new_gradient - gradient
-        if (curvature := float(step @ change)) > 1e-10:
-            history.append((step, change, curvature))
+    guided = precondition(gradient)
+    move = guided * -_FIRST_STEP
+    values = [value]
+    for _ in range(steps):
+        for _ in range(_MOST_RETREATS):
+            slope, trial = float(gradient @ move), point + move
+            new_value, new_gradient = objective(trial)
+            if new_value <= value + _ENOUGH_DESCENT * slope:
+                break
+            move *= min(0.5, max(0.1, -slope / (2 * (new_value - value - slope))))  # To the parabola's lowest point.
+        else:  # At the bottom, rounding can hide any descent.
+            return point, float(gradient @ guided) / 2 <= enough * value
+        change, earlier, guided = new_gradient - gradient, guided, precondition(new_gradient)
         point, value, gradient = trial, new_value, new_gradient
-        step = _direction(gradient, scales, history)
-    return point, 1 - value / halfway if halfway > 0 else 0.0
+        values.append(value)
+        lately = values[-1 - _LAST_STEPS] - value if len(values) > _LAST_STEPS else value
+        if max(lately, float(gradient @ guided) / 2) <= enough * value:
+            return point, True
+        if (curvature := float(move @ change)) > 1e-10:
+            history.append(_Step(move, change, curvature))
+            move = _direction(gradient, precondition, curvature / float(change @ (guided - earlier)), history)
+        else:
+            move = guided * -_FIRST_STEP
+    return point, False
 
 
-def _direction(gradient: Floats, scales: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:
-    if not history:
-        return gradient * scales * -_FIRST_STEP
+def _direction(gradient: Floats, precondition: Linear, scale: float, history: deque[_Step]) -> Floats:
     direction = -gradient
     shares = []
-    for step, change, curvature in reversed(history):
-        shares.append(float(step @ direction) / curvature)
+    for move, change, curvature in reversed(history):
+        shares.append(float(move @ direction) / curvature)
         direction -= shares[-1] * change
-    _, change, curvature = history[-1]
-    direction *= scales * (curvature / float(change @ (scales * change)))
-    for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
-        direction += (share - float(change @ direction) / curvature) * step
+    direction = precondition(direction) * scale
+    for (move, change, curvature), share in zip(history, reversed(shares), strict=True):
+        direction += (share - float(change @ direction) / curvature) * move
     return direction

@@ -13,8 +13,10 @@ from tutee.core.learner import Capabilities, Model, Resources, Saved
 from tutee.formats.options import WORD_LISTS
 from tutee.kinds.slots.learners.crf.chain import Chain, Track
 from tutee.kinds.slots.learners.crf.features import batch_slices, make_batch
+from tutee.kinds.slots.learners.crf.labeller import Labeller, fit_labeller
 from tutee.kinds.slots.learners.crf.marks import MOST_DEPTH, group_tracks, mark_example, overlaps
 from tutee.kinds.slots.learners.crf.model import ARRAYS, CrfModel
+from tutee.kinds.slots.learners.crf.spread import size_of
 from tutee.kinds.slots.learners.crf.training import TrainingBatch, fit_chain
 from tutee.kinds.slots.learners.trims import learn_trims
 from tutee.kinds.slots.learners.word_lists import WordLists
@@ -56,14 +58,20 @@ class CrfLearner:
             make = partial(make_batch, documents[run], resources.encoder, lists)
             batches.append((marked[run], cache(make) if number < _BATCHES_KEPT else make))
         width = resources.encoder.width if resources.encoder else 0
+        size = size_of(batches[0][1]().vectors) if batches else 1.0
         chains = tuple(
             fit_chain(
-                _starting_chain(tracks, width, earlier), [TrainingBatch(*batch) for batch in batches], resources.seed
+                _starting_chain(tracks, width, earlier),
+                [TrainingBatch(*batch) for batch in batches],
+                size,
+                resources.seed,
             )
             for tracks in group_tracks(counts, overlapping)
         )
+        encoder = resources.encoder
+        labellers = tuple(encoder and fit_labeller(chain.tracks, batches, encoder, resources.seed) for chain in chains)
         label_pairs = frozenset((one.label, other.label) for one, other in overlapping)
-        return CrfModel(chains, label_pairs, learn_trims(one.example for one in marked), resources.encoder, lists)
+        return CrfModel(chains, labellers, label_pairs, learn_trims(one.example for one in marked), encoder, lists)
 
     def passed_over(self, example: Example[Slots]) -> list[str]:
         return [
@@ -77,9 +85,15 @@ class CrfLearner:
             Chain(tuple(Track(*track) for track in tracks), *(np.array(saved.arrays[f"{name}_{n}"]) for name in ARRAYS))
             for n, tracks in enumerate(saved.meta["chains"])
         )
+        labellers = tuple(
+            Labeller(*(saved.arrays[f"{name}_{n}"] for name in Labeller._fields))
+            if f"biases_{n}" in saved.arrays
+            else None
+            for n in range(len(chains))
+        )
         overlapping = frozenset((one, other) for one, other in saved.meta["overlapping"])
         lists = WordLists(resources.typed(CrfOptions).word_lists)
-        return CrfModel(chains, overlapping, saved.meta["trims"], resources.encoder, lists)
+        return CrfModel(chains, labellers, overlapping, saved.meta["trims"], resources.encoder, lists)
 
 
 def _starting_chain(tracks: tuple[Track, ...], width: int, earlier: CrfModel | None) -> Chain:

@@ -8,8 +8,10 @@ import numpy as np
 from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.core.learner import Encoder, Saved
 from tutee.kinds.slots.learners.crf.chain import Chain
+from tutee.kinds.slots.learners.crf.decoding import choose_spans
 from tutee.kinds.slots.learners.crf.features import FeatureBatch, batch_slices, make_batch
-from tutee.kinds.slots.learners.crf.lattice import Indices, decode
+from tutee.kinds.slots.learners.crf.labeller import Labeller
+from tutee.kinds.slots.learners.crf.lattice import Indices
 from tutee.kinds.slots.learners.trims import Trims, trimmed
 from tutee.kinds.slots.learners.word_lists import WordLists
 from tutee.kinds.slots.value import Slots, Span
@@ -20,6 +22,7 @@ ARRAYS = ("dense", "keys", "sparse", "transitions")
 @dataclass(frozen=True)
 class CrfModel:
     chains: tuple[Chain, ...]
+    labellers: tuple[Labeller | None, ...]  # One for each chain.
     overlapping: frozenset[tuple[str, str]]  # The labels that did so in the examples, in both orders.
     trims: Trims
     encoder: Encoder | None
@@ -34,8 +37,8 @@ class CrfModel:
     def _predict_batch(self, batch: FeatureBatch) -> list[Prediction[Slots]]:
         found: list[dict[Span, Evidence]] = [{} for _ in batch.documents]
         certainties = np.ones(len(found))
-        for chain in self.chains:
-            rows, probabilities, of_chain = decode(chain.scores(batch), batch.bounds, chain.moves)
+        for chain, labeller in zip(self.chains, self.labellers, strict=True):
+            rows, probabilities, of_chain = choose_spans(chain, labeller, batch)
             certainties *= of_chain
             texts, firsts, lasts, tracks = rows.T.tolist()
             labels = [chain.tracks[track].label for track in tracks]
@@ -50,7 +53,7 @@ class CrfModel:
         ]
 
     def _spans(self, batch: FeatureBatch, rows: Indices, labels: list[str]) -> list[Span]:
-        """Turn rows of tokens, as `decode` gives them, into spans of characters."""
+        """Turn rows of tokens, as `choose_spans` gives them, into spans of characters."""
         firsts, lasts = batch.offsets[rows[:, 1]], batch.offsets[rows[:, 2]]
         spans = list(map(Span, firsts[:, 0].tolist(), lasts[:, 1].tolist(), labels, strict=True))
         for at, label in enumerate(labels if self.trims else ()):
@@ -79,6 +82,8 @@ class CrfModel:
             "trims": self.trims,
         }
         arrays = {f"{name}_{n}": getattr(chain, name) for n, chain in enumerate(self.chains) for name in ARRAYS}
+        for n, labeller in enumerate(self.labellers):
+            arrays |= {f"{name}_{n}": array for name, array in (labeller._asdict() if labeller else {}).items()}
         return Saved(meta, arrays)
 
 

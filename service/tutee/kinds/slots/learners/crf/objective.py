@@ -5,25 +5,27 @@ prior. Under the prior the tags of one label are correlated, as are all first ta
 learns from both its tags and from the other labels. The optimiser's point is the weights in the prior's own units.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from tutee.core.compiled import fast_kernel
-from tutee.core.learner import VECTOR_STEP, Floats
+from tutee.core.learner import Floats
 from tutee.kinds.slots.learners.crf.chain import TAG_BITS, Chain, Links, Pairs
 from tutee.kinds.slots.learners.crf.features import Hashes, Vectors
 from tutee.kinds.slots.learners.crf.lattice import Cells, Doubles, Indices, expect, move_potentials
+from tutee.kinds.slots.learners.crf.spread import Spread
 
 # Standard deviations under the prior.
-_DENSE_SPREAD = 0.17
+_DENSE_SPREAD = 0.15  # In units of the vectors' size.
 _SPARSE_SPREAD = 1.0
 _SPARSE_SPREAD_ALONE = 4.5  # Without an encoder.
 _TRANSITION_SPREAD = 2.0
 _LABEL_SHARE = 3.0
 _POSITION_SHARE = 1.0
 
-_DENSE_STIFFNESS = 2.0  # A vector's dimensions move together, so they curve more than each does alone.
+_STIFFNESS = 0.3  # The doubts of rival cells cancel in part, so the loss curves less than they say.
 _NEGLIGIBLE = 1e-4  # A residual that is not worth a pass over a word vector.
 
 
@@ -74,24 +76,24 @@ def _add_along(links: Links, to_side: int, source: Floats, target: Floats) -> No
         target[links[link, to_side]] += source[links[link, 1 - to_side]]
 
 
-def _dense_prior_root(tracks: int) -> Floats:
+def _dense_prior_root(tracks: int, size: float) -> Floats:
     """The square root of the covariance of the tags' weights. They are relative to outside, whose own stay zero."""
     same_track = np.kron(np.eye(tracks), np.ones((2, 2)))
     same_position = np.kron(np.ones((tracks, tracks)), np.eye(2))
     values, axes = np.linalg.eigh(np.eye(2 * tracks) + _LABEL_SHARE * same_track + _POSITION_SHARE * same_position + 1)
-    root: Floats = ((axes * np.sqrt(values)) @ axes.T * _DENSE_SPREAD * VECTOR_STEP).astype(np.float32)
+    root: Floats = ((axes * np.sqrt(values)) @ axes.T * _DENSE_SPREAD / size).astype(np.float32)
     return root
 
 
 class Objective:
-    def __init__(self, chain: Chain, work: WorkingSet, vectors: Vectors) -> None:
+    def __init__(self, chain: Chain, work: WorkingSet, vectors: Vectors, spread: Spread) -> None:
         """Only a feature and a tag that the working set has together get a weight."""
-        self._chain, self._work, self._vectors = chain, work, vectors
+        self._chain, self._work, self._vectors, self._spread = chain, work, vectors, spread
         self._bounds = np.concatenate([[0], np.cumsum(work.lengths)])
         keys = np.sort(work.features.astype(np.int64) << TAG_BITS | work.tags[:, None], axis=None)
         self._pairs = Pairs(keys[np.diff(keys, prepend=-1) > 0])
         self._links = self._pairs.links(work.features, work.live)
-        self._root = _dense_prior_root(len(chain.tracks))
+        self._root = _dense_prior_root(len(chain.tracks), spread.size)
         self._sparse_spread = _SPARSE_SPREAD if chain.dense.size else _SPARSE_SPREAD_ALONE
 
     def start(self) -> Floats:
@@ -102,16 +104,30 @@ class Objective:
         dense = np.linalg.inv(self._root) @ chain.dense[1:]
         return np.concatenate([dense, chain.transitions / _TRANSITION_SPREAD, sparse / self._sparse_spread], axis=None)
 
-    def scales(self) -> Floats:
-        """The inverse of the curvature along each axis, roughly. Frequent features would otherwise set the pace."""
-        chain, work = self._chain, self._work
+    def preconditioner(self) -> Callable[[Floats], Floats]:
+        """What divides a gradient by the loss's curvature, roughly.
+
+        Frequent features and the vectors' main axes would otherwise set the pace. For the dense weights, the curvature
+        is taken to be the Kronecker product of one among the tags and the vectors' second moments.
+        """
+        chain, work, spread = self._chain, self._work, self._spread
         doubts = work.doubts * np.repeat(work.weights, work.lengths).astype(np.float32)[:, None]
         by_tag, sparse = doubts.sum(axis=0), np.zeros(len(self._pairs.keys), np.float32)
         _add_along(self._links, 1, doubts.ravel(), sparse)
-        dense = np.repeat((self._root / VECTOR_STEP) ** 2 @ by_tag[1:], chain.dense.shape[1])
         transitions = np.minimum.outer(by_tag, by_tag) * _TRANSITION_SPREAD**2
-        curvatures = [dense * _DENSE_STIFFNESS, transitions, sparse * self._sparse_spread**2]
-        return (1 / (1 + np.concatenate(curvatures, axis=None, dtype=np.float32))).astype(np.float32)
+        scales = 1 / (1 + np.concatenate([transitions, sparse * self._sparse_spread**2], axis=None) * _STIFFNESS)
+        root = self._root * np.float32(spread.size)
+        among_tags, turn = np.linalg.eigh(root * by_tag[1:] @ root * _STIFFNESS)
+        level = 1 / (1 + among_tags[:, None] * spread.elsewhere)
+        on_axes = 1 / (1 + np.outer(among_tags, spread.along)) - level
+        everywhere, count = turn @ (level * turn.T), chain.dense[1:].size
+
+        def precondition(gradient: Floats) -> Floats:
+            dense = gradient[:count].reshape(len(turn), -1)
+            dense = everywhere @ dense + turn @ (turn.T @ (dense @ spread.axes.T) * on_axes) @ spread.axes
+            return np.concatenate([dense, gradient[count:] * scales], axis=None)
+
+        return precondition
 
     def chain_at(self, point: Floats) -> Chain:
         tags, width = self._chain.dense.shape

@@ -2,9 +2,10 @@
 
 Nearly all of a token's tags are hopeless, and so are all but outside on most tokens of a long document. A stage
 scores everything once, keeps the annotated cells and those with some probability, and runs L-BFGS on these alone.
-The next stage takes in whatever has risen meanwhile, and fitting ends when little has and the loss has levelled off.
+The next stage takes in whatever has risen meanwhile, and fitting ends when little has and the gradient is small.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -16,16 +17,19 @@ from tutee.kinds.slots.learners.crf.lattice import Cells, Indices, expect
 from tutee.kinds.slots.learners.crf.lbfgs import minimise
 from tutee.kinds.slots.learners.crf.marks import MarkedExample, tag_tokens
 from tutee.kinds.slots.learners.crf.objective import Objective, WorkingSet
+from tutee.kinds.slots.learners.crf.spread import spread_of
 from tutee.text.tokens import words_of
 
-_STEPS = (8, 8, 12, 12, *[16] * 8)  # By stage. A warm start seldom needs more than two.
+log = logging.getLogger(__name__)
+
+_STEPS = (8, 8, 12, 12, *[16] * 8, *[50] * 8)  # By stage. A warm start seldom needs more than two.
 _CONTENDS = 2e-4  # The probability at which a cell joins the working set,
 _STAYS = 1e-6  # and that below which it leaves again.
 _RIVALS = 4  # The most cells that join in a stage, for each annotated token,
 _SPARE_CELLS = 4_000  # and for all the other tokens together.
 _RISEN = 0.02  # The probability at which a cell outside the working set counts as missed.
 _SETTLED = 0.01  # Fitting ends once the missed probability is this small a share of the annotated tokens,
-_CONVERGED = 0.05  # and the loss is falling by no more than this share.
+_CONVERGED = 0.05  # and the loss is falling, and promises to fall, by no more than this share.
 _MISS_MARGIN = 0.7  # A span must beat "outside" by this much more, or few examples give far less recall than precision.
 _LEAST_DOUBT = 0.02
 _FIRST_PART = 3
@@ -87,20 +91,32 @@ def _marginals(chain: Chain, batch: FeatureBatch) -> Floats:
     return marginals
 
 
-def fit_chain(chain: Chain, batches: Sequence[TrainingBatch], seed: int) -> Chain:
+def fit_chain(chain: Chain, batches: Sequence[TrainingBatch], size: float, seed: int) -> Chain:
+    """Fit from `chain`'s weights. `size` is that of the word vectors."""
     if not chain.sparse.size and len(batches) > 2:  # From cold, a part of the data finds the way at a part of the cost.
-        chain = fit_chain(chain, batches[::_FIRST_PART], seed)
+        chain = fit_chain(chain, batches[::_FIRST_PART], size, seed)
     rng = np.random.default_rng(seed)
+    spread = None
     for stage, steps in enumerate(_STEPS if batches else ()):
-        chain, finished = _run_stage(chain, batches, steps, rng)
-        if stage and finished:
+        work, vectors = _working_set(chain, batches, rng)
+        spread = spread or spread_of(vectors, size)
+        objective = Objective(chain, work, vectors, spread)
+        point, converged = minimise(objective, objective.start(), objective.preconditioner(), steps, _CONVERGED)
+        chain = objective.chain_at(point)
+        risen = sum(batch.risen for batch in batches) / max(1, int(np.count_nonzero(work.tags)))
+        if stage and converged and risen <= _SETTLED:
             break
+        if stage == len(_STEPS) - 1:
+            log.warning(
+                "The CRF's training ended before it had converged, so the model may be weaker than it could be."
+            )
+        del work, vectors, objective  # Two working sets would double the peak of memory.
     return chain
 
 
-def _run_stage(
-    chain: Chain, batches: Sequence[TrainingBatch], steps: int, rng: np.random.Generator
-) -> tuple[Chain, bool]:
+def _working_set(
+    chain: Chain, batches: Sequence[TrainingBatch], rng: np.random.Generator
+) -> tuple[WorkingSet, Vectors]:
     # Vectors are the bulk of a working set, so they are gathered in place. Pages that stay unwritten cost nothing.
     vectors = np.empty((sum(batch.tokens for batch in batches), chain.dense.shape[1]), np.int8)
     rows = 0
@@ -108,9 +124,4 @@ def _run_stage(
     for batch in batches:
         parts.append(batch.working_set(chain, _SPARE_CELLS // len(batches), rng, vectors[rows:]))
         rows += len(parts[-1].tags)
-    work = WorkingSet(*map(np.concatenate, zip(*parts, strict=True)))
-    parts.clear()
-    objective = Objective(chain, work, vectors[:rows])
-    point, still_falling = minimise(objective, objective.start(), objective.scales(), steps)
-    risen = sum(batch.risen for batch in batches) / max(1, int(np.count_nonzero(work.tags)))
-    return objective.chain_at(point), risen <= _SETTLED and still_falling <= _CONVERGED
+    return WorkingSet(*map(np.concatenate, zip(*parts, strict=True))), vectors[:rows]

@@ -1,0 +1,151 @@
+"""A second opinion on each span's label, from the whole span and the words around it.
+
+A chain judges a label token by token, and from few examples it finds a span's ends far better than its label. The
+labeller is a ridge regression from pooled word vectors to the chain's tracks. Its prior leans to the track whose name
+is like those words. Its scores are added to a share of the chain's own log probabilities.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tutee.core.compiled import fast_kernel
+from tutee.core.learner import Encoder, Floats
+from tutee.kinds.slots.learners.crf.chain import Track
+from tutee.kinds.slots.learners.crf.features import FeatureBatch, Vectors
+from tutee.kinds.slots.learners.crf.lattice import Doubles, Indices
+from tutee.kinds.slots.learners.crf.marks import MarkedExample
+
+# For the span's mean vector, its last word's, the words before it and the words around it:
+_SHARES = (1.0, 0.3, 0.3, 0.3)  # each one's share of the prior's variance,
+_NAME_WEIGHTS = (0.9, 0.0, 0.3, 0.2)  # and the worth of its cosine with a label's name.
+_BEFORE, _DECAY, _AROUND = 8, 0.8, 24  # In tokens.
+_NOISE = 0.2  # Beside the prior's variance, which is 1.
+_SHARPNESS = 7.0  # Turns the regression's 0 to 1 into log odds.
+_CHAIN_SHARE = 0.25
+_RARITY = 0.2  # Regression slights rare labels; a label's scores are divided by this power of its frequency.
+_MOST_SPANS = 1200  # The cost grows with their square. With more, the chain needs less help and is given more say.
+_SPANS_AT_ONCE = 64
+
+
+class Labeller(NamedTuple):
+    weights: Floats  # (tracks, pooled width)
+    biases: Floats  # (tracks,)
+    chain_share: Floats  # A scalar.
+
+    def revised(self, batch: FeatureBatch, spans: Indices, chances: Doubles) -> Doubles:
+        """Share each span's probability anew among the tracks. A span is a row of (text, first token, last token)."""
+        scores = np.log(chances + 1e-12) * self.chain_share + self.biases
+        for start in range(0, len(spans), _SPANS_AT_ONCE):
+            rows = slice(start, start + _SPANS_AT_ONCE)
+            scores[rows] += _pooled(batch, spans[rows]) @ self.weights.T
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        revised: Doubles = odds * (chances.sum(axis=1) / odds.sum(axis=1))[:, None]
+        return revised
+
+
+def fit_labeller(
+    tracks: Sequence[Track],
+    batches: Sequence[tuple[Sequence[MarkedExample], Callable[[], FeatureBatch]]],
+    encoder: Encoder,
+    seed: int,
+) -> Labeller | None:
+    """Fit on the tracks' annotated spans. Without spans of two tracks, there is nothing to tell apart."""
+    numbers = {track: number for number, track in enumerate(tracks)}
+    marks = np.array([
+        (text, mark.first, mark.last, numbers[mark.track], batch)
+        for batch, (marked, _) in enumerate(batches)
+        for text, one in enumerate(marked)
+        for mark in one.marks
+        if mark.track in numbers
+    ]).reshape(-1, 5)  # fmt: skip
+    if len(set(marks[:, 3].tolist())) < 2:
+        return None
+    trust = min(1.0, _MOST_SPANS / len(marks))
+    marks = marks[_rarest_first(marks[:, 3], np.random.default_rng(seed))]
+    pooled, weights = [], []
+    for number in np.unique(marks[:, 4]):
+        marked, make_batch = batches[number]
+        batch, spans = make_batch(), marks[marks[:, 4] == number, :3]
+        spans[:, 1:] += batch.bounds[spans[:, :1]]
+        pooled.append(_pooled(batch, spans))
+        weights += [marked[text].example.weight for text in spans[:, 0].tolist()]
+    targets = np.eye(len(tracks), dtype=np.float32)[marks[:, 3]]
+    slopes, biases = _regress(np.concatenate(pooled), targets, np.array(weights), _name_vectors(tracks, encoder))
+    frequencies = np.maximum(targets.sum(axis=0), 1) * len(tracks) / len(targets)
+    gains = _SHARPNESS * trust * frequencies**-_RARITY
+    return Labeller(slopes * gains[:, None], biases * gains, np.array(1 - trust * (1 - _CHAIN_SHARE), np.float32))
+
+
+def _rarest_first(tracks: Indices, rng: np.random.Generator) -> Indices:
+    """The places, in order, of at most `_MOST_SPANS` spans. Only the commonest tracks lose any."""
+    turns = np.empty(len(tracks), np.int64)
+    for track in np.unique(tracks):
+        turns[tracks == track] = rng.permutation(np.count_nonzero(tracks == track))
+    return np.sort(np.argsort(turns, kind="stable")[:_MOST_SPANS])
+
+
+def _regress(pooled: Floats, targets: Floats, weights: Doubles, names: Floats) -> tuple[Floats, Floats]:
+    """The slopes and biases, solved in the dual. Each part of `pooled` is scaled in place by its own spread."""
+    width = names.shape[1]
+    means = pooled.mean(axis=0)
+    pooled -= means
+    scales, priors = [], []
+    for part, share, worth in zip(
+        np.split(pooled, _part_ends(width)[:-1], axis=1), _SHARES, _NAME_WEIGHTS, strict=True
+    ):
+        length = np.sqrt(np.einsum("ij,ij->", part, part) / len(part)) + 1e-3
+        scales.append(np.full(part.shape[1], np.sqrt(share / sum(_SHARES)) / length, np.float32))
+        alike = names[:, width - part.shape[1] :]
+        priors.append(alike * (worth / length / (np.linalg.norm(alike, axis=1, keepdims=True) + 1e-3)))
+    scale, prior = np.concatenate(scales), np.concatenate(priors, axis=1)
+    residuals = targets - targets.mean(axis=0) - pooled @ prior.T
+    pooled *= scale
+    gram = pooled @ pooled.T
+    gram[np.diag_indices_from(gram)] += _NOISE / weights
+    slopes = (prior + np.linalg.solve(gram, residuals).T @ pooled * scale).astype(np.float32)
+    return slopes, targets.mean(axis=0) - slopes @ means
+
+
+def _name_vectors(tracks: Sequence[Track], encoder: Encoder) -> Floats:
+    """What sets each label's name apart from the others', read as a noun."""
+    names = [re.findall(r"[^\W_]+", track.label.lower()) or [track.label] for track in tracks]
+    encoded = encoder.encode([("the", *name) for name in names])
+    vectors: Floats = np.array([words[1:].mean(axis=0) for words in encoded], np.float32)
+    return vectors - vectors.mean(axis=0)
+
+
+def _part_ends(width: int) -> list[int]:
+    """The span's own mean is kept whole. Of the other parts, the upper half is enough."""
+    return [width + part * (width - width // 2) for part in range(len(_SHARES))]
+
+
+def _pooled(batch: FeatureBatch, spans: Indices) -> Floats:
+    pooled = np.zeros((len(spans), _part_ends(batch.vectors.shape[1])[-1]), np.float32)
+    _pool(batch.vectors, batch.bounds, np.ascontiguousarray(spans), pooled)
+    return pooled
+
+
+@fast_kernel
+def _pool(vectors: Vectors, bounds: Indices, spans: Indices, pooled: Floats) -> None:
+    width = vectors.shape[1]
+    half, upper = width // 2, width - width // 2
+    for span in range(len(spans)):
+        text, first, last = spans[span, 0], spans[span, 1], spans[span, 2]
+        out = pooled[span]
+        for t in range(first, last + 1):
+            _add(vectors[t], 1 / (last + 1 - first), out)
+        _add(vectors[last, half:], 1.0, out[width:])
+        for t in range(max(bounds[text], first - _BEFORE), first):
+            _add(vectors[t, half:], _DECAY ** (first - t), out[width + upper :])
+        start, end = max(bounds[text], first - _AROUND), min(bounds[text + 1], last + 1 + _AROUND)
+        for t in range(start, end):
+            _add(vectors[t, half:], 1 / (end - start), out[width + 2 * upper :])
+
+
+@fast_kernel
+def _add(vector: Vectors, weight: float, total: Floats) -> None:
+    for d in range(len(vector)):
+        total[d] += np.float32(weight) * np.float32(vector[d])
