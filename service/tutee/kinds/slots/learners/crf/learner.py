@@ -69,7 +69,9 @@ class CrfLearner:
             for tracks in group_tracks(counts, overlapping)
         )
         encoder = resources.encoder
-        labellers = tuple(encoder and fit_labeller(chain.tracks, batches, encoder, resources.seed) for chain in chains)
+        labellers = tuple(
+            fit_labeller(chain.tracks, batches, encoder, resources.seed) if encoder else None for chain in chains
+        )
         label_pairs = frozenset((one.label, other.label) for one, other in overlapping)
         return CrfModel(chains, labellers, label_pairs, learn_trims(one.example for one in marked), encoder, lists)
 

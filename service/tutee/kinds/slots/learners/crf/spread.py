@@ -44,4 +44,4 @@ def spread_of(vectors: Vectors, size: float, most_axes: int = _AXES) -> Spread:
     along, turn = np.linalg.eigh(projected.T @ projected / len(sample))
     whole = float(np.einsum("ij,ij->", sample, sample)) / len(sample)
     elsewhere = max(whole - float(along.sum()), _LEAST_ELSEWHERE * whole) / sample.shape[1]
-    return Spread(size, (basis @ turn).T, np.maximum(along, elsewhere), elsewhere)
+    return Spread(size, (basis @ turn).T.astype(np.float32), np.maximum(along, elsewhere), elsewhere)
