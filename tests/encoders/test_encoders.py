@@ -99,7 +99,7 @@ def test_a_failed_download_names_the_ways_out(tmp_path, monkeypatch):
     def offline(*arguments, **options):
         raise OSError
 
-    monkeypatch.setattr("tutee.encoders.preparation.hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(TuteeError, match=r"tutee encoder fetch english.*--encoder none"):
         encoders.fetch_encoder("english", tmp_path)
 

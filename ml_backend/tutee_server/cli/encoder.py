@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from tutee.encoders.pretrained import SOURCES, fetch_encoder
+from tutee.encoders.pretrained import SOURCES, encoder_source, fetch_encoder, pin_encoder
 from tutee.encoders.sentences import fetch_sentence_encoder
+from tutee_server.cli.output import note
 
 
 @click.group()
@@ -14,12 +15,19 @@ def encoder() -> None:
 
 
 @encoder.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(SOURCES)))
+@click.argument("names", nargs=-1)
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="By default, where tutee looks."
 )
 def fetch(names: tuple[str, ...], out: Path | None) -> None:
-    """Download and build the named encoders, by default all. Copy DIR over, and set TUTEE_ENCODER_DIR to it there."""
-    for name in names or SOURCES:
+    """Download and build encoders, named as for --encoder; by default english and multilingual.
+
+    Copy DIR over, and set TUTEE_ENCODER_DIR to it there.
+    """
+    for name in map(pin_encoder, names or SOURCES):
+        if not encoder_source(name):
+            raise click.BadParameter(f"Give {', '.join(SOURCES)}, OWNER/MODEL or a folder, not {name!r}.")
+        if name not in SOURCES:
+            note(f"On the other machine, name it with --encoder {name}")
         click.echo(fetch_encoder(name, out))
         click.echo(fetch_sentence_encoder(name, out))

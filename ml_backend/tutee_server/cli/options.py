@@ -43,7 +43,9 @@ _CONFIG_OPTIONS = {
         "--batch", type=POSITIVE, metavar="N", help="Labels a round. By default it grows with the labels."
     ),
     "encoder": click.option(
-        "--encoder", metavar="NAME", help="Word vectors: auto (default), english, multilingual, none."
+        "--encoder",
+        metavar="NAME",
+        help="Word vectors: auto (default), english, multilingual, none; a name on Hugging Face; or a folder.",
     ),
     "labels": click.option(
         "--labels", type=split_labels, metavar="A,B", help="The labels that annotators choose from."

@@ -6,32 +6,23 @@ normalised state are huge and nearly constant, so its mean is taken off before q
 The graph takes summed embeddings, (sentences, pieces, width), with no padding, and gives the kept layers side by side.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from tutee.core.learner import Floats
+from tutee.encoders.architecture import Architecture
 
-_HEADS = 12
 _WEIGHT_LEVELS = 63  # Seven bits: with eight, pairs of products overflow on processors that have only AVX2.
 
 
-class Architecture(NamedTuple):
-    """What sets one pretrained model apart from another. The defaults are the word encoders', which are RoBERTa."""
-
-    kept_layers: tuple[int, ...] = (2, 5)
-    prefix: str = "roberta."  # Of the weights' names.
-    first_position: int = 2  # RoBERTa's positions start after its padding index.
-    epsilon: float = 1e-5
-
-
 class _Builder:
-    def __init__(self, weight: Callable[[str], Floats], means: Floats | None, epsilon: float) -> None:
+    def __init__(self, weight: Callable[[str], Floats], means: Floats | None, architecture: Architecture) -> None:
         self.weight = weight
-        self.epsilon = epsilon
+        self.architecture = architecture
         self.means = means
         self.states: list[str] = []
         self.nodes: list[NodeProto] = []
@@ -50,7 +41,7 @@ class _Builder:
 
     def norm(self, x: str, name: str) -> str:
         scale, bias = self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")
-        self.states.append(self.add("LayerNormalization", x, scale, bias, epsilon=self.epsilon))
+        self.states.append(self.add("LayerNormalization", x, scale, bias, epsilon=self.architecture.epsilon))
         return self.states[-1]
 
     def dense(self, x: str, *names: str) -> list[str]:
@@ -64,7 +55,7 @@ class _Builder:
         outputs = []
         for name in names:
             matrix = self.weight(f"{name}.weight").T
-            steps = np.abs(matrix).max(axis=0) / _WEIGHT_LEVELS
+            steps = np.abs(matrix).max(axis=0).clip(1e-12) / _WEIGHT_LEVELS
             quantised = np.rint(matrix / steps).astype(np.int8)
             product = self.add(
                 "MatMulIntegerToFloat", levels, quantised, np.float32(1), steps, np.uint8(128), domain="com.microsoft"
@@ -75,7 +66,9 @@ class _Builder:
 
     def layer(self, x: str, name: str) -> str:
         projections = self.dense(x, *(f"{name}.attention.self.{role}" for role in ("query", "key", "value")))
-        attended = self.add("MultiHeadAttention", *projections, num_heads=_HEADS, domain="com.microsoft")
+        attended = self.add(
+            "MultiHeadAttention", *projections, num_heads=self.architecture.heads, domain="com.microsoft"
+        )
         [mixed] = self.dense(attended, f"{name}.attention.output.dense")
         x = self.norm(self.add("Add", x, mixed), f"{name}.attention.output")
         [wide] = self.dense(x, f"{name}.intermediate.dense")
@@ -83,15 +76,17 @@ class _Builder:
         return self.norm(self.add("Add", x, narrow), f"{name}.output")
 
 
-def build_graph(weight: Callable[[str], Floats], means: Floats | None, architecture: Architecture) -> ModelProto:
+def build_graph(
+    weight: Callable[[str], Floats], means: Floats | None, architecture: Architecture, kept_layers: Sequence[int]
+) -> ModelProto:
     """Build the graph. Without `means`, it is a draft that gives every normalised state, on which to measure them."""
-    builder = _Builder(weight, means, architecture.epsilon)
+    builder = _Builder(weight, means, architecture)
     layers = [builder.norm("embeddings", "embeddings")]
-    for index in range(max(architecture.kept_layers)):
+    for index in range(max(kept_layers)):
         layers.append(builder.layer(layers[-1], f"encoder.layer.{index}"))
-    kept = builder.states if means is None else [layers[index] for index in architecture.kept_layers]
+    kept = builder.states if means is None else [layers[index] for index in kept_layers]
     output = builder.add("Concat", *kept, axis=-1)
-    width = len(weight("embeddings.LayerNorm.bias"))
+    width = architecture.width
     graph = helper.make_graph(
         builder.nodes,
         "encoder",

@@ -1,38 +1,35 @@
 """The frozen encoders: which there are, how `auto` chooses, where they are kept, and whether a model fits one."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 
-from tutee.core.environment import number_setting, setting
-from tutee.core.errors import BadModel, TuteeError
+from tutee.core.environment import number_setting
+from tutee.core.errors import BadModel
 from tutee.core.home import cache_folder
-from tutee.core.learner import VECTOR_STEP, Encoder
+from tutee.core.learner import Encoder
 from tutee.core.plugins import Registry
 from tutee.encoders.cached_encoder import CachedEncoder, Network, Vectors
+from tutee.encoders.prepared import (
+    fetch_model,
+    is_prepared,
+    layer_width,
+    prepared_folder,
+    reporting_damage,
+    word_network,
+)
+from tutee.encoders.sources import Source, pin, source_of
 from tutee.encoders.vector_cache import VectorCache
 from tutee.text.tokens import sample_of
 
-log = logging.getLogger(__name__)
-
-
-class Source(NamedTuple):
-    """A model on Hugging Face, pinned so that no change upstream can alter its vectors unseen."""
-
-    repository: str
-    revision: str
-    sha256: str  # Of its weights.
-
-
-ENCODERS: Registry[Callable[[], Encoder]] = Registry("tutee.encoders", "encoder", keywords=("auto", "none"))
+ENCODERS: Registry[Callable[[], Encoder]] = Registry(
+    "tutee.encoders", "encoder", keywords=("auto", "none", "OWNER/MODEL on Hugging Face", "a folder")
+)
 SOURCES = {
     "english": Source(
         "distilbert/distilroberta-base",
@@ -45,7 +42,7 @@ SOURCES = {
         "6fd4797bc397c3b8b55d6bb5740366b57e6a3ce91c04c77f22aafc0c128e6feb",
     ),
 }
-WIDTH = 1536
+_WIDTH = 1536  # Of those.
 _VERSION = 1  # Of everything that decides a vector: the graph, the windows, the calibration.
 _PROBE = ("Seven", "grey", "herons", "flew", "over", "Lisbon", "at", "6", ".")
 # Frequent in English and, unlike "a", "in" or "to", rare in other languages.
@@ -89,9 +86,21 @@ def vector_cache() -> VectorCache:
     return VectorCache(cache_folder() / "vectors.db", cache_cap())
 
 
+def pin_encoder(name: str) -> str:
+    """The name under which to keep a user's choice: a model on Hugging Face or in a folder gets its revision."""
+    return name if name in ("auto", "none", *ENCODERS.names()) else pin(name)
+
+
 def open_encoder(name: str) -> Encoder | None:
     """The encoder of this name, or None for `none`. Each is made once, and must itself load its weights late."""
+    if source_of(name):
+        return _shared_encoder(name, cache_folder())
     return None if name == "none" else _opened(name, cache_folder())
+
+
+def encoder_source(name: str) -> Source | None:
+    """The model behind a word encoder, unless that is a plug-in."""
+    return SOURCES.get(name) or source_of(name)
 
 
 def english() -> Encoder:
@@ -104,44 +113,28 @@ def multilingual() -> Encoder:
 
 def preload_encoder(name: str) -> None:
     """Start loading an encoder on another thread, if it is on this machine. Any fault is raised by its first use."""
-    if name in SOURCES and _is_prepared(prepared_folder(_edition(name))):
+    if encoder_source(name) and is_prepared(prepared_folder(edition(name))):
         import_module("tutee.encoders.transformer")  # On that thread, the import would keep waiting for the GIL.
         ThreadPoolExecutor(1).submit(_shared_encoder(name, cache_folder()).network)
 
 
 def fetch_encoder(name: str, parent: Path | None = None) -> Path:
     """The folder of the prepared encoder, which is downloaded and built first if need be."""
-    return fetch_model(name, SOURCES[name], prepared_folder(_edition(name), parent))
+    source = encoder_source(name)
+    assert source is not None
+    return fetch_model(name, source, prepared_folder(edition(name), parent))
 
 
-def fetch_model(name: str, source: Source, folder: Path, **architecture: Any) -> Path:
-    """Download and prepare a model unless `folder` holds it. `architecture` is how it differs from RoBERTa."""
-    if not _is_prepared(folder):
-        from filelock import FileLock
-
-        from tutee.encoders.graph import Architecture
-        from tutee.encoders.preparation import prepare
-
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.parent / f"{name}.lock"):
-            if not _is_prepared(folder):
-                log.warning("Downloading and preparing the encoder %s (%s), once.", name, source.repository)
-                prepare(name, source, folder, Architecture(**architecture))
-    return folder
+def edition(name: str, for_sentences: bool = False) -> str:
+    """What an encoder's folder is called, and what sets its vectors apart in the cache."""
+    source = source_of(name)
+    return f"{source.short_name if source else name}{'-sentences' * for_sentences}-{_VERSION}"
 
 
-def prepared_folder(edition: str, parent: Path | None = None) -> Path:
-    """Where an edition of an encoder is kept: under `parent`, or else where the settings say."""
-    return Path(parent or setting("TUTEE_ENCODER_DIR") or cache_folder() / "encoders", edition)
-
-
-@contextmanager
-def reporting_damage(folder: Path) -> Iterator[None]:
-    """Turn any failure to load a prepared encoder into an error that names the fix."""
-    try:
-        yield
-    except Exception as error:  # ONNX Runtime and the tokenizer raise classes of their own, or bare Exception.
-        raise TuteeError(f"The encoder in {folder} is damaged. Delete that folder to have it rebuilt.") from error
+def custom_width(name: str) -> int | None:
+    """The width of the layers of a model that a user has named. Any other name gives None."""
+    folders = (prepared_folder(edition(name, for_sentences)) for for_sentences in (False, True))
+    return layer_width(name, source, *folders) if (source := source_of(name)) else None
 
 
 def probe(encoder: Encoder) -> Vectors:
@@ -166,24 +159,10 @@ def _opened(name: str, cache_place: Path) -> Encoder:
 
 @cache
 def _shared_encoder(name: str, cache_place: Path) -> CachedEncoder:
-    return CachedEncoder(name, _edition(name), WIDTH, vector_cache(), lambda: _load_network(fetch_encoder(name)))
-
-
-def _edition(name: str) -> str:
-    return f"{name}-{_VERSION}"
-
-
-def _is_prepared(folder: Path) -> bool:
-    return (folder / "spread.npy").exists()
+    width = 2 * layer if (layer := custom_width(name)) else _WIDTH
+    return CachedEncoder(name, edition(name), width, vector_cache(), lambda: _load_network(fetch_encoder(name)))
 
 
 def _load_network(folder: Path) -> Network:
-    from tutee.encoders.transformer import Transformer
-
     with reporting_damage(folder):
-        transformer = Transformer(folder)
-        mean, deviation = np.load(folder / "spread.npy")
-    scale = 1 / (deviation * VECTOR_STEP)
-    return partial(
-        transformer, finish=lambda vectors: np.rint((vectors - mean) * scale).clip(-127, 127).astype(np.int8)
-    )
+        return word_network(folder)

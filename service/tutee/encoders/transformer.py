@@ -1,8 +1,10 @@
 """Run a prepared encoder: words to pieces, long texts in overlapping windows, pieces back to words."""
 
+import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.resources.abc import Traversable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,19 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from tutee.core.environment import threads
 from tutee.core.learner import Floats
+from tutee.encoders.architecture import WINDOW
+from tutee.encoders.pieces import Splitter
 from tutee.text.batches import batches
 
-WINDOW = 254  # Pieces. Attention's cost grows with the square of this, and five layers look little further.
 _OVERLAP = 32
 _BATCH = 384  # Pieces in one run; more would fall out of the processor's cache.
 _PIECES_AT_ONCE = 6_000  # As floats they take 37 MB, and are copied a few times.
-_PIECES_OF_A_WORD = 16
-_ROBERTA_MARKS, _BERT_MARKS = ("<s>", "</s>", "<unk>"), ("[CLS]", "[SEP]", "[UNK]")
-_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"'}
 
 
 class _Window(NamedTuple):
@@ -35,20 +34,22 @@ class _Window(NamedTuple):
 
 
 class Transformer:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Traversable) -> None:
+        """Load a prepared network from a folder, which may lie in a zip archive."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Whole batches on separate threads scale better.
         options.enable_mem_pattern = False
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         with ThreadPoolExecutor(1) as pool:  # Both take long, and release the GIL.
-            tokenizer = pool.submit(Tokenizer.from_file, str(folder / "tokenizer.json"))
-            self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
-        self._tokenizer = tokenizer.result()
-        marks = _ROBERTA_MARKS if self._tokenizer.token_to_id("<s>") is not None else _BERT_MARKS
-        self._start, self._end, self._unknown = map(self._tokenizer.token_to_id, marks)
+            splitter = pool.submit(Splitter, (folder / "tokenizer.json").read_text(encoding="utf-8"))
+            graph = folder / "graph.onnx"
+            self._session = onnxruntime.InferenceSession(
+                graph if isinstance(graph, Path) else graph.read_bytes(), options, ["CPUExecutionProvider"]
+            )
+        self._splitter = splitter.result()
         self._width = self._session.get_outputs()[0].shape[2]
-        self._embeddings = np.load(folder / "pieces.npy", mmap_mode="r")
-        self._positions = np.load(folder / "positions.npy")
+        self._embeddings = load_array(folder / "pieces.npy")
+        self._positions = load_array(folder / "positions.npy")
 
     def __call__(
         self, sentences: Sequence[Sequence[str]], finish: Callable[[Floats], NDArray[Any]] = np.asarray
@@ -57,7 +58,7 @@ class Transformer:
 
         `finish` is applied to some words at a time, so that a long document is never held as floats.
         """
-        pieces_of = self._split(list({word for sentence in sentences for word in sentence}))
+        pieces_of = self._splitter.of_words(word for sentence in sentences for word in sentence)
         counts = np.array([len(pieces_of[word]) for sentence in sentences for word in sentence])
         pieces = np.array([piece for sentence in sentences for word in sentence for piece in pieces_of[word]])
         word_ends, sentence_ends = np.cumsum(counts), np.cumsum([len(sentence) for sentence in sentences])
@@ -75,10 +76,7 @@ class Transformer:
 
     def text_means(self, texts: Sequence[str], most_pieces: int) -> Floats:
         """For each text, the mean state of its first `most_pieces` pieces and of the marks around each window."""
-        encodings = self._tokenizer.encode_batch(
-            [text.encode(errors="replace").decode() for text in texts], add_special_tokens=False
-        )
-        of_text = [encoding.ids[:most_pieces] or [self._unknown] for encoding in encodings]
+        of_text = self._splitter.of_texts(texts, most_pieces)
         pieces, bounds = np.concatenate(of_text), np.cumsum([0, *map(len, of_text)])
         batches = list(_by_length(list(_windows(bounds.tolist()))))
         means = np.zeros((len(texts), self._width), np.float32)
@@ -92,7 +90,8 @@ class Transformer:
 
     def _states(self, pieces: NDArray[np.int64], batch: Sequence[_Window]) -> Floats:
         """The network's output for windows of one length, each between its start and end marks."""
-        ids = np.array([[self._start, *pieces[window.start : window.end].tolist(), self._end] for window in batch])
+        start, end = self._splitter.start, self._splitter.end
+        ids = np.array([[start, *pieces[window.start : window.end].tolist(), end] for window in batch])
         embeddings = self._embeddings[ids] + self._positions[: ids.shape[1]]
         states: Floats = self._session.run(None, {"embeddings": embeddings})[0]
         return states
@@ -111,14 +110,11 @@ class Transformer:
             kept = {window: states for batch in pool.map(run, _by_length(windows)) for window, states in batch.items()}
         return [kept[window] for window in windows]
 
-    def _split(self, words: list[str]) -> dict[str, list[int]]:
-        spelled = [" " + _BRACKETS.get(word, word[:100]).encode(errors="replace").decode() for word in words]
-        encodings = self._tokenizer.encode_batch(spelled, add_special_tokens=False)
-        bare_space = self._tokenizer.token_to_id("▁")  # It would double the length of Chinese, and says nothing.
-        return {
-            word: [piece for piece in encoding.ids if piece != bare_space][:_PIECES_OF_A_WORD] or [self._unknown]
-            for word, encoding in zip(words, encodings, strict=True)
-        }
+
+def load_array(file: Traversable) -> NDArray[Any]:
+    """An array, which is mapped if it is on disk, so that processes share it."""
+    array = np.load(file, mmap_mode="r") if isinstance(file, Path) else np.load(io.BytesIO(file.read_bytes()))
+    return np.asarray(array)
 
 
 def _word_means(states: Floats, counts: NDArray[np.int64]) -> Floats:

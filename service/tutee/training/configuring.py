@@ -10,6 +10,7 @@ from tutee.core.config import TrainingConfig
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.options import Option, options_of
+from tutee.encoders.pretrained import pin_encoder
 from tutee.kinds import find_kind, find_learner
 
 _GENERAL = {field.name for field in fields(TrainingConfig)} - {"kind", "options", "schema"}
@@ -19,7 +20,7 @@ def configure(config: TrainingConfig, changes: Mapping[str, Any], partners: Iter
     """Apply `changes`: fields of the config, and options, which may also stand together under the key `set`.
 
     An option must belong to the kind or to a learner in use: the config's own, a member of its committee, or one of
-    the `partners` in co-training. Files that options name are read.
+    the `partners` in co-training. Files that options name are read, and the encoder is pinned to its revision.
     """
     general = {name: value for name, value in changes.items() if name in _GENERAL}
     if isinstance(general.get("labels"), str):
@@ -33,7 +34,7 @@ def configure(config: TrainingConfig, changes: Mapping[str, Any], partners: Iter
     declared = options_of(kind.options, *(find_learner(kind, name).options for name in learners))
     given = {name: value for name, value in changes.items() if name not in (*_GENERAL, "set")}
     options = parse_options(declared, {**changes.get("set", {}), **given}, " or ".join(learners))
-    return replace(config, options=config.options | options)
+    return replace(config, encoder=pin_encoder(config.encoder), options=config.options | options)
 
 
 def parse_options(declared: Mapping[str, Option], given: Mapping[str, Any], learner: str) -> Json:

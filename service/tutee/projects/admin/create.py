@@ -12,8 +12,8 @@ from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import PoolItem, Reading
 from tutee.core.label_config import LabelConfig
 from tutee.core.schema import Schema
-from tutee.encoders.pretrained import SOURCES, fetch_encoder
-from tutee.encoders.sentences import SENTENCE_ENCODERS, fetch_sentence_encoder
+from tutee.encoders.pretrained import encoder_source, fetch_encoder
+from tutee.encoders.sentences import fetch_sentence_encoder, sentence_source
 from tutee.kinds import find_kind
 from tutee.kinds.base import BaseKind
 from tutee.projects.admin.update import ProjectUpdate, draft_update
@@ -73,9 +73,9 @@ class NewProject:
 
     def prepare_encoder(self) -> None:
         name, resources = self.trainer.config.encoder, self.trainer.resources
-        if name in SOURCES and resources.encoder:
+        if encoder_source(name) and resources.encoder:
             fetch_encoder(name)
-        if name in SENTENCE_ENCODERS and resources.schema.reads_sentences:
+        if sentence_source(name) and resources.schema.reads_sentences:
             fetch_sentence_encoder(name)
 
 

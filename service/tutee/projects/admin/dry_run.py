@@ -6,7 +6,7 @@ from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Json
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.task_texts import ADDRESS_PROBLEM
-from tutee.encoders.pretrained import WIDTH, cache_cap
+from tutee.encoders.pretrained import cache_cap
 from tutee.label_studio.claim import claimant
 from tutee.label_studio.names import QUEUE, RESERVE
 from tutee.label_studio.predictions import ours
@@ -111,7 +111,7 @@ def _costs(context: ProjectContext, sample: list[Document], tasks: int) -> list[
         return []
     words = tasks * sum(len(context.kind.words(document)) for document in sample) / len(sample)
     minutes = words / _WORDS_A_SECOND / 60
-    size = words * WIDTH
+    size = words * context.trainer.resources.encoder.width
     disk = f"{size / 1e9:.2f} GB of disk"
     if size > cache_cap():
         disk = f"{cache_cap() / 1e9:.1f} GB of disk, the cap; TUTEE_CACHE_GB={size / 1e9 + 1:.0f} would hold them all"
