@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from tutee.library.prediction import Prediction
     from tutee.library.questions import ask
     from tutee.library.simulation import Simulation, simulate
+    from tutee.library.writing import convert, write
 
 __all__ = [
     "ActiveLearner", "Model", "Monitor", "Prediction", "Simulation", "TuteeError",
-    "ask", "cotrain", "evaluate", "from_nltk", "load", "predict", "rank", "simulate", "to_nltk", "train",
+    "ask", "convert", "cotrain", "evaluate", "from_nltk", "load", "predict", "rank", "simulate",
+    "to_nltk", "train", "write",
 ]  # fmt: skip
 
 _MODULES = {
@@ -35,6 +37,7 @@ _MODULES = {
     "library.prediction": ["Prediction"],
     "library.questions": ["ask"],
     "library.simulation": ["Simulation", "simulate"],
+    "library.writing": ["convert", "write"],
 }
 
 if not TYPE_CHECKING:  # A type checker would take this to allow any name.

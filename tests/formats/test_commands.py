@@ -83,7 +83,7 @@ def test_train_names_its_encoder_and_each_unusable_label(folder, tmp_path):
 def test_train_names_each_label_that_is_past_its_learners_limits(tmp_path, learner, ends, said):
     row = json.dumps({"id": "long", "text": "a " * 70, "spans": [[0, end, "quote"] for end in ends]})
     result = tutee("train", "slots", "-", "--out", tmp_path / "m", "--learner", learner, "--encoder", "none", stdin=row)
-    (remark, _) = result.stderr.splitlines()
+    (_, remark, _) = result.stderr.splitlines()
     assert remark.startswith(f"Text long: {learner} does not learn the 'quote' span") and said in remark
 
 
@@ -99,7 +99,7 @@ def test_rules_are_printed_for_a_rule_learner_only(folder, tmp_path):
         ("train slots pool.txt --out model", "no usable examples"),
         ("train slots few.jsonl --out model --learner svm", "Choose from crf, rapier"),
         ("train slots few.jsonl --out few.jsonl", "would overwrite"),
-        ("rank model pool.txt --out ranked.conll", "End the name in .jsonl"),
+        ("rank model pool.txt --out ranked.mrg", "End the name in .jsonl"),
         ("predict few.jsonl model", "few.jsonl: This is not a tutee model"),
     ],
 )
@@ -137,3 +137,16 @@ def test_text_in_a_table_is_never_markup(capsys):
     print_table(["[b]label"], [["[/red] :smile: \x1b[2J"]])
     printed = capsys.readouterr().out
     assert "[b]label" in printed and "[/red] :smile: \\x1b[2J" in printed
+
+
+def test_no_command_writes_on_one_of_its_inputs(folder, tmp_path):
+    (tmp_path / "texts").mkdir()
+    text, towns, link = tmp_path / "texts" / "a.jsonl", tmp_path / "town.txt", tmp_path / "link.jsonl"
+    text.write_text('{"text": "To Oslo"}')
+    towns.write_text("Oslo")
+    link.hardlink_to(text)
+    assert "input folder" in tutee("predict", folder / "model", text.parent, "--out", text, status=1).stderr
+    assert "overwrite" in tutee("rank", folder / "model", text, "--out", link, status=1).stderr
+    train = "train", "slots", folder / "few.jsonl", "--word-lists", towns
+    assert "overwrite" in tutee(*train, "--out", towns, status=1).stderr
+    assert (text.read_text(), towns.read_text()) == ('{"text": "To Oslo"}', "Oslo")

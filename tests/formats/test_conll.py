@@ -1,11 +1,9 @@
 import pytest
 
 from tests.slots.helpers import quoted
-from tutee.core.data import Document, Example
-from tutee.core.errors import TuteeError
+from tutee.core.data import Document
 from tutee.core.kind import Reading
 from tutee.kinds.slots.kind import SLOTS
-from tutee.kinds.slots.value import Slots, Span
 
 WORDS = ["Ana", "Ruiz", "Bo", "#", "in", "Rio", "de", "Janeiro"]
 WANTED = [("Ana Ruiz", "per"), ("Bo", "per"), ("Rio de Janeiro", "loc")]
@@ -92,15 +90,3 @@ def test_tokens_and_tags_survive_the_trip(tmp_path):
 def test_chunk_tags_in_json_are_labels_and_not_input(tmp_path, key):
     (example,) = examples_in(tmp_path / "a.jsonl", f'{{"tokens": ["in", "Oslo"], "{key}": ["O", "B-loc"]}}')
     assert (quoted(example), example.document.tags) == ([("Oslo", "loc")], None)
-
-
-@pytest.mark.parametrize(
-    ("spans", "message"),
-    [((Span(0, 10, "a"), Span(4, 10, "b")), "overlap"), ((Span(4, 8, "a"),), "'Java' starts or ends inside a token")],
-)
-def test_what_conll_cannot_hold_is_refused_and_the_old_file_stays(tmp_path, spans, message):
-    path = tmp_path / "out.conll"
-    path.write_text("old")
-    with pytest.raises(TuteeError, match=f"text t7.*{message}.*jsonl"):
-        SLOTS.write_labelled(path, [Example(Document("t7", "Use JavaEE"), Slots(spans))])
-    assert path.read_text() == "old"

@@ -59,6 +59,14 @@ def test_a_damaged_file_is_refused(data):
             load_model(damaged)
 
 
+def test_an_array_that_claims_74_gb_is_damage(data):
+    np.lib.format.write_array_header_1_0(
+        header := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": (10**10,)}
+    )
+    with pytest.raises(TuteeError, match=r"damaged.*shorter than it says"):
+        load_model(with_member(data, "arrays/0.npy", header.getvalue()))
+
+
 def test_a_newer_format_asks_for_an_upgrade(data):
     with pytest.raises(TuteeError, match=r"format 3.*Upgrade"):
         load_model(with_member(data, "model.json", json.dumps({"format": 3})))

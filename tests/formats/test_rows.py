@@ -9,7 +9,8 @@ from openpyxl import Workbook
 
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
-from tutee.formats.rows import read_rows
+from tutee.formats.rows import read_rows, stream_rows
+from tutee.formats.tables import write_table
 from tutee.formats.text import read_text
 
 TEXTS = ["Café Müller needs a cook, €30k", 'Join "Acme" today; nights']
@@ -21,8 +22,8 @@ LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
 @pytest.fixture
 def read(tmp_path):
-    def rows(name, content, encoding="utf-8", **reading):
-        (tmp_path / name).write_bytes(content.encode(encoding))
+    def rows(name, content, saved_as="utf-8", **reading):
+        (tmp_path / name).write_bytes(content.encode(saved_as))
         return read_rows(tmp_path / name, Reading(**reading))
 
     return rows
@@ -72,7 +73,7 @@ SAME_TEXTS = {
 )
 def test_ordinary_files_give_the_same_texts(read, name, encoding, line_end):
     content = SAME_TEXTS[name].replace("\n", line_end).replace("２", "2" if encoding == "cp1252" else "２")
-    assert texts(read(name, content, encoding)) == TEXTS
+    assert texts(read(name, content, encoding, encoding=None if "utf-8" in encoding else encoding)) == TEXTS
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_given_tokens_and_tags_are_kept(read):
     (row,) = read(
         "a.jsonl", '{"text": "New York\'s  bars", "tokens": ["New York", "\'s", "bars"], "tags": ["N", "P", "N"]}'
     )
-    assert row.document[2:] == (((0, 8), (8, 10), (12, 16)), ("N", "P", "N"))
+    assert row.document[2:4] == (((0, 8), (8, 10), (12, 16)), ("N", "P", "N"))
     assert read("a.txt", "it 's  U.S.", tokens="whitespace")[0].document.tokens == ((0, 2), (3, 5), (7, 11))
 
 
@@ -180,10 +181,37 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_gaps(tmp_path):
     assert rows[1].where == "a.xlsx, Ads row 6"
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("Мы ищем повара", "cp1251"), ("我们明天去北京", "gbk")])
-def test_other_encodings_are_refused_rather_than_garbled(read, text, encoding):
-    with pytest.raises(TuteeError, match="Save it as UTF-8"):
-        read("a.txt", text, encoding)
+@pytest.mark.parametrize(
+    ("text", "encoding", "line"),
+    [("Мы ищем повара", "cp1251", 3001), ("İstanbul", "cp1254", 3001), ("Café", "cp1252", 3001), ("Oslo", "utf-16", 1)],
+)
+def test_another_encoding_is_never_guessed(read, text, encoding, line):
+    content = "plain\r\n" * 3000 + text
+    with pytest.raises(TuteeError, match=f"a.txt, line {line}: .*--encoding"):
+        read("a.txt", content, encoding)
+    assert texts(read("a.txt", content, encoding, encoding=encoding))[-1] == text
+
+
+def test_one_stray_byte_is_named_with_its_line(tmp_path):
+    (tmp_path / "a.txt").write_bytes("Bäckerin\nKoch\n".encode() + b"Caf\xe9\n")
+    with pytest.raises(TuteeError, match="line 3: the byte 0xE9 is not text in UTF-8"):
+        read_rows(tmp_path / "a.txt", Reading())
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex", "utf-16"])
+def test_a_wrong_encoding_is_one_line(read, encoding):
+    with pytest.raises(TuteeError, match="--encoding"):
+        read("a.txt", "Oslo", encoding=encoding)
+
+
+@pytest.mark.parametrize(("name", "line"), [("a.txt", "Oslo"), ("a.csv", "1,Oslo"), ("a.jsonl", '{"text": "Oslo"}')])
+def test_rows_are_read_as_they_are_asked_for(tmp_path, name, line):
+    header = "id,text\n" * (name == "a.csv")
+    (tmp_path / name).write_bytes((header + f"{line}\n" * 40_000).encode() + b"\xff")
+    rows = stream_rows(tmp_path / name, Reading())
+    assert next(rows).document.text == "Oslo"
+    with pytest.raises(TuteeError, match="0xFF"):
+        list(rows)
 
 
 @given(
@@ -193,3 +221,22 @@ def test_utf8_is_always_read_as_utf8(tmp_path_factory, text, opening):
     path = tmp_path_factory.getbasetemp() / "any.txt"
     path.write_bytes((opening + text).encode())
     assert read_text(path) == opening + text
+
+
+def test_a_workbook_formatted_in_its_last_column_and_one_with_damaged_compression(tmp_path):
+    book, path = Workbook(), tmp_path / "a.xlsx"
+    for row, text in enumerate(["text", *TEXTS], 1):
+        book.active.cell(row, 1, text)
+        book.active.cell(row, 16_384).number_format = "0.0"
+    book.save(path)
+    assert [(row.document.text, row.fields) for row in read_rows(path, Reading())] == [(text, {}) for text in TEXTS]
+    data = path.read_bytes()
+    start = data.index(b"xl/worksheets/sheet1.xml") + 24
+    path.write_bytes(data[:start] + b"\xff" * 8 + data[start + 8 :])
+    with pytest.raises(TuteeError, match="not an Excel workbook, or it is damaged"):
+        read_rows(path, Reading())
+
+
+def test_a_workbook_is_written_without_what_xml_forbids(tmp_path):
+    write_table(tmp_path / "a.xlsx", [{"text": "a\uffff\ufffe\x00\ud83db"}])
+    assert texts(read_rows(tmp_path / "a.xlsx", Reading())) == ["a" + "\ufffd" * 4 + "b"]

@@ -73,12 +73,12 @@ def test_prolog_pairs_as_people_save_them(name, line_end, encoding, tmp_path):
         "stray(1).",
     ]
     (tmp_path / name).write_bytes(line_end.join(lines).encode(encoding))
-    corpus = labelled(tmp_path / name)
+    corpus = FORMS.read_labelled(tmp_path / name, Reading(encoding=encoding))
     texts = ["who wrote Été in 1994 ?", "is Noor on e-mail .", "As a string?"]
     assert [example.document.text for example in corpus.examples] == texts
     assert [problem.where for problem in corpus.problems] == [f"{name}, line {line}" for line in (7, 8, 10)]
     with pytest.raises(TuteeError, match="line 7"):
-        FORMS.read_pool(tmp_path / name, Reading())
+        FORMS.read_pool(tmp_path / name, Reading(encoding=encoding))
 
 
 PAIR = f'parse("{QUESTION.text}", {FORM}).'

@@ -98,9 +98,8 @@ def test_a_label_that_was_added_later_is_unknown_in_older_rows_and_not_absent(ri
     assert [row["unknown"] for row in rows.values()] == [["day"]] * 10 + [[]] * 10
     assert (rows[min(rows)]["known_labels"], "known_labels" in rows[fresh["id"]]) == (["city"], False)
 
-    lines, notes = exported("labels.conll")
-    assert [line.split("\t")[0] for line in lines if line] == fresh["data"]["text"].split()
-    assert "10 labels say nothing about day. CoNLL cannot show that" in notes
+    lines, notes = exported("labels.conll")  # No text has a day yet, so the file has no such tag to be read as absent.
+    assert lines.count("") == 11 and "10 labels say nothing about day" in notes
     assert len(exported("labels.jsonl")[0]) == 11
 
 

@@ -68,7 +68,7 @@ def test_a_missing_key_is_unknown_and_stays_missing():
 
 def test_relations_as_other_tools_write_them():
     doccano = value(
-        entities=[PERSON | {"id": 7}, COMPANY | {"id": 3}], relations=[{"from_id": 7, "to_id": 3, "type": "works_for"}]
+        spans=[PERSON | {"id": 7}, COMPANY | {"id": 3}], relations=[{"from_id": 7, "to_id": 3, "type": "works_for"}]
     )
     prodigy = value(
         spans=[PERSON, COMPANY], relations=[{"head_span": PERSON, "child_span": COMPANY, "label": "works_for"}]

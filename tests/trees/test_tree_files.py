@@ -102,7 +102,7 @@ def test_a_folder_of_treebank_files_is_read_without_its_notes(tmp_path):
     (tmp_path / "01").mkdir()
     (tmp_path / "README").write_text("Trees (two of them).")
     (tmp_path / ".DS_Store").write_bytes(b"\0\0\0\1")
-    (tmp_path / "01" / "a.mrg").write_text(f"{TREE}\r\n{TREE[:-1]}\r\n", encoding="utf-16")
+    (tmp_path / "01" / "a.mrg").write_text(f"{TREE}\r\n{TREE[:-1]}\r\n", encoding="utf-8-sig")
     (tmp_path / "b.txt").write_text(f"( {TREE} )")
     corpus = TREES.read_labelled(tmp_path, Reading())
     assert [example.value for example in corpus.examples] == [example_of(TREE).value] * 2

@@ -12,7 +12,6 @@ from tutee.core.kind import Reading
 from tutee.semisupervised.methods import METHODS
 from tutee.semisupervised.run import Point
 from tutee_server.cli import options
-from tutee_server.cli.files import refuse_overwriting
 from tutee_server.cli.output import TERMINAL, note, print_json, print_table
 
 _SHARE = click.FloatRange(0, 1, min_open=True)
@@ -55,7 +54,6 @@ def cotrain(out: Path, as_json: bool, changes: Json, reading: Reading, **argumen
     The defaults depend on the learners, and the first line of progress states them.
     After an interruption, the same command goes on from MODEL.checkpoint.
     """
-    refuse_overwriting(out, arguments["labelled"], arguments["unlabelled"], arguments["dev"], *arguments["exclude"])
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     model, curve, best = tutee.cotrain(
         checkpoint=checkpoint, monitor=TERMINAL, **arguments, **changes, **reading._asdict()

@@ -25,9 +25,10 @@ def export(project: int, contents: str, out: Path, min_certainty: float) -> None
     """Write out people's labels, the serving model, or the whole pool filled in.
 
     \b
-    labels  .jsonl for every kind; .conll for slots, .mrg for trees, .pl or .csv for forms
+    labels  .jsonl for every kind; for slots .conll, .spacy, .parquet (Hugging Face) or .zip (brat);
+            for trees .mrg; for forms .pl or .csv
     model   one file, which `tutee predict` runs on any machine
-    pool    .csv, .tsv, .xlsx or .jsonl: a row for each task
+    pool    .csv, .tsv, .xlsx or .jsonl: a row for each task; or any format of the labels
     """
     runtime = open_runtime()
     with progress_bar("Exporting") as progress:

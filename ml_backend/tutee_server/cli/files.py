@@ -9,16 +9,17 @@ import click
 
 import tutee
 from tutee.core.data import Json
-from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
-from tutee.formats.records import write_json_lines
-from tutee.formats.tables import TABLE_SUFFIXES, with_record_columns, write_table
+from tutee.library.writing import check_writable
 from tutee.training.model_file import read_info
 from tutee_server.cli import options
 from tutee_server.cli.output import TERMINAL, note, print_json, print_table, printable
 
 _file_argument = click.argument("file", type=options.INPUT)
-_out_option = click.option("--out", type=options.OUTPUT, help="Write to this file: .jsonl, .csv, .tsv or .xlsx.")
+_AS_LABELS = "for slots .conll, .spacy, .parquet (Hugging Face) or .zip (brat); for trees .mrg; for forms .pl"
+_out_option = click.option(
+    "--out", type=options.OUTPUT, help=f"The file to write: .jsonl, .csv, .tsv, .xlsx; {_AS_LABELS}."
+)
 _explain_option = click.option("--explain", is_flag=True, help="Add each part's certainty and reason, as `parts`.")
 
 
@@ -31,7 +32,6 @@ _explain_option = click.option("--explain", is_flag=True, help="Add each part's 
 @options.reading_options
 def train(kind: str, file: Path, out: Path, labelled: Path | None, changes: Json, reading: Reading) -> None:
     """Train a model on a labelled FILE. Labels that cannot be used are listed, and training goes on."""
-    refuse_overwriting(out, file, labelled)
     model = tutee.train(kind, file, labelled=labelled, monitor=TERMINAL, **changes, **reading._asdict())
     model.save(out)
     note(f"Trained {model.info.learner} on {model.info.trained_on:,} examples, and wrote {out}.")
@@ -45,9 +45,8 @@ def train(kind: str, file: Path, out: Path, labelled: Path | None, changes: Json
 @options.reading_options
 def predict(model_path: Path, file: Path, out: Path | None, explain: bool, reading: Reading) -> None:
     """Label each text of FILE, in order, as JSON Lines. A text that cannot be used gets an `error`."""
-    _check_out(out, file, model_path)
-    predictions = tutee.load(model_path).stream(file, monitor=TERMINAL, **reading._asdict())
-    _write((prediction.to_dict(explain) for prediction in predictions), out)
+    predictions = _load_for(model_path, out).stream(file, monitor=TERMINAL, **reading._asdict())
+    _write(predictions, out, explain)
 
 
 @click.command()
@@ -59,15 +58,15 @@ def predict(model_path: Path, file: Path, out: Path | None, explain: bool, readi
 @options.reading_options
 def rank(model_path: Path, file: Path, top: int | None, out: Path | None, explain: bool, reading: Reading) -> None:
     """Label each text of FILE, least certain first. Texts that cannot be used are listed and left out."""
-    _check_out(out, file, model_path)
-    predictions = tutee.rank(model_path, file, top=top, monitor=TERMINAL, **reading._asdict())
-    _write((prediction.to_dict(explain) for prediction in predictions), out)
+    predictions = tutee.rank(_load_for(model_path, out), file, top=top, monitor=TERMINAL, **reading._asdict())
+    _write(predictions, out, explain)
 
 
 @click.command()
 @options.model_argument
 @_file_argument
 @options.json_option
+@options.tag_names_option
 @options.reading_options
 def evaluate(model_path: Path, file: Path, as_json: bool, reading: Reading) -> None:
     """Score a model on a labelled FILE, with precision and recall by label."""
@@ -85,6 +84,18 @@ def evaluate(model_path: Path, file: Path, as_json: bool, reading: Reading) -> N
         print_table(["target", *columns], [(name, *(row[key] for key in columns)) for name, row in targets.items()])
         click.echo()
     print_table(["label", *figures], [(label, *(row[name] for name in figures)) for label, row in labels.items()])
+
+
+@click.command()
+@options.kind_argument
+@_file_argument
+@click.option("--out", required=True, type=options.OUTPUT, help=f"The file to write: .jsonl; {_AS_LABELS}.")
+@options.tag_names_option
+@options.reading_options
+def convert(kind: str, file: Path, out: Path, reading: Reading) -> None:
+    """Write the labels of FILE in another format. As JSON Lines, they show just what tutee reads in it."""
+    tutee.convert(kind, file, out, monitor=TERMINAL, **reading._asdict())
+    note(f"Wrote {out}.")
 
 
 @click.command()
@@ -115,23 +126,16 @@ def _measures(report: Json, within: str = "") -> Iterator[tuple[str, object]]:
         yield from _measures(value, f"{name}: ") if isinstance(value, dict) else [(name, value)]
 
 
-def _check_out(out: Path | None, *inputs: Path) -> None:
-    """Refuse a file for rows before the work, which can be long."""
-    refuse_overwriting(out, *inputs)
-    if out and out.suffix.lower() not in ("", ".jsonl", ".ndjson", *TABLE_SUFFIXES):
-        raise TuteeError(f"Cannot write {out.name}. End the name in .jsonl, {', '.join(TABLE_SUFFIXES)}.")
+def _load_for(model_path: Path, out: Path | None) -> tutee.Model:
+    model = tutee.load(model_path)
+    if out:
+        check_writable(model.trainer.kind, out)
+    return model
 
 
-def _write(rows: Iterable[Json], out: Path | None) -> None:
-    if out is None:
-        for row in list(rows) if sys.stdout.isatty() else rows:  # On one screen, the progress bar must end first.
-            print_json(row)
-    elif out.suffix.lower() in TABLE_SUFFIXES:
-        write_table(out, with_record_columns(list(rows)))
-    else:
-        write_json_lines(out, rows)
-
-
-def refuse_overwriting(out: Path | None, *inputs: Path | None) -> None:
-    if out and any(path and path.resolve() == out.resolve() for path in inputs):
-        raise TuteeError(f"--out would overwrite the input {out}. Choose another name.")
+def _write(predictions: Iterable[tutee.Prediction], out: Path | None, explain: bool) -> None:
+    if out:
+        tutee.write(predictions, out, explain=explain, monitor=TERMINAL)
+        return
+    for one in list(predictions) if sys.stdout.isatty() else predictions:  # On one screen, the bar must end first.
+        print_json(one.to_dict(explain))

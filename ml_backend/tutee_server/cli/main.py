@@ -50,6 +50,7 @@ COMMANDS = {
         "predict": ("files:predict", "Label a file with a model."),
         "rank": ("files:rank", "The same, least certain first."),
         "evaluate": ("files:evaluate", "Score a model on a labelled file."),
+        "convert": ("files:convert", "Write a labelled file in another format."),
         "rules": ("files:rules", "Print a model's rules."),
         "info": ("files:info", "Say what a model file holds, and where it came from."),
         "ask": ("ask:ask", "Turn a question into a form, and run it."),

@@ -8,7 +8,10 @@ from typing import Any
 import click
 
 from tutee.core.kind import Reading
+from tutee.formats.detection import FORMAT_NAMES
+from tutee.formats.text import refuse_overwriting
 from tutee.kinds import KINDS
+from tutee.library.inputs import with_tag_names
 from tutee.training.configuring import split_labels
 
 Command = Callable[..., Any]
@@ -48,7 +51,10 @@ _CONFIG_OPTIONS = {
         help="Word vectors: auto (default), english, multilingual, none; a name on Hugging Face; or a folder.",
     ),
     "labels": click.option(
-        "--labels", type=split_labels, metavar="A,B", help="The labels that annotators choose from."
+        "--labels",
+        type=split_labels,
+        metavar="A,B",
+        help="The labels that annotators choose from; or the tags that a file's numbers stand for, as in O,B-A,I-A.",
     ),
     "choices": click.option(
         "--choices", multiple=True, metavar="QUESTION=A,B", help="A question and its answers. May be repeated."
@@ -116,13 +122,59 @@ def _assignment(text: str) -> tuple[str, str]:
     return name.strip().replace("-", "_"), value
 
 
+_READING_OPTIONS = {
+    "format": click.option(
+        "--format",
+        type=click.Choice(FORMAT_NAMES, case_sensitive=False),
+        metavar="NAME",
+        help=f"What the input is, where its name and contents leave a doubt: {', '.join(FORMAT_NAMES)}.",
+    ),
+    "encoding": click.option(
+        "--encoding", metavar="NAME", help="The input's encoding, if not UTF-8: cp1252, utf-16..."
+    ),
+    "column": click.option(
+        "--column", metavar="NAME", help="The column or key that holds the text, if it is not `text`."
+    ),
+    "spans_from": click.option(
+        "--spans-from", type=split_labels, metavar="A,B", help="The columns that hold the spans, where several could."
+    ),
+    "tokens": click.option(
+        "--tokens", type=click.Choice(["whitespace"]), help="The text is already split into tokens."
+    ),
+    "skip_empty": click.option(
+        "--skip-empty", is_flag=True, help="Take a text with nothing marked on it as unlabelled."
+    ),
+}
+tag_names_option = click.option(
+    "--labels", "tag_names", type=split_labels, metavar="O,B-A,I-A", help="The tags that a file's numbers stand for."
+)
+
+
 def reading_options(command: Command) -> Command:
-    """Add the options for reading a file. The command gets them as `reading`."""
+    """Add the options for reading a file, which the command gets as `reading`, and keep it from writing on one."""
 
-    @click.option("--column", metavar="NAME", help="The column or key that holds the text, if it is not `text`.")
-    @click.option("--tokens", type=click.Choice(["whitespace"]), help="The text is already split into tokens.")
     @wraps(command)
-    def run(*arguments: Any, column: str | None, tokens: str | None, **values: Any) -> Any:
-        return command(*arguments, reading=Reading(column, tokens), **values)
+    def run(*arguments: Any, tag_names: list[str] | None = None, **values: Any) -> Any:
+        _refuse_overwriting_inputs(click.get_current_context())
+        if "changes" in values:
+            values["changes"] = with_tag_names(values["changes"])
+            tag_names = values["changes"].pop("tag_names", None)
+        given = {field: values.pop(field) or None for field in _READING_OPTIONS}
+        return command(*arguments, reading=Reading(**given, tag_names=tag_names), **values)
 
+    for option in reversed(_READING_OPTIONS.values()):
+        option(run)
     return run
+
+
+def _refuse_overwriting_inputs(context: click.Context) -> None:
+    """Check each path that the command writes against every one that it reads."""
+    outputs: list[Path] = []
+    inputs: list[Path] = []
+    for parameter in context.command.params:
+        given = context.params.get(parameter.name or "")
+        if isinstance(parameter.type, click.Path) and given:
+            paths = list(given) if isinstance(given, tuple) else [given]
+            (inputs if parameter.type.exists else outputs).extend(paths)
+    for out in outputs:
+        refuse_overwriting(out, inputs)

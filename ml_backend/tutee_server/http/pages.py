@@ -7,7 +7,7 @@ from tutee.core.errors import TuteeError
 from tutee.kinds import find_kind
 from tutee.projects.audit_log import read_log
 from tutee.projects.reports import details, downloads
-from tutee.projects.reports.filled_pool import POOL_SUFFIXES
+from tutee.projects.reports.filled_pool import pool_suffixes
 from tutee.projects.reports.status import Status, adoption_failures, all_statuses, status
 from tutee_server.http import actions, exports
 from tutee_server.http.access import PAGES
@@ -101,7 +101,7 @@ def export(project_id: int) -> str:
         "export.html",
         report,
         label_suffixes=find_kind(report["kind"]).label_suffixes,
-        pool_suffixes=POOL_SUFFIXES,
+        pool_suffixes=pool_suffixes(find_kind(report["kind"])),
         downloads=downloads.list_downloads(runtime.store, project_id),
     )
 

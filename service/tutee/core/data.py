@@ -73,3 +73,4 @@ class Corpus[A]:
 
     examples: list[Example[A]]
     problems: list[Problem] = field(default_factory=list)
+    lost: list[Problem] = field(default_factory=list)  # Of the problems, one for each text that lost all its labels.

@@ -15,3 +15,7 @@ class BadPlugin(TuteeError):
 
 class Unusable(TuteeError):
     """One text or label cannot be used. It is reported, and work goes on without it."""
+
+
+class Unlabelled(Unusable):
+    """A row has no label, as opposed to one that cannot be read."""

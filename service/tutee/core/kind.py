@@ -15,6 +15,11 @@ class Reading(NamedTuple):
 
     column: str | None = None  # The column or key that holds the text.
     tokens: str | None = None  # How running text is split; "whitespace" keeps the user's own tokens.
+    format: str | None = None  # One of `formats.detection.FORMAT_NAMES`; by default the file is looked at.
+    encoding: str | None = None  # By default UTF-8.
+    spans_from: Sequence[str] | None = None  # The columns that hold the spans or tags, where several could.
+    tag_names: Sequence[str] | None = None  # The tags that the numbers 0, 1, 2 and so on stand for.
+    skip_empty: bool | None = None  # Whether a text with nothing marked on it counts as unlabelled.
 
 
 class PoolItem(NamedTuple):

@@ -10,10 +10,14 @@ from tutee.formats.records import Record
 
 # `$undefined$` is where Label Studio puts plain text that was imported before the project had a config.
 TEXT_NAMES = ("text", "$undefined$", "sentence", "question", "utterance", "content", "body")
+QUESTION_NAMES = (
+    "label", "labels", "class", "category", "intent", "intents", "sentiment", "topic", "emotion", "choice", "cats",
+)  # fmt: skip
+WORDS_NAMES = ("tokens", "words")
 _LABEL_NAMES = ("tokens", "tags", "spans", "template", "alternatives", "tree", "form", "answer", "certainty")
 OWN_NAMES = ("id", "text", *_LABEL_NAMES)
 
-_PHRASE = re.compile(r"[^\W\d]\W?\s+\w|[^\W\d\0-\u024f]{2}")  # Several words, or letters that are not Latin.
+_PHRASE = re.compile(r"[^\W\d]\S*+\s[\W\d]*+\w|[^\W\d\0-\u024f]{2}")  # Several words, or letters that are not Latin.
 
 
 class NoTextColumn(TuteeError):
@@ -49,13 +53,13 @@ def text_column(records: Sequence[Record], wanted: str | None, name: str) -> str
     for record in records:
         for key, value in leaves(record.fields):
             if isinstance(value, str) and value.strip() and key not in OWN_NAMES:
-                strings[key] = strings.get(key, 0) + (1 if _PHRASE.search(value) else -1)
+                strings[key] = strings.get(key, 0) + (1 if _PHRASE.search(value, 0, 200) else -1)
     if wanted:
         dotted = plain(wanted).removeprefix("$").replace("[", ".").replace("]", "")
         choices = [[key for key in {**keys, **strings} if plain(key) in (plain(wanted), dotted)]]
     else:
         choices = [[key for key in strings if plain(key).rpartition(".")[2] == usual] for usual in TEXT_NAMES]
-        choices += [list(strings), [key for key, lead in strings.items() if lead > 0]]
+        choices.append([key for key, lead in strings.items() if lead > 0])
     for choice in choices:
         if len(choice) == 1:
             return choice[0]

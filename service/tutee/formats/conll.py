@@ -1,88 +1,112 @@
-"""CoNLL columns: a word first, its part of speech second if there is one, and its chunk tag last.
+"""CoNLL columns: a word first, its part of speech second if there is one, and then one or more columns of tags.
 
 Files that number their words or sentences, that put the tag first, or that are a CSV with a row a word, are
 brought into that order.
-
-One rule reads IO, IOB1, BIO, BILOU and IOBES: a tag continues the chunk before it if it is I, E or L, has the same
-label, and that chunk is still open. Every other tag but O starts a chunk.
 """
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import combinations, groupby, pairwise
 
+from tutee.core.data import Json
 from tutee.core.errors import TuteeError
-from tutee.formats.records import LINE_END, Record, first_line
+from tutee.formats.records import Record, Source, first_line
+from tutee.formats.tags import are_rivals, chunks, is_chunk_tag, span_layers, tagged_spans
+from tutee.formats.text import LINE_END
+from tutee.formats.words import spaced_offsets
 
-_TAG = re.compile(r"O|([BIELSUM])(?:[-_](\S.*))?", re.IGNORECASE)
 _PLACE = re.compile(r"[0-9]{1,6}")
 _QUOTED = re.compile(r'(?<![^\t])"(""|[,;])"(?![^\t])')  # As a spreadsheet saves these three signs.
 _SPACES = re.compile(r" +")
 _TABS = re.compile(r"(?<! ) *\t[ \t]*")
 _NO_TAG = ("_", "-X-", "-")
+_MOST_COLUMNS = 20
+_LONGEST_LINE = 100_000  # The csv module refuses a longer cell.
 
 _Line = tuple[int, list[str]]  # Its number and its columns.
 
 
-def is_chunk_tag(tag: object) -> bool:
-    return isinstance(tag, str) and bool(_TAG.fullmatch(tag))
-
-
-def chunks(tags: Sequence[str]) -> list[tuple[int, int, str]]:
-    """Each chunk's first token, the token after its last, and its label."""
-    found: list[tuple[int, int, str]] = []
-    open_label = None
-    for at, tag in enumerate(tags):
-        role, label = tag[0].upper(), tag[2:] or "entity"
-        if role in "IELM" and label == open_label:
-            found[-1] = (found[-1][0], at + 1, label)
-        elif role != "O":
-            found.append((at, at + 1, label))
-        open_label = label if role in "BIM" else None
-    return found
-
-
 def looks_like_conll(text: str) -> bool:
     """Whether a text is CoNLL, as files named train.txt often are. A few broken lines do not count against it."""
-    lines = [columns for _, columns in _table(text[:20_000]) if columns]
-    tags = [row[-1] for row in lines if len(row) > 1 and is_chunk_tag(row[-1]) and " " not in row[0]]
-    outside = sum(tag in ("O", "o") for tag in tags)
-    return len(tags) > 0.7 * len(lines) and outside > 0 and (outside > 10 or any(len(tag) > 1 for tag in tags))
+    rows = [columns for _, columns in _table(text[:20_000]) if columns]
+    columns = _columns(rows)
+    for back in span_layers(columns):
+        tags = [row[-back] for row in rows if len(row) > back and " " not in row[0]]
+        outside = sum(tag in ("O", "o") for tag in tags)
+        fitting = len(tags) if 2 * outside > len(rows) and outside > 10 else sum(map(is_chunk_tag, tags))
+        if fitting > 0.7 * len(rows) and outside > 0 and (outside > 10 or any(len(tag) > 1 for tag in tags)):
+            return True
+    return False
 
 
-def conll_records(text: str, name: str) -> list[Record]:
-    lines = _table(text)
-    labelled = any(len(columns) > 1 and is_chunk_tag(columns[-1]) for _, columns in lines)
-    records = []
+def conll_records(source: Source) -> Iterator[Record]:
+    lines = _table("".join(source.lines()))
+    rows = [columns for _, columns in lines if columns]
+    columns = _columns(rows)
+    layers = span_layers(columns)  # Each is counted from a line's end, since a word can have a space in it.
+    for back in layers:
+        _check_tags(lines, back, columns[back], source)
+    chosen, refusal = _chosen(layers, rows, source)
     for filled, group in groupby(lines, key=lambda line: bool(line[1])):
         if not filled:
             continue
-        numbers, rows = zip(*group, strict=True)
-        fields = {"tokens": [row[0] for row in rows]}
-        if all(len(row) > 1 + labelled for row in rows) and any(row[1] not in _NO_TAG for row in rows):
-            fields["tags"] = [row[1] for row in rows]
-        if labelled:
-            fields["ner_tags"] = [_chunk_tag(row, f"{name}, line {n}") for n, row in zip(numbers, rows, strict=True)]
-        records.append(Record(f"{name}, line {numbers[0]}", fields))
-    return records
+        numbers, cells = zip(*group, strict=True)
+        words = [row[0] for row in cells]
+        fields: Json = {"tokens": words}
+        if all(len(row) > 1 + max(layers, default=0) for row in cells) and any(row[1] not in _NO_TAG for row in cells):
+            fields["tags"] = [row[1] for row in cells]
+        if chosen:
+            fields["spans"] = tagged_spans(spaced_offsets(words), ([row[-back] for row in cells] for back in chosen))
+        yield Record(source.line(numbers[0]), fields, refusal=refusal)
 
 
-def _chunk_tag(columns: list[str], where: str) -> str:
-    if len(columns) < 2 or not is_chunk_tag(columns[-1]):
-        raise TuteeError(f"{where}: expected a word, then a tag such as O or B-city, but found {' '.join(columns)!r}.")
-    return columns[-1]
+def _columns(rows: Sequence[list[str]]) -> dict[int, Counter[str]]:
+    """The cells of each column after the word's, from left to right, by its distance from the line's end."""
+    width = max(Counter(len(row) for row in rows if len(row) > 1).most_common(1), default=(1, 0))[0]
+    distances = range(min(width - 1, _MOST_COLUMNS), 0, -1)
+    return {back: Counter(row[-back] for row in rows if len(row) > back) for back in distances}
+
+
+def _check_tags(lines: Sequence[_Line], back: int, counts: Counter[str], source: Source) -> None:
+    """Check that each line has a tag, with a role such as B- if most of the column's have one."""
+    marks = Counter({tag: count for tag, count in counts.items() if tag not in ("O", "o", *_NO_TAG)})
+    bare = {tag for tag in marks if not is_chunk_tag(tag)}
+    strays = bare if 2 * sum(marks[tag] for tag in bare) <= marks.total() else set()
+    for number, columns in lines:
+        if columns and (len(columns) <= back or columns[-back] in strays):
+            raise TuteeError(
+                f"{source.line(number)}: expected a word, then a tag such as O or B-city, "
+                f"but found {' '.join(columns)[:80]!r}."
+            )
+
+
+def _chosen(layers: list[int], rows: Sequence[list[str]], source: Source) -> tuple[list[int], str]:
+    """The layers to read, and a refusal if the user must choose among them."""
+    if wanted := source.reading.spans_from:
+        numbered = {str(number): back for number, back in enumerate(layers, 1)}
+        if not numbered.keys() >= set(wanted):
+            return layers, f"It has {len(layers)} columns of tags. Give --spans-from their numbers, from 1."
+        return [numbered[number] for number in wanted], ""
+    found = [chunks(row[-back] for row in rows) for back in layers] if len(layers) > 1 else []
+    if any(are_rivals(one, other) for one, other in combinations(found, 2)):
+        return layers, (
+            "Two columns of tags mark much the same spans, as gold and predicted tags do. "
+            "Name the right one: --spans-from 1 is the first column of tags."
+        )
+    return layers, ""
 
 
 def _table(text: str) -> list[_Line]:
-    """The lines with the word first and the tag last, and without a header."""
+    """The lines with the word first, and without a header."""
     lines = list(_lines(text))
     rows = [columns for _, columns in lines if len(columns) > 1]
     if sum(is_chunk_tag(row[0]) for row in rows) > max(len(rows) / 2, sum(is_chunk_tag(row[-1]) for row in rows)):
         lines = [(number, columns[1:] + columns[:1]) for number, columns in lines]
     top = next((line for line in lines if line[1]), None)
     if top and (place := _word_column(top[1])) is not None:
-        lines.remove(top)
+        lines = [line for line in lines if line[1] != top[1]]
         return list(_from_the_word_on(lines, lambda columns: max(0, len(columns) - len(top[1]) + place)))
     return list(_from_the_word_on(lines, lambda columns: len(columns) > 1)) if _are_numbered(lines) else lines
 
@@ -112,13 +136,15 @@ def _lines(text: str) -> Iterator[_Line]:
     separator = next((each for each in ",;" if _word_column(top.split(each)) is not None), None)
     for number, raw in enumerate(LINE_END.split(text), 1):
         line = raw.strip(" \t\ufeff")
-        columns = (
-            [cell for cell in next(csv.reader([line], delimiter=separator)) if cell] if separator else _split(line)
-        )
+        columns = _split_csv(line, separator) if separator else _split(line)
         if not line or line.startswith("-DOCSTART-"):
             yield number, []
         elif not _is_comment(line, columns):
             yield number, columns
+
+
+def _split_csv(line: str, separator: str) -> list[str]:
+    return [cell for cell in next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator)) if cell]
 
 
 def _split(line: str) -> list[str]:
@@ -129,7 +155,9 @@ def _split(line: str) -> list[str]:
 
 def _is_comment(line: str, columns: list[str]) -> bool:
     """Whether a line is a comment, and not a token that starts with #."""
-    return line.startswith("#") and len(line) > 1 and not (is_chunk_tag(columns[-1]) and "=" not in columns)
+    if not line.startswith("#") or len(line) == 1:
+        return False
+    return "=" in columns or not any(map(is_chunk_tag, columns[1:] if "\t" in line else columns[-1:]))
 
 
 def _word_column(columns: list[str]) -> int | None:

@@ -22,6 +22,11 @@ def exported_targets(editor: Editor[Any], items: Sequence[Json]) -> Targets:
     for item in items:
         if str(item.get("type")) in tags and control_name(item) not in helpers:
             items_of[control_name(item)].append(item)
+    if any("startOffset" in item["value"] for item in items if isinstance(item.get("value"), dict)):
+        raise TuteeError(
+            "This export's spans were marked on HTML or on a dialogue (<HyperText> or <Paragraphs>), so their "
+            "offsets do not count the task's own characters. tutee reads spans that were marked on a <Text>."
+        )
     most_used = Counter({name: len(some) for name, some in items_of.items()}).most_common()
     controls = [_control(own.main, tags[items_of[name][0]["type"]], items_of[name]) for name, _ in most_used]
     try:

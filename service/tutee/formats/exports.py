@@ -1,51 +1,126 @@
-"""Label Studio's exports. JSON has a task a row; JSON-MIN and CSV have an annotation a row, beside its task's data."""
+"""Label Studio's exports.
 
-from collections.abc import Sequence
+JSON has a task a row. JSON-MIN and CSV have an annotation a row, beside its task's data. Target storage has a file for
+each annotation, with its task inside it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tutee.core.data import Json
-from tutee.formats.columns import TEXT_NAMES
-from tutee.formats.records import Record
+from tutee.core.kind import Reading
+from tutee.formats.columns import QUESTION_NAMES, TEXT_NAMES, plain, text_column, value_under
+from tutee.formats.records import Record, with_head
 
 _BOOKKEEPING = ("annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement", "was_cancelled")
+_REGION_TYPES = ("labels", "taxonomy", "choices", "hypertextlabels", "paragraphlabels")
+
+Task = tuple[Record, list[Json] | None]  # A record's own data, and its annotations if it is one of Label Studio's.
 
 
-def unpack(records: Sequence[Record]) -> list[tuple[Record, list[Json] | None]]:
-    """Each record's own data, and the annotations of those that are Label Studio's tasks."""
-    if records and all("annotation_id" in record.fields for record in records):
-        return _flat_tasks(records)
-    return [_task(record) if _is_task(record.fields) else (record, None) for record in records]
+def is_exported(fields: Json) -> bool:
+    return "annotation_id" in fields or _is_task(fields) or _is_stored(fields)
+
+
+def unpack(given: Iterable[Record], reading: Reading, name: str) -> Iterable[Task]:
+    head, records = with_head(given)
+    if head and all("annotation_id" in record.fields for record in head):
+        return _flat_tasks(list(records), reading, name)
+    if any(_is_stored(record.fields) for record in head):
+        records = _stored_tasks(records)
+    return (_task(record) if _is_task(record.fields) else (record, None) for record in records)
 
 
 def _is_task(fields: Json) -> bool:
     return isinstance(fields.get("data"), dict) and "text" not in fields
 
 
-def _task(record: Record) -> tuple[Record, list[Json]]:
+def _is_stored(fields: Json) -> bool:
+    return "result" in fields and isinstance(fields.get("task"), dict) and _is_task(fields["task"])
+
+
+def _task(record: Record) -> Task:
     task = record.fields
     listed = task.get("annotations", task.get("completions"))
     annotations = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     fields = {"id": task["id"], **task["data"]} if "id" in task else task["data"]
-    return Record(record.where, fields), annotations
+    return record._replace(fields=fields), annotations
 
 
-def _flat_tasks(records: Sequence[Record]) -> list[tuple[Record, list[Json] | None]]:
-    tasks: dict[str, tuple[Record, list[Json]]] = {}
-    for where, fields in records:
-        data = {key: value for key, value in fields.items() if key not in _BOOKKEEPING and not _is_regions(value)}
-        _, annotations = tasks.setdefault(str(fields.get("id", where)), (Record(where, data), []))
-        if fields["annotation_id"] not in (None, ""):
-            annotations.append(_flat_annotation(fields))
+def _stored_tasks(records: Iterable[Record]) -> Iterator[Record]:
+    """Gather the annotations of each task, as the JSON export has them."""
+    tasks: dict[str, Record] = {}
+    for number, record in enumerate(records):
+        if not _is_stored(record.fields):
+            tasks[f"other {number}"] = record
+            continue
+        task = record.fields["task"]
+        gathered = tasks.setdefault(
+            str(task.get("id", task["data"])), record._replace(fields=task | {"annotations": []})
+        )
+        gathered.fields["annotations"].append(record.fields)
+    return iter(tasks.values())
+
+
+def _flat_tasks(records: Sequence[Record], reading: Reading, name: str) -> list[Task]:
+    rows = [record.fields for record in records]
+    marking = list(dict.fromkeys(key for row in rows for key, value in row.items() if _is_regions(value)))
+    in_data = {key for row in rows if not _is_answered(row) for key, value in row.items() if value}
+    controls, refusal = _span_controls(rows, [key for key in marking if key not in in_data], reading)
+    questions = {key for row in rows for key, value in row.items() if isinstance(value, dict) and "choices" in value}
+    if not controls:
+        questions |= {key for row in rows for key in row if plain(key) in QUESTION_NAMES}
+    questions -= in_data
+    hidden = {*_BOOKKEEPING, *marking, *questions}
+    data = [Record(where, {k: v for k, v in row.items() if k not in hidden}, (), refusal) for where, row, *_ in records]
+    column = text_column(data, reading.column, name)
+    tasks: dict[tuple[str, str], tuple[Record, list[Json]]] = {}
+    for record, row in zip(data, rows, strict=True):
+        # A column `id` of the task's own data takes the place of its id, and need not tell tasks apart.
+        key = str(row.get("id", record.where)), str(value_under(row, column))
+        _, annotations = tasks.setdefault(key, (record, []))
+        if _is_answered(row):
+            annotations.append(_flat_annotation(row, controls, questions))
     return list(tasks.values())
 
 
-def _flat_annotation(fields: Json) -> Json:
+def _is_answered(row: Json) -> bool:
+    return row.get("annotation_id") not in (None, "")
+
+
+def _span_controls(rows: Sequence[Json], marking: list[str], reading: Reading) -> tuple[list[str], str]:
+    """Of the columns that hold spans, those that annotators filled, and a refusal if the file does not show which."""
+    if reading.spans_from:
+        lacking = [name for name in reading.spans_from if not any(name in row for row in rows)]
+        return list(reading.spans_from), f"--spans-from names {lacking[0]!r}, which is no column." if lacking else ""
+    shaped = {key for row in rows for key in marking if _is_regions(row.get(key)) and _type_of(row[key][0])}
+    if all(type(row.get("id")) is int for row in rows):  # JSON-MIN has the task's data, its id, and then the answers.
+        before = {key for row in rows for key in list(row)[: list(row).index("id")]}
+        shaped = shaped - before or shaped
+        return [key for key in marking if key in shaped], ""
+    controls = [key for key in marking if key in shaped]
+    labelling = {key for row in rows for key in controls if _is_regions(row.get(key)) and "labels" in row[key][0]}
+    if len(labelling) > 1:
+        return controls, (
+            f"The columns {', '.join(map(repr, controls))} hold spans, and this export does not say which of them "
+            f"annotators filled. Name those, as in --spans-from {controls[-1]}, or export as JSON."
+        )
+    return controls, ""
+
+
+def _flat_annotation(fields: Json, controls: Sequence[str], questions: set[str]) -> Json:
     """Rebuild the annotation of a flat export's row. Every column that could be an answer is put in its result."""
     result = []
     for name, value in fields.items():
         if _is_regions(value):
-            result += [{"from_name": name, "type": "labels", "value": region} for region in value]
-        elif value and name not in (*_BOOKKEEPING, *TEXT_NAMES, "id"):
+            result += [_region(name, region) for region in value if name in controls]
+        elif value in (None, "", []) or name in (*_BOOKKEEPING, *TEXT_NAMES, "id"):
+            continue
+        elif name in questions:
+            chosen = value.get("choices") if isinstance(value, dict) else value
+            answers = [str(answer) for answer in (chosen if isinstance(chosen, list) else [chosen])]
+            result.append({"from_name": name, "type": "choices", "value": {"choices": answers}})
+        else:
             typed = value.get("text") if isinstance(value, dict) else value
             texts = typed if isinstance(typed, list) else [typed]
             result.append({"from_name": name, "type": "textarea", "value": {"text": texts}})
@@ -56,6 +131,14 @@ def _flat_annotation(fields: Json) -> Json:
         "was_cancelled": str(fields.get("was_cancelled")).lower() == "true",
         "result": result,
     }
+
+
+def _region(control: str, value: Json) -> Json:
+    return {"from_name": control, "type": _type_of(value) or "labels", "value": value}
+
+
+def _type_of(region: Json) -> str | None:
+    return next((name for name in _REGION_TYPES if isinstance(region.get(name), list)), None)
 
 
 def _is_regions(value: Any) -> bool:

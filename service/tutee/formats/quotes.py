@@ -14,6 +14,7 @@ from tutee.core.errors import Unusable
 from tutee.text.tokens import split
 
 _LAYOUT = re.compile(r"\s|\\[nr]")  # The editor writes a line break in a region's text as a backslash and an n.
+_MOST_MOVED = 1000  # Spans in one text. Each is weighed against every other.
 
 
 class Quoted(NamedTuple):
@@ -36,6 +37,12 @@ def align(text: str, spans: Sequence[Quoted]) -> list[Offsets]:
     return _moved(text, spans, edges)
 
 
+def code_points(text: str) -> dict[int, int]:
+    """Each offset in a text as JavaScript and Java count it, in UTF-16 units, and as Python does."""
+    units = accumulate((2 if ord(character) > 0xFFFF else 1 for character in text), initial=0)
+    return {unit: at for at, unit in enumerate(units)}
+
+
 def _bare(text: str | None) -> str:
     return _LAYOUT.sub("", text or "")
 
@@ -56,8 +63,7 @@ def _was_widened(text: str, span: Quoted, edges: set[int]) -> bool:
 
 
 def _from_utf16(text: str, spans: Sequence[Quoted]) -> list[Quoted]:
-    units = accumulate((2 if ord(character) > 0xFFFF else 1 for character in text), initial=0)
-    code_point = {unit: at for at, unit in enumerate(units)}
+    code_point = code_points(text)
     return [Quoted(code_point.get(start, start), code_point.get(end, end), quote) for start, end, quote in spans]
 
 
@@ -76,7 +82,8 @@ def _moved(text: str, spans: Sequence[Quoted], edges: set[int]) -> list[Offsets]
         found = ((visible[at], visible[at + len(_bare(quote)) - 1] + 1) for at in starts)
         return {place[0] - indent - span.start: place for place in found}
 
-    if any(span.quote is None for span in spans):  # It may have moved too, and nothing says where.
+    # A span with no quote may have moved too, and nothing says where.
+    if len(spans) > _MOST_MOVED or any(span.quote is None for span in spans):
         raise _unsettled(text, next(span for span in spans if not _covers(text, span)))
     places = [places_of(span) for span in spans]
     whole_words = [{shift for shift, place in each.items() if edges.issuperset(place)} for each in places]

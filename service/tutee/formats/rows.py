@@ -1,7 +1,9 @@
 """Any file of texts, as rows. A fault in the file's structure stops the reading and names its line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -9,20 +11,16 @@ from typing import Any, NamedTuple
 from tutee.core.data import Document, Json, Offsets
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
+from tutee.formats.brat import brat_records
 from tutee.formats.columns import OWN_NAMES, plain, text_column, value_under
-from tutee.formats.conll import conll_records, is_chunk_tag, looks_like_conll
-from tutee.formats.exports import unpack
-from tutee.formats.records import LINE_END, Record, json_records
-from tutee.formats.sheets import csv_records, has_header, xlsx_records
-from tutee.formats.text import read_text
+from tutee.formats.detection import FORMATS, TOOLS, check_format, detect, has_own_suffix, is_brat, tool_of
+from tutee.formats.exports import Task, unpack
+from tutee.formats.folders import unpacked, visible_files
+from tutee.formats.records import Record, Source, with_head
+from tutee.formats.spacy_docs import with_spacy_rows
+from tutee.formats.text import read_text, rereadable
+from tutee.formats.words import with_tagged_words
 
-_JSON = (".json", ".jsonl", ".ndjson")
-_CSV = (".csv", ".tsv", ".tab")
-_XLSX = (".xlsx", ".xlsm")
-_CONLL = (".conll", ".conll2003", ".iob", ".iob2", ".bio", ".bilou")
-_NOT_TEXT = (".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".zip", ".gz", ".parquet", ".png", ".jpg")
-_STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
-_LITTER = re.compile(r"(^|/)(\.|~\$|__MACOSX|Thumbs\.db$|desktop\.ini$)")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -32,83 +30,108 @@ class Row(NamedTuple):
     fields: Json  # What the document does not hold. An id that is a number is here too, so that it can stay one.
     annotations: list[Json] | None = None  # Where the row is a task that Label Studio exported.
     spellings: Mapping[str, str] = MappingProxyType({})  # The file's own, of fields that were renamed in reading.
+    notices: tuple[str, ...] = ()  # These two are its record's.
+    refusal: str = ""
+
+
+class _Input(NamedTuple):
+    """The files that a path comes to, by name."""
+
+    files: dict[str, Path]
+    is_folder: bool
 
 
 def read_rows(path: Path, reading: Reading) -> list[Row]:
-    """Read a file, or a folder with a text a file. A row with no id gets its number, from 1."""
-    return _rows(_folder_records(path, reading) if path.is_dir() else _file_records(path, reading), path, reading)
+    return list(stream_rows(path, reading))
 
 
-def read_lines(path: Path, reading: Reading) -> list[Row]:
-    """Read a file as plain text with a text a line, whatever its suffix."""
-    return _rows(_line_records(read_text(path), path.name), path, reading)
+def stream_rows(path: Path, reading: Reading) -> Iterator[Row]:
+    """Read a file, or a folder or zip archive with a text a file. A row with no id gets its number, from 1.
+
+    Plain text, JSON Lines, CSV, TSV and Parquet are read as the rows are asked for.
+    """
+    with _opened(path, reading) as given:
+        head, records = with_head(_records(given, reading))
+        names = {name for record in head for name in record.fields}
+        spellings = {own: name for name in names if (own := plain(name)) in OWN_NAMES and own not in {*names, "id"}}
+        first, tasks = with_head(unpack(map(_with_own_names, records), reading, path.name))
+        if first:
+            column = text_column([record for record, _ in first], reading.column, path.name)
+            yield from (_row(task, column, number, reading, spellings) for number, task in enumerate(tasks, 1))
 
 
-def _rows(records: list[Record], path: Path, reading: Reading) -> list[Row]:
-    tasks = unpack([Record(where, _with_own_names(fields)) for where, fields in records])
-    if not tasks:
-        return []
-    column = text_column([record for record, _ in tasks], reading.column, path.name)
-    rows = (_row(record, annotations, column, number, reading) for number, (record, annotations) in enumerate(tasks, 1))
-    names = {name for record in records for name in record.fields}
-    spellings = {plain(name): name for name in names if plain(name) not in {*names, "id"} and plain(name) in OWN_NAMES}
-    return [row._replace(spellings=spellings) for row in rows]
+def format_of(path: Path, reading: Reading) -> str:
+    """What `stream_rows` takes a path for, in words."""
+    with _opened(path, reading) as given:
+        if is_brat(given.files, reading):
+            return "brat"
+        sources = (Source(file, name, reading) for name, file in given.files.items())
+        titles = dict.fromkeys(_title(source, given.is_folder) for source in islice(sources, 20))
+        return ", ".join(titles) or "no files"
 
 
-def visible_files(folder: Path) -> dict[str, Path]:
-    """The files under a folder, by relative name, without those that desktops and editors leave behind."""
-    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
-    return {name: path for name, path in files.items() if not _LITTER.search(name)}
+def _title(source: Source, in_folder: bool) -> str:
+    name = _format_in_folder(source) if in_folder else detect(source)
+    if name is None:
+        return "a text a file"
+    title, read, _, is_table = FORMATS[name]
+    tool = is_table and tool_of([record.fields for record in islice(read(source), 100)], source.reading)
+    return f"{TOOLS[tool]}'s {title}" if tool else title
 
 
-def _file_records(path: Path, reading: Reading) -> list[Record]:
-    suffix = path.suffix.lower()
-    if suffix in _NOT_TEXT:
-        raise TuteeError(f"{path}: tutee does not read {suffix} files. Save it as text, CSV, xlsx or JSON Lines.")
-    if suffix in _XLSX:
-        return xlsx_records(path, reading.column)
-    text = read_text(path)
-    if suffix in _JSON or _STARTS_AS_JSON.match(text):
-        return json_records(text, path.name)
-    if suffix in _CONLL or looks_like_conll(text):
-        return conll_records(text, path.name)
-    if suffix in _CSV or reading.column or has_header(text):
-        return csv_records(text, path.name, reading.column)
-    return _line_records(text, path.name)
-
-
-def _line_records(text: str, name: str) -> list[Record]:
-    lines = enumerate(LINE_END.split(text), 1)
-    return [Record(f"{name}, line {number}", {"text": line}) for number, line in lines if line.strip()]
-
-
-def _folder_records(folder: Path, reading: Reading) -> list[Record]:
-    records = []
-    for name, path in visible_files(folder).items():
-        if path.suffix.lower() in (*_JSON, *_CSV, *_XLSX, *_CONLL, *_NOT_TEXT):
-            records += _file_records(path, reading)
-        elif looks_like_conll(text := read_text(path)):
-            records += conll_records(text, name)
+@contextmanager
+def _opened(given: Path, reading: Reading) -> Iterator[_Input]:
+    check_format(reading)
+    with ExitStack() as stack:
+        path = stack.enter_context(rereadable(given))
+        if path.suffix.lower() == ".zip":
+            path = stack.enter_context(unpacked(Source(path, path.name)))
+        if path.is_dir():
+            yield _Input(visible_files(path), is_folder=True)
         else:
-            records.append(Record(name, {"id": name, reading.column or "text": text}))
-    return records
+            beside = [path.with_suffix(".txt")] if path.suffix == ".ann" and reading.format in (None, "brat") else []
+            yield _Input({file.name: file for file in [path, *beside]}, is_folder=False)
 
 
-def _with_own_names(fields: Json) -> Json:
+def _records(given: _Input, reading: Reading) -> Iterator[Record]:
+    if is_brat(given.files, reading):
+        yield from brat_records(given.files, reading)
+        return
+    for name, path in given.files.items():
+        source = Source(path, name, reading)
+        if (found := _format_in_folder(source) if given.is_folder else detect(source)) is None:
+            yield Record(name, {"id": name, reading.column or "text": read_text(path, reading.encoding)})
+        elif FORMATS[found].is_table:
+            yield from with_tagged_words(with_spacy_rows(FORMATS[found].read(source)), reading)
+        else:
+            yield from FORMATS[found].read(source)
+
+
+def _format_in_folder(source: Source) -> str | None:
+    """The format of a folder's file that has rows. None if the whole file is one text."""
+    found = detect(source)
+    is_named = source.reading.format or has_own_suffix(source.path)
+    return None if found == "text" or (found == "tsv" and not is_named) else found
+
+
+def _with_own_names(record: Record) -> Record:
     """Put tutee's own keys in lower case, so that `Text` and `ID` are `text` and `id`."""
-    return {
-        plain(key) if plain(key) in OWN_NAMES and plain(key) not in fields else key: value
-        for key, value in fields.items()
-    }
+    fields = record.fields
+    renamed = {key: own for key in fields if (own := plain(key)) not in fields and own in OWN_NAMES}
+    return (
+        record._replace(fields={renamed.get(key, key): value for key, value in fields.items()}) if renamed else record
+    )
 
 
-def _row(record: Record, annotations: list[Json] | None, column: str, number: int, reading: Reading) -> Row:
+def _row(task: Task, column: str, number: int, reading: Reading, spellings: Mapping[str, str]) -> Row:
+    record, annotations = task
     fields = dict(record.fields)
     value = value_under(fields, column)
     text = str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
     given = fields.pop("tokens") if isinstance(fields.get("tokens"), list) and fields["tokens"] else []
     if not text and all(isinstance(token, str) for token in given):
         text = " ".join(given)
+    given = [token for token in given if not (isinstance(token, dict) and not str(token.get("text", "-")).strip())]
     tokens = _token_offsets(text, given, record.where) if given else None
     if tokens is None and reading.tokens == "whitespace":
         tokens = tuple(match.span() for match in re.finditer(r"\S+", text))
@@ -118,19 +141,16 @@ def _row(record: Record, annotations: list[Json] | None, column: str, number: in
     name = "" if given_id is None else str(given_id).strip()
     # JSON can hold half an emoji, which nothing else can. Its stand-in keeps the offsets.
     document = Document(name or str(number), _LONE_SURROGATE.sub("\ufffd", text), tokens, tags)
-    return Row(record.where, document, fields, annotations)
+    return Row(record.where, document, fields, annotations, spellings, record.notices, record.refusal)
 
 
 def _take_tags(fields: Json, tokens: int, where: str) -> tuple[str, ...] | None:
-    """Take out the parts of speech. Chunk tags under that name are labels, which a learner must not see."""
+    """Take out the parts of speech."""
     if not isinstance(fields.get("tags"), list):
         return None
     tags = tuple(map(str, fields.pop("tags")))
     if len(tags) != tokens:
         raise TuteeError(f"{where}: it has {tokens} tokens but {len(tags)} tags. Give one tag a token.")
-    if "ner_tags" not in fields and "spans" not in fields and all(map(is_chunk_tag, tags)):
-        fields["ner_tags"] = list(tags)
-        return None
     return tags
 
 
@@ -147,7 +167,7 @@ def _token_offsets(text: str, tokens: list[Any], where: str) -> tuple[Offsets, .
                 start = end = -1
         if not reached <= start < end <= len(text):
             raise TuteeError(
-                f"{where}: the token {token!r} is not in the text after offset {reached}. "
+                f"{where}: the token {token!r:.60} is not in the text after offset {reached}. "
                 "List the tokens in order, spelled as in the text, or leave `tokens` out."
             )
         offsets.append((start, end))

@@ -15,6 +15,7 @@ from tutee.formats.text import replacing
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")  # With any apostrophes before it, so that the guard can be undone.
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XLSX_CELL_LIMIT = 32_767
 _SEPARATOR = " | "  # Between the values in one cell.
 
@@ -98,7 +99,6 @@ def _guarded(cell: str | float) -> str | float:
 
 def _to_xlsx(rows: Sequence[Json]) -> bytes:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     book, data = Workbook(), io.BytesIO()
     sheet = book.active
@@ -110,7 +110,7 @@ def _to_xlsx(rows: Sequence[Json]) -> bytes:
             elif len(value) > _XLSX_CELL_LIMIT:
                 raise TuteeError(f"Row {row} has a text too long for a cell of a workbook. Write .csv or .jsonl.")
             elif value:
-                cell.value = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value).replace("\r", "_x000D_")
+                cell.value = _NOT_XML.sub("\ufffd", value).replace("\r", "_x000D_")
                 cell.data_type = "s"
     book.save(data)
     return data.getvalue()

@@ -1,39 +1,70 @@
-"""A file's text, and writing that never harms the file that it replaces."""
+"""A file's text, and writing that never harms an input or the file that it replaces."""
 
-import math
 import os
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
-
 from tutee.core.errors import TuteeError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_GARBLED = 0.2  # charset-normalizer's own threshold.
+LINE_END = re.compile(r"\r\n|\r|\n")  # Not str.splitlines, which also breaks at characters that texts hold.
+
+_NAME_THE_ENCODING = (
+    "Save it as UTF-8, or for a file of texts name its encoding, as in --encoding cp1252 or --encoding utf-16."
+)
 
 
-def read_text(path: Path) -> str:
-    """Read a file, or `-` for standard input. Line endings stay as they are, since offsets count them."""
-    data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if best is None or (best.encoding == "cp1252" and best.chaos > _GARBLED) or "\0" in str(best)[:4]:
-        raise TuteeError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(best)
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Yield a file's lines with their endings as they are, since offsets count them."""
+    number = 0
+    try:
+        with path.open(encoding=encoding or "utf-8", newline="") as stream:
+            for number, line in enumerate(stream, 1):
+                if number == 1 and "\0" in line[:4]:
+                    raise TuteeError(f"{path}, line 1: this is not text in {encoding or 'UTF-8'}. {_NAME_THE_ENCODING}")
+                yield line.removeprefix("\ufeff") if number == 1 else line
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(encoding or "utf-8", "replace")
+        raise TuteeError(
+            f"{path}, line {number + 1 + len(LINE_END.findall(before))}: the byte 0x{error.object[error.start]:02X} "
+            f"is not text in {encoding or 'UTF-8'}. {_NAME_THE_ENCODING}"
+        ) from error
+    except (LookupError, UnicodeError) as error:
+        raise TuteeError(f"{path} cannot be read with --encoding {encoding}: {error}.") from error
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    return "".join(read_lines(path, encoding))
 
 
 @contextmanager
-def saved_stdin() -> Iterator[Path]:
-    """Save standard input as a file, for a reader that must look at it before it knows the format."""
+def rereadable(path: Path) -> Iterator[Path]:
+    """The path, or for a pipe or `-`, standard input, a private copy. A file is looked at before it is read."""
+    is_stdin = str(path) == "-"
+    if not is_stdin and (path.is_file() or path.is_dir()):
+        yield path
+        return
     with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder, "stdin")).write_bytes(sys.stdin.buffer.read())
+        copy = Path(folder, "stdin" if is_stdin else path.name)
+        with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target)
         yield copy
+
+
+def refuse_overwriting(out: Path, inputs: Iterable[Path]) -> None:
+    """Raise if `out` is one of the inputs, under any name, or lies in a folder that is one."""
+    target = out.resolve()
+    for given in inputs:
+        path = Path("/dev/stdin") if str(given) == "-" else given
+        if path.is_file() and target.exists() and target.samefile(path):
+            raise TuteeError(f"Writing {out} would overwrite the input {given}. Choose another name.")
+        if path.is_dir() and any(folder.exists() and folder.samefile(path) for folder in target.parents):
+            raise TuteeError(f"{out} lies in the input folder {given}, whose files are all read. Write it elsewhere.")
 
 
 @contextmanager

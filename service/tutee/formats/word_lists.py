@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from tutee.core.errors import TuteeError
-from tutee.formats.records import LINE_END, json_records
-from tutee.formats.rows import visible_files
-from tutee.formats.text import read_text
+from tutee.formats.folders import visible_files
+from tutee.formats.records import Source, json_values
+from tutee.formats.text import LINE_END, read_text
 
 
 def read_word_lists(paths: Iterable[Path]) -> dict[str, list[str]]:
@@ -20,10 +21,12 @@ def read_word_lists(paths: Iterable[Path]) -> dict[str, list[str]]:
 
 
 def _classes(path: Path) -> list[tuple[str, list[str]]]:
-    text = read_text(path)
     if path.suffix.lower() != ".json":
-        return [(path.stem, LINE_END.split(text))]
-    classes = [item for record in json_records(text, path.name) for item in record.fields.items()]
+        return [(path.stem, LINE_END.split(read_text(path)))]
+    values = [value for _, value in json_values(Source(path, path.name))]
+    classes: list[Any] = [
+        item for value in values for item in (value.items() if isinstance(value, dict) else [("", None)])
+    ]
     if not all(isinstance(phrases, list) and all(isinstance(p, str) for p in phrases) for _, phrases in classes):
         raise TuteeError(f'{path} must give a list of phrases for each class, as in {{"city": ["Oslo", "New York"]}}.')
     return classes

@@ -1,9 +1,9 @@
 """The base class of kinds: scores, files and drawings, worked out from the few things that a `Kind` must define."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
 from tutee.core.errors import TuteeError
@@ -13,11 +13,19 @@ from tutee.core.options import NoOptions
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
-from tutee.formats.rows import read_rows
+from tutee.formats.rows import format_of, read_rows
 from tutee.kinds import LEARNERS
 from tutee.text.tokens import letters_key
 
+Certainties = Sequence[Mapping[Part, Evidence]]  # Of each example's parts, where a model labelled them.
 Recorder = Callable[[Document, Prediction[Any]], Json]  # The fields that a row has beside those of `Kind.to_row`.
+
+
+class Written(NamedTuple):
+    """What went into a file."""
+
+    examples: int
+    notes: Sequence[str] = ()  # On each thing that its format could not hold.
 
 
 class BaseKind[A](Kind[A]):
@@ -111,12 +119,22 @@ class BaseKind[A](Kind[A]):
         """The texts of any file, labelled or not, in its order."""
         return pool_of(read_rows(path, reading), written=list(self.to_row(Document("", ""), None)))
 
+    def stream_pool(self, path: Path, reading: Reading) -> Iterator[PoolItem]:
+        """As `read_pool`. A kind that can reads each text only when it is asked for."""
+        return iter(self.read_pool(path, reading))
+
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[A]:
         """The examples of a labelled file, and what is wrong with the rest of it."""
         return corpus_of(self, read_rows(path, reading))
 
-    def write_labelled(self, path: Path, examples: Sequence[Example[A]]) -> None:
+    def format_of(self, path: Path, reading: Reading) -> str:
+        """The format that a file is read in, in words."""
+        return format_of(path, reading)
+
+    def write_labelled(self, path: Path, examples: Sequence[Example[A]], certainties: Certainties = ()) -> Written:
         """Write in the format that the path's suffix names."""
         if path.suffix.lower() != ".jsonl":
-            raise TuteeError(f"Cannot write {self.name} as {path.name}. End the name in .jsonl.")
+            suffixes = ", ".join(self.label_suffixes)
+            raise TuteeError(f"Cannot write {self.name} as {path.name}. End the name in {suffixes}.")
         write_examples(self, path, examples)
+        return Written(len(examples))

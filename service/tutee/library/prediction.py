@@ -1,5 +1,6 @@
 """A text with a model's answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -46,6 +47,18 @@ class Prediction:
     def error(self) -> str | None:
         """Why the text cannot be used, if it cannot."""
         return str(self._outcome) if isinstance(self._outcome, Unusable) else None
+
+    @property
+    def kind(self) -> BaseKind[Any]:
+        return self._kind
+
+    @property
+    def parts(self) -> Mapping[data.Part, data.Evidence]:
+        """The certainty and the reason of each part of the value."""
+        return {} if isinstance(self._outcome, Unusable) else self._outcome.parts
+
+    def to_example(self) -> data.Example[Any]:
+        return data.Example(self._item.document, self.value)
 
     def to_dict(self, explain: bool = False) -> Json:
         """The row that `tutee predict` prints, with the input's other keys. `explain` adds `parts`."""

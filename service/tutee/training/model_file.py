@@ -7,6 +7,7 @@ A file for a user also has `info.json`, which says where the model came from.
 
 import io
 import json
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -116,7 +117,14 @@ def _config(manifest: Json) -> TrainingConfig:
 
 
 def _array(archive: ZipFile, name: str) -> Any:
-    return np.load(io.BytesIO(_read(archive, name)), allow_pickle=False)
+    """Load an array, after checking that the file holds as much as its header would have NumPy set aside."""
+    data = io.BytesIO(_read(archive, name))
+    np.lib.format.read_magic(data)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(data)
+    if math.prod(shape) * dtype.itemsize > archive.getinfo(name).file_size:
+        raise ValueError(f"{name} is shorter than it says")
+    data.seek(0)
+    return np.load(data, allow_pickle=False)
 
 
 def _open(source: Path | io.BytesIO) -> ZipFile:

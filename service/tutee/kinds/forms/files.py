@@ -5,8 +5,9 @@ from pathlib import Path
 
 from tutee.core.data import Problem
 from tutee.core.kind import Reading
-from tutee.formats.rows import Row, read_lines, read_rows, visible_files
-from tutee.formats.text import read_text, saved_stdin
+from tutee.formats.folders import visible_files
+from tutee.formats.rows import Row, format_of, read_rows
+from tutee.formats.text import read_text, rereadable
 from tutee.kinds.forms import pairs
 
 _PLAIN_SUFFIXES = ("", ".txt")
@@ -15,22 +16,30 @@ _QUESTION_TAB_FORM = re.compile(r"\s*[^\t\r\n]+\t\s*\(?[a-z]\w*\(")
 
 def read_questions(path: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:
     """Read a file or a folder as rows, and list the clauses that could not be read."""
-    if str(path) == "-":
-        with saved_stdin() as copy:
-            return read_questions(copy, reading)
-    if path.is_dir():
-        return _read_folder(path, reading)
-    if _holds_pairs(path):
-        return pairs.read_pairs(read_text(path), path.name)
-    is_table = path.suffix.lower() in (".tsv", ".tab")
-    if is_table and not _QUESTION_TAB_FORM.match(read_text(path)):  # It has a header, which names its columns.
-        return read_rows(path, reading), []
-    return _split_at_tabs(read_lines(path, reading) if is_table else read_rows(path, reading)), []
+    with rereadable(path) as given:
+        if given.is_dir():
+            return _read_folder(given, reading)
+        if _holds_pairs(given, reading):
+            return pairs.read_pairs(read_text(given, reading.encoding), given.name)
+        return _split_at_tabs(read_rows(given, _as_lines_without_a_header(given, reading))), []
+
+
+def questions_format(path: Path, reading: Reading) -> str:
+    files = visible_files(path).values() if path.is_dir() else [path]
+    if any(_holds_pairs(file, reading) for file in files):
+        return "Prolog pairs"
+    return format_of(path, _as_lines_without_a_header(path, reading))
+
+
+def _as_lines_without_a_header(path: Path, reading: Reading) -> Reading:
+    is_table = path.suffix.lower() in (".tsv", ".tab") and path.is_file() and not reading.format
+    is_bare = is_table and _QUESTION_TAB_FORM.match(read_text(path, reading.encoding))
+    return reading._replace(format="text") if is_bare else reading
 
 
 def _read_folder(folder: Path, reading: Reading) -> tuple[list[Row], list[Problem]]:
     files = visible_files(folder)
-    if not any(map(_holds_pairs, files.values())):
+    if not any(_holds_pairs(file, reading) for file in files.values()):
         return read_rows(folder, reading), []
     rows, problems = [], []
     for name, file in files.items():
@@ -40,9 +49,12 @@ def _read_folder(folder: Path, reading: Reading) -> tuple[list[Row], list[Proble
     return rows, problems
 
 
-def _holds_pairs(file: Path) -> bool:
+def _holds_pairs(file: Path, reading: Reading) -> bool:
+    if reading.format:
+        return reading.format == "prolog"
     suffix = file.suffix.lower()
-    return suffix in pairs.SUFFIXES or (suffix in _PLAIN_SUFFIXES and pairs.starts_as_pairs(read_text(file)))
+    is_plain = suffix in _PLAIN_SUFFIXES
+    return suffix in pairs.SUFFIXES or (is_plain and pairs.starts_as_pairs(read_text(file, reading.encoding)))
 
 
 def _split_at_tabs(rows: list[Row]) -> list[Row]:

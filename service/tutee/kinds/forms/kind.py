@@ -6,20 +6,20 @@ from html import escape
 from pathlib import Path
 
 from tutee.core.data import Corpus, Document, Example, Json, Part, Prediction
-from tutee.core.errors import TuteeError, Unusable
+from tutee.core.errors import TuteeError, Unlabelled, Unusable
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Resources
 from tutee.core.scoring import Tally
-from tutee.formats.labelled import corpus_of, pool_of, write_examples
+from tutee.formats.labelled import corpus_of, pool_of
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.formats.text import write_text
-from tutee.kinds.base import BaseKind
+from tutee.kinds.base import BaseKind, Certainties, Written
 from tutee.kinds.forms import metric, pairs
 from tutee.kinds.forms.checking import unknown_predicates
 from tutee.kinds.forms.editor import FormEditor
 from tutee.kinds.forms.equivalence import WHOLE, all_parts
 from tutee.kinds.forms.facts import read_facts
-from tutee.kinds.forms.files import read_questions
+from tutee.kinds.forms.files import questions_format, read_questions
 from tutee.kinds.forms.options import FormsOptions, facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_form
@@ -75,7 +75,7 @@ class FormsKind(BaseKind[Term]):
 
     def from_row(self, document: Document, row: Json) -> Term:
         if not isinstance(text := row.get("form"), str):
-            raise Unusable("It has no `form`. Give the Prolog term as text, under that key or column.")
+            raise Unlabelled("It has no `form`. Give the Prolog term as text, under that key or column.")
         return read_form(text)
 
     def describe(self, document: Document, part: Part) -> str:
@@ -98,18 +98,20 @@ class FormsKind(BaseKind[Term]):
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[Term]:
         rows, problems = read_questions(path, reading)
         corpus = corpus_of(self, rows)
-        return Corpus(corpus.examples, problems + corpus.problems)
+        return Corpus(corpus.examples, problems + corpus.problems, problems + corpus.lost)
 
-    def write_labelled(self, path: Path, examples: Sequence[Example[Term]]) -> None:
+    def format_of(self, path: Path, reading: Reading) -> str:
+        return questions_format(path, reading)
+
+    def write_labelled(self, path: Path, examples: Sequence[Example[Term]], certainties: Certainties = ()) -> Written:
         suffix = path.suffix.lower()
-        if suffix == ".jsonl":
-            write_examples(self, path, examples)
-        elif suffix in pairs.SUFFIXES:
+        if suffix in pairs.SUFFIXES:
             write_text(path, pairs.pairs_text(examples))
         elif suffix in TABLE_SUFFIXES:
             write_table(path, [{"id": e.document.id, "text": e.document.text, "form": show(e.value)} for e in examples])
         else:
-            raise TuteeError(f"Cannot write forms as {path.name}. End the name in {', '.join(self.label_suffixes)}.")
+            return super().write_labelled(path, examples)
+        return Written(len(examples))
 
 
 @lru_cache(maxsize=50_000)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from tutee.core.data import Document, Example, Problem
-from tutee.formats.records import LINE_END
 from tutee.formats.rows import Row
+from tutee.formats.text import LINE_END
 from tutee.kinds.forms.operators import ARGUMENT
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import BadSyntax, read_clauses

@@ -1,6 +1,5 @@
-"""The slots in a row of a file, as tutee and other tools write them."""
+"""The slots in a row of a file. `other_tools.py` brings other tools' rows into this shape."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -9,18 +8,25 @@ from itertools import chain
 from typing import Any
 
 from tutee.core.data import Corpus, Document, Json, Problem
-from tutee.core.errors import Unusable
+from tutee.core.errors import Unlabelled, Unusable
 from tutee.formats.annotations import quote_of
 from tutee.formats.columns import plain
-from tutee.formats.conll import chunks, is_chunk_tag
 from tutee.formats.quotes import Quoted, align
+from tutee.formats.tags import chunks, is_chunk_tag
 from tutee.kinds.slots.row_fields import read_choices, read_relations
+from tutee.kinds.slots.span_shapes import as_spans, holds_spans
 from tutee.kinds.slots.spans import checked_offsets, cut_words, trimmed
 from tutee.kinds.slots.templates import from_template, missing_fillers, to_template
 from tutee.kinds.slots.value import Slots, Span, sorted_choices
 
-_SPAN_FIELDS = ("spans", "entities", "label", "labels")  # Ours and Prodigy's, spaCy's, doccano's.
-LABEL_FIELDS = (*_SPAN_FIELDS, "ner_tags", "template", "choices", "relations")
+LABEL_FIELDS = ("spans", "entities", "label", "labels", "ner_tags", "template", "choices", "relations")
+
+
+def is_label(name: str, value: object) -> bool:
+    """Whether a row's field holds a label, which it does only as a list or an object."""
+    return isinstance(value, list | dict) and (
+        plain(name) in LABEL_FIELDS or (name != "teacher" and holds_spans(value))
+    )
 
 
 def to_row(document: Document, value: Slots) -> Json:
@@ -45,19 +51,18 @@ def to_row(document: Document, value: Slots) -> Json:
 
 
 def from_row(document: Document, row: Json) -> Slots:
-    """Read the value in a row, in tutee's own shape or another tool's. Raises Unusable."""
+    """Read the value in a row. Raises Unusable."""
     given = {plain(name): value for name, value in row.items()}
     if given.get("answer") in ("reject", "ignore"):  # Prodigy keeps the spans that a person turned down.
-        raise Unusable(f"Its answer is {given['answer']!r}.")
+        raise Unlabelled(f"Its answer is {given['answer']!r}.")
     answers = read_choices(given.get("choices"), None)
-    names = ("spans",) if "template" in given else (*_SPAN_FIELDS, "ner_tags")
-    items = next((given[name] for name in names if isinstance(given.get(name), list)), None)
-    if items and isinstance(items[0], str | int):
-        return Slots(trimmed(document, _tagged(document, items)), choices=sorted_choices(answers))
-    if items is not None:
+    if isinstance(given.get("ner_tags"), list) and not isinstance(given.get("spans"), list):
+        return Slots(trimmed(document, _tagged(document, given["ner_tags"])), choices=sorted_choices(answers))
+    if isinstance(given.get("spans"), list):
+        items = as_spans(given["spans"])
         listed = _listed(document, items)
         for item, spans in zip(items, listed, strict=True):
-            for span in spans if isinstance(item, dict) else ():
+            for span in spans:
                 answers |= read_choices(item.get("choices"), span)
         relations = read_relations(given.get("relations"), items, listed)
         return Slots(tuple(sorted(set(chain.from_iterable(listed)))), None, relations, sorted_choices(answers))
@@ -68,9 +73,9 @@ def from_row(document: Document, row: Json) -> Slots:
         return replace(filled, choices=sorted_choices(answers))
     if isinstance(given.get("choices"), dict):
         return Slots(choices=sorted_choices(answers), spans_known=False)
-    raise Unusable(
-        "It has no `spans` and no `template`, nor any `choices`; write `[]` as the spans of a text that fills no slot."
-    )
+    if unknown := [name for name, value in row.items() if value and plain(name) in (*LABEL_FIELDS, "annotations")]:
+        raise Unusable(f"Its `{unknown[0]}` holds no spans in a shape that tutee knows: {row[unknown[0]]!r:.60}.")
+    raise Unlabelled("It has no `spans` and no `template`, nor any `choices`.")
 
 
 def remarks(document: Document, value: Slots) -> list[str]:
@@ -89,7 +94,7 @@ def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
         Problem(where, f"The label {old!r} is read as {new!r}. Rename it if they differ.")
         for old, new in renamed.items()
     ]
-    return Corpus(examples, corpus.problems + notes)
+    return replace(corpus, examples=examples, problems=corpus.problems + notes)
 
 
 def _labels(value: Slots) -> list[str]:
@@ -111,27 +116,18 @@ def _listed(document: Document, items: list[Any]) -> list[list[Span]]:
     """The spans of each item, which has one for each of its labels."""
     quoted, labels = [], []
     for number, item in enumerate(items):
-        if isinstance(item, list) and len(item) == 3:
-            item = dict(zip(Span._fields, item, strict=True))
-        if not isinstance(item, dict):
+        if not isinstance(item, dict) or "start" not in item or "end" not in item:
             raise Unusable(f'A span must look like {{"start": 0, "end": 4, "label": "city"}}, not {item!r:.60}.')
-        span = {plain(name).removesuffix("_offset"): value for name, value in item.items()}
-        start, end = _number(span.get("start")), _number(span.get("end"))
+        start, end = item["start"], item["end"]
         if type(start) is not int or type(end) is not int:
             checked_offsets(document, start, end)  # Raises.
-        named = span.get("label", span.get("labels"))
+        named = item.get("label")
         for label in named if isinstance(named, list) and named else [named]:
             if not isinstance(label, str) or not label.strip():
                 raise Unusable(f"The span {start}-{end} needs a `label` that is a name, not {label!r:.30}.")
-            quoted.append(Quoted(start, end, quote_of(span)))
+            quoted.append(Quoted(start, end, quote_of(item)))
             labels.append((number, label.strip()))
     listed: list[list[Span]] = [[] for _ in items]
     for place, (number, label) in zip(align(document.text, quoted), labels, strict=True):
         listed[number] += trimmed(document, [Span(*checked_offsets(document, *place), label)])
     return listed
-
-
-def _number(value: Any) -> Any:
-    """Read a whole number, which spreadsheets and data frames may have turned from 7 into "7" or 7.0."""
-    whole = isinstance(value, str | float) and re.fullmatch(r"\s*([0-9]{1,15})(\.0*)?\s*", str(value))
-    return int(whole[1]) if whole else value

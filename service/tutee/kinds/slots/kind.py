@@ -1,31 +1,30 @@
 """The slots kind: spans, the relations between them, and the answers to questions about a text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
-from tutee.core.errors import TuteeError
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources, Saved
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
-from tutee.formats.labelled import corpus_of, pool_of, write_examples
-from tutee.formats.rows import read_rows
-from tutee.formats.text import write_text
-from tutee.kinds.base import BaseKind, Recorder
+from tutee.formats.labelled import corpus_of, without_labels
+from tutee.formats.rows import read_rows, stream_rows
+from tutee.kinds.base import BaseKind, Certainties, Recorder, Written
 from tutee.kinds.slots import files, merging
-from tutee.kinds.slots.conll import to_conll
 from tutee.kinds.slots.drawing import to_html
 from tutee.kinds.slots.editor import SlotsEditor
 from tutee.kinds.slots.limits import MOST_APART, checked_words
 from tutee.kinds.slots.metric import tally
 from tutee.kinds.slots.model import TemplateModel, fit_template, load_template
 from tutee.kinds.slots.new_config import new_config
+from tutee.kinds.slots.other_tools import in_own_shape
 from tutee.kinds.slots.records import learn_shapes, to_record
 from tutee.kinds.slots.schema import SlotsOptions, check_only, inferred_schema
 from tutee.kinds.slots.slot_columns import with_slot_columns
 from tutee.kinds.slots.value import Asked, Relation, Slots
+from tutee.kinds.slots.writers import WRITERS
 
 _FIELDS = [
     "technology",
@@ -49,7 +48,7 @@ class SlotsKind(BaseKind[Slots]):
         labels=("title", "company", "location", "salary", "skill", "experience"),
         options={"choices": {"field": _FIELDS}, "relations": ["hires"]},
     )
-    label_suffixes: tuple[str, ...] = (".jsonl", ".conll")
+    label_suffixes: tuple[str, ...] = (".jsonl", *WRITERS)
 
     def words(self, document: Document) -> Sequence[str]:
         return checked_words(document)
@@ -156,22 +155,22 @@ class SlotsKind(BaseKind[Slots]):
         return to_html(document, value or Slots())
 
     def read_pool(self, path: Path, reading: Reading) -> list[PoolItem]:
-        return pool_of(read_rows(path, reading), files.LABEL_FIELDS)
+        return list(self.stream_pool(path, reading))
+
+    def stream_pool(self, path: Path, reading: Reading) -> Iterator[PoolItem]:
+        return without_labels(stream_rows(path, reading), files.is_label)
 
     def read_labelled(self, path: Path, reading: Reading) -> Corpus[Slots]:
-        rows, notices = with_slot_columns(read_rows(path, reading), path.name)
+        rows, on_shapes = in_own_shape(read_rows(path, reading), reading, path.name)
+        rows, on_columns = with_slot_columns(rows, path.name)
         corpus = corpus_of(self, rows, files.remarks)
-        corpus.problems += notices
+        corpus.problems += on_shapes + on_columns
         return files.with_one_spelling(corpus, path.name)
 
-    def write_labelled(self, path: Path, examples: Sequence[Example[Slots]]) -> None:
-        match path.suffix.lower():
-            case ".jsonl":
-                write_examples(self, path, examples)
-            case ".conll":
-                write_text(path, to_conll(examples))
-            case _:
-                raise TuteeError(f"Cannot write slots as {path.name}. End the name in .jsonl or .conll.")
+    def write_labelled(self, path: Path, examples: Sequence[Example[Slots]], certainties: Certainties = ()) -> Written:
+        if path.suffix.lower() in WRITERS:
+            return WRITERS[path.suffix.lower()](path, examples, certainties)
+        return super().write_labelled(path, examples)
 
 
 SLOTS = SlotsKind()

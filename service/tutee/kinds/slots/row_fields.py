@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tutee.core.data import Json
 from tutee.core.errors import Unusable
 from tutee.core.schema import UNTYPED
 from tutee.kinds.slots.value import Asked, Relation, Span
@@ -27,25 +28,30 @@ def read_choices(choices: Any, span: Span | None) -> dict[Asked, list[str]]:
 
 
 def read_relations(
-    relations: Any, items: Sequence[Any], spans: Sequence[Sequence[Span]]
+    relations: Any, items: Sequence[Json], spans: Sequence[Sequence[Span]]
 ) -> tuple[Relation, ...] | None:
     """Read `relations`, or None if unknown. `items` are the spans as listed, and `spans` what each was read as."""
     if not isinstance(relations, list):
         return None
-    fields = [item if isinstance(item, dict) else {} for item in items]
+    by_index: dict[str, int] = {str(number): number for number in range(len(items))}
+    by_id = {str(item.get("id")): number for number, item in enumerate(items)}
+    by_start = {str(item["start"]): number for number, item in reversed(list(enumerate(items)))}
     read = set()
     for relation in relations:
         match relation:
             case {"from": source, "to": target}:
-                keys: list[Any] = list(range(len(items)))
+                numbers = by_index
             case {"from_id": source, "to_id": target}:  # doccano's.
-                keys = [item.get("id") for item in fields]
+                numbers = by_id
             case {"head_span": {"start": source}, "child_span": {"start": target}}:  # Prodigy's.
-                keys = [item.get("start") for item in fields]
+                numbers = by_start
+            case {"head": int(source), "tail": int(target)}:  # As research corpora have them.
+                numbers = by_index
             case _:
                 raise Unusable(f"A relation must look like {_EXAMPLE}, not {relation!r:.60}.")
         label = relation.get("label", relation.get("type")) or UNTYPED
-        if source not in keys or target not in keys or not isinstance(label, str):
+        first, second = (numbers.get(str(end).removesuffix(".0")) for end in (source, target))
+        if first is None or second is None or not isinstance(label, str):
             raise Unusable(f"The relation {relation!r:.80} must have a `label`, and point at two of the row's spans.")
-        read.add(Relation(min(spans[keys.index(source)]), min(spans[keys.index(target)]), label.strip()))
+        read.add(Relation(min(spans[first]), min(spans[second]), label.strip()))
     return tuple(sorted(read))

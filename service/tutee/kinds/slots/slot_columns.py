@@ -10,14 +10,14 @@ from typing import Any
 
 from tutee.core.data import Problem
 from tutee.core.errors import Unusable
-from tutee.formats.columns import OWN_NAMES, plain
+from tutee.formats.columns import OWN_NAMES, QUESTION_NAMES, plain
 from tutee.formats.rows import Row
 from tutee.kinds.slots.files import LABEL_FIELDS
 from tutee.kinds.slots.limits import checked_words
 from tutee.kinds.slots.templates import Finder
 
 _BETWEEN_FILLERS = re.compile(r"[;|\n]")
-_QUESTION_NAMES = ("label", "labels", "class", "category", "intent", "intents", "sentiment", "topic", "emotion")
+_NEVER_SLOTS = ("intent", "intents", "sentiment")  # Their answers are often words of the text.
 _NO_FILLER = re.compile(r"\s*([-–—]*|#?n/a)\s*", re.IGNORECASE)
 
 
@@ -37,7 +37,8 @@ def with_slot_columns(rows: list[Row], where: str) -> tuple[list[Row], list[Prob
         finder = Finder(row.document.text)
         template = {name: _cell_fillers(cell, finder) for name, cell in row.fields.items() if name not in OWN_NAMES}
         filled.update(name for name, fillers in template.items() if fillers)
-        quoting.update(name for name, fillers in template.items() if any(map(finder.places, fillers)))
+        quoted = (name for name, fillers in template.items() if any(map(finder.places, fillers)))
+        quoting.update(name for name in quoted if plain(name) not in _NEVER_SLOTS)
         templates.append(template)
     slots = [name for name in filled if 2 * quoting[name] > filled[name]]
     notices = [
@@ -54,7 +55,7 @@ def with_slot_columns(rows: list[Row], where: str) -> tuple[list[Row], list[Prob
             row._replace(fields={"template": {slot: template.get(slot) for slot in slots}})
             for row, template in zip(rows, templates, strict=True)
         ]
-    elif questions := [name for name in filled if plain(name) in _QUESTION_NAMES]:
+    elif questions := [name for name in filled if plain(name) in QUESTION_NAMES]:
         return [row._replace(fields={"choices": {name: _answers(row, name) for name in questions}}) for row in rows], []
     return rows, notices
 

@@ -8,9 +8,9 @@ from tutee.core.data import Document, Problem
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Reading
 from tutee.formats.columns import NoTextColumn
-from tutee.formats.records import LINE_END
-from tutee.formats.rows import Row, read_rows, visible_files
-from tutee.formats.text import read_text, saved_stdin
+from tutee.formats.folders import visible_files
+from tutee.formats.rows import Row, read_rows
+from tutee.formats.text import LINE_END, read_text, rereadable
 from tutee.kinds.trees.layout import looks_like_treebank
 from tutee.kinds.trees.penn import read_treebank
 from tutee.kinds.trees.rows import split_by_tree
@@ -19,7 +19,7 @@ from tutee.kinds.trees.value import Tree
 
 TREEBANK_SUFFIXES = (".mrg", ".ptb", ".penn", ".trees", ".tree", ".psd")
 
-_ROW_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
+_ROW_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".parquet")
 _PROSE_SUFFIXES = ("", ".txt", ".text", ".md")
 
 
@@ -30,11 +30,18 @@ class Contents(NamedTuple):
 
 
 def read_contents(path: Path, reading: Reading) -> Contents:
-    if str(path) == "-":
-        with saved_stdin() as copy:
-            return read_contents(copy, reading)
+    with rereadable(path) as given:
+        return _contents(given, reading)
+
+
+def holds_treebanks(path: Path, reading: Reading) -> bool:
+    files = visible_files(path).values() if path.is_dir() else [path]
+    return any(_treebank_text(file, reading) is not None for file in files)
+
+
+def _contents(path: Path, reading: Reading) -> Contents:
     files = visible_files(path) if path.is_dir() else {path.name: path}
-    treebanks = {name: text for name, file in files.items() if (text := _treebank_text(file)) is not None}
+    treebanks = {name: text for name, file in files.items() if (text := _treebank_text(file, reading)) is not None}
     contents = Contents([], [], [])
     for name, file in files.items():
         prefix = f"{name}#" if path.is_dir() else ""
@@ -53,11 +60,13 @@ def read_contents(path: Path, reading: Reading) -> Contents:
     return contents
 
 
-def _treebank_text(file: Path) -> str | None:
-    if file.suffix.lower() in TREEBANK_SUFFIXES:
-        return read_text(file)
+def _treebank_text(file: Path, reading: Reading) -> str | None:
+    if reading.format not in (None, "penn"):
+        return None
+    if reading.format or file.suffix.lower() in TREEBANK_SUFFIXES:
+        return read_text(file, reading.encoding)
     with suppress(TuteeError):  # What is not text is not a treebank.
-        if file.suffix.lower() not in _ROW_SUFFIXES and looks_like_treebank(text := read_text(file)):
+        if file.suffix.lower() not in _ROW_SUFFIXES and looks_like_treebank(text := read_text(file, reading.encoding)):
             return text
     return None
 
@@ -76,12 +85,12 @@ def _rows(file: Path, reading: Reading) -> list[Row]:
     except TuteeError:
         if reading.column is None and file.suffix.lower() in _ROW_SUFFIXES:
             with suppress(TuteeError):  # Trees need no column of text beside them.
-                return [_text_as_tree(row) for row in read_rows(file, Reading(column="tree"))]
+                return [_text_as_tree(row) for row in read_rows(file, reading._replace(column="tree"))]
         raise
     if file.suffix.lower() in _ROW_SUFFIXES and looks_like_treebank("\n".join(row.document.text for row in rows)):
         return [_text_as_tree(row) for row in rows]
     if file.suffix.lower() in _PROSE_SUFFIXES and all(row.document.tokens is None for row in rows):
-        lines = LINE_END.split(read_text(file))
+        lines = LINE_END.split(read_text(file, reading.encoding))
         if [row.document.text for row in rows] == [line for line in lines if line.strip()]:  # No format was found.
             return [
                 Row(f"{file.name}, line {line}", Document(str(number), sentence), {})

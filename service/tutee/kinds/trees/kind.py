@@ -14,9 +14,9 @@ from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Floats, Learner, Model, Resources
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
-from tutee.formats.labelled import corpus_of, pool_of, write_examples
+from tutee.formats.labelled import corpus_of, pool_of
 from tutee.formats.text import write_text
-from tutee.kinds.base import BaseKind
+from tutee.kinds.base import BaseKind, Certainties, Written
 from tutee.kinds.notice import with_notice
 from tutee.kinds.trees import files, merging, metric, rows
 from tutee.kinds.trees.config import PENN_LABELS, tree_config
@@ -140,15 +140,16 @@ class TreesKind(BaseKind[Tree]):
                 problems.append(Problem(where, str(error)))
         of_rows = corpus_of(self, contents.rows)
         left_out = [Problem(where, f"{cause} It is left out.") for where, cause in problems]
-        return Corpus(examples + of_rows.examples, left_out + of_rows.problems)
+        return Corpus(examples + of_rows.examples, left_out + of_rows.problems, left_out + of_rows.lost)
 
-    def write_labelled(self, path: Path, examples: Sequence[Example[Tree]]) -> None:
-        if path.suffix.lower() == ".jsonl":
-            write_examples(self, path, examples)
-        elif path.suffix.lower() in (*files.TREEBANK_SUFFIXES, ".txt"):
-            write_text(path, "".join(f"{to_brackets(example.value)}\n" for example in examples))
-        else:
-            raise TuteeError(f"Cannot write trees as {path.name}. End the name in .mrg or .jsonl.")
+    def format_of(self, path: Path, reading: Reading) -> str:
+        return "Penn brackets" if files.holds_treebanks(path, reading) else super().format_of(path, reading)
+
+    def write_labelled(self, path: Path, examples: Sequence[Example[Tree]], certainties: Certainties = ()) -> Written:
+        if path.suffix.lower() not in (*files.TREEBANK_SUFFIXES, ".txt"):
+            return super().write_labelled(path, examples)
+        write_text(path, "".join(f"{to_brackets(example.value)}\n" for example in examples))
+        return Written(len(examples))
 
 
 TREES = TreesKind()

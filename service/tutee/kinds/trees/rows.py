@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from tutee.core.data import Document, Json, Offsets
-from tutee.core.errors import Unusable
+from tutee.core.errors import Unlabelled, Unusable
 from tutee.kinds.trees import penn
 from tutee.kinds.trees.tokens import document_of, plain_words, words_of
 from tutee.kinds.trees.value import Tree, excerpt
@@ -43,7 +43,7 @@ def split_by_tree(document: Document, row: Json) -> Document:
 
 def _tree_in(row: Json) -> Tree:
     if not isinstance(brackets := row.get("tree"), str) or not brackets.strip():
-        raise Unusable('It has no tree. Give one in Penn brackets under "tree".')
+        raise Unlabelled('It has no tree. Give one in Penn brackets under "tree".')
     whole = row.get(WHOLE_LABELS)
     return penn.from_brackets(brackets, list(map(str, whole)) if isinstance(whole, list) else ())
 

@@ -21,7 +21,7 @@ from tutee.projects.reports.export import Contents, check_request, export, read_
 from tutee.projects.reports.filled_pool import FilledRows, fill_tasks, write_pool
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.store import downloads
-from tutee.store.database import Store, StoreError, get_project, in_chunks
+from tutee.store.database import Store, StoreError, in_chunks
 from tutee.store.heartbeats import alive
 from tutee.store.leases import LeaseLost
 from tutee.store.tables.server import Download, DownloadPart
@@ -52,9 +52,8 @@ class ExportedFile:
 
 def request_download(runtime: Runtime, project_id: int, contents: Contents, suffix: str, min_certainty: float) -> int:
     """Make an export, or have a job make it. Returns the download's id."""
-    check_request(contents, suffix, min_certainty)
+    check_request(runtime, project_id, contents, suffix, min_certainty)
     with runtime.store.session() as db:
-        get_project(db, project_id)
         download = downloads.add_download(db, project_id, contents, suffix, min_certainty)
         if contents == Contents.POOL:
             enqueue(db, Job(project_id, JobName.EXPORT, download.id))

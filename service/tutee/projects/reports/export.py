@@ -11,7 +11,7 @@ from tutee.label_studio.errors import LabelStudioError
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels
 from tutee.projects.models import open_model
-from tutee.projects.reports.filled_pool import POOL_SUFFIXES, fill_tasks, write_pool
+from tutee.projects.reports.filled_pool import fill_tasks, pool_suffixes, write_pool
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
 from tutee.store.labels import converted_ids, notices
@@ -38,7 +38,7 @@ def export(
     progress: Progress = lambda done, total: None,
 ) -> list[str]:
     """Write a file in the format that its suffix names. Returns what the user should know about it."""
-    check_request(contents, path.suffix, min_certainty)
+    check_request(runtime, project_id, contents, path.suffix, min_certainty)
     if contents == Contents.MODEL:
         return _write_model(runtime, project_id, path)
     notes = read_newest(runtime, project_id, whole_pool=contents == Contents.POOL)
@@ -52,12 +52,13 @@ def export(
     return notes + write_pool(runtime, context, version, filled, path, min_certainty)
 
 
-def check_request(contents: Contents, suffix: str, min_certainty: float) -> None:
+def check_request(runtime: Runtime, project_id: int, contents: Contents, suffix: str, min_certainty: float) -> None:
     """Refuse an export that cannot be made, before any work is done."""
     if min_certainty and contents != Contents.POOL:
         raise TuteeError("--min-certainty cuts the model's values, which only `pool` holds.")
-    if contents == Contents.POOL and suffix.lower() not in POOL_SUFFIXES:
-        raise TuteeError(f"Cannot write the pool as {suffix!r}. End the name in {', '.join(POOL_SUFFIXES)}.")
+    suffixes = pool_suffixes(ProjectContext(runtime.store.project(project_id)).kind)
+    if contents == Contents.POOL and suffix.lower() not in suffixes:
+        raise TuteeError(f"Cannot write the pool as {suffix!r}. End the name in {', '.join(suffixes)}.")
 
 
 def read_newest(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str]:
@@ -110,17 +111,9 @@ def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list
         for example in examples
         if example.disputes
     ]
-    is_conll = path.suffix.lower() == ".conll"  # It would tag the words of an unknown label as being outside any.
-    names = set(context.targets.span_labels if is_conll else context.targets.label_names)
-    lacking = {one.document.id: names - one.known_labels for one in examples if one.known_labels is not None}
-    if partial := {task: unknown for task, unknown in lacking.items() if unknown}:
-        silent = f"{len(partial):,} labels say nothing about {', '.join(sorted(set().union(*partial.values())))}."
-        if is_conll:
-            examples = [example for example in examples if example.document.id not in partial]
-            notes.append(f"{silent} CoNLL cannot show that, so they are left out. A .jsonl file holds them.")
-        else:
-            notes.append(f"{silent} In a .jsonl file their `known_labels` show that.")
-    if is_conll and context.targets.schema.labels:
-        notes.append("CoNLL holds only the spans, so answers and relations are left out. A .jsonl file holds them.")
-    context.kind.write_labelled(path, examples)
-    return [*notes, f"Wrote {len(examples):,} labels."]
+    lacking = [set(context.targets.label_names) - one.known_labels for one in examples if one.known_labels is not None]
+    if partial := [unknown for unknown in lacking if unknown]:
+        silent = f"{len(partial):,} labels say nothing about {', '.join(sorted(set().union(*partial)))}."
+        notes.append(f"{silent} In a .jsonl file their `known_labels` show that.")
+    count, on_format = context.kind.write_labelled(path, examples)
+    return [*notes, *on_format, f"Wrote {count:,} labels."]

@@ -15,10 +15,12 @@ from tutee.formats.labelled import dispute_rows
 from tutee.formats.records import write_json_lines
 from tutee.formats.shared import dispute_notice
 from tutee.formats.tables import TABLE_SUFFIXES, record_entries, write_table
+from tutee.kinds.base import BaseKind
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.measuring import kept_precision
 from tutee.projects.models import open_model
+from tutee.projects.reports.pool_labels import write_as_labels
 from tutee.projects.reports.pool_table import flatten
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import TOKENS_KEY
@@ -28,7 +30,6 @@ from tutee.store.tables.labels import Task
 from tutee.store.tasks import document_of, find_tasks, load_annotations
 from tutee.training.predicting import predict_each
 
-POOL_SUFFIXES = (*TABLE_SUFFIXES, ".jsonl")
 _CHUNK = 500  # Tasks that are read and predicted at a time.
 
 
@@ -45,6 +46,10 @@ class FilledRows:
     cut: int = 0  # Values that were not certain enough.
     unknown: list[str] = field(default_factory=list)  # A label for each row in which it is unknown.
     notes: list[str] = field(default_factory=list)
+
+
+def pool_suffixes(kind: BaseKind[Any]) -> list[str]:
+    return list(dict.fromkeys([*TABLE_SUFFIXES, ".jsonl", *kind.label_suffixes]))
 
 
 def fill_tasks(
@@ -72,7 +77,7 @@ def write_pool(
     path: Path,
     min_certainty: float,
 ) -> list[str]:
-    """Write what `fill_tasks` made, as JSON Lines or as a table. Returns what the user should know about the file."""
+    """Write what `fill_tasks` made, in the format that the suffix names. Returns what the user should know."""
     notes: list[str] = []
     filled_by: Counter[str | None] = Counter()
     unknown: Counter[str] = Counter()
@@ -88,8 +93,10 @@ def write_pool(
 
     if path.suffix.lower() == ".jsonl":
         write_json_lines(path, rows())
-    else:
+    elif path.suffix.lower() in TABLE_SUFFIXES:
         write_table(path, flatten(list(rows()), list(context.targets.columns)))
+    else:
+        notes.extend(write_as_labels(runtime.store, context, list(rows()), path))
     notes += [
         f"The label {label} is unknown in {count:,} rows: whoever filled them in did not have it, never marks it, "
         "or disputes it."

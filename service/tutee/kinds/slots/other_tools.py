@@ -1,0 +1,156 @@
+"""Labelled rows that other tools wrote, brought into tutee's own shape by looking at the whole file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tutee.core.data import Json, Problem
+from tutee.core.errors import TuteeError
+from tutee.core.kind import Reading
+from tutee.formats.annotations import quote_of
+from tutee.formats.columns import plain
+from tutee.formats.detection import tool_of
+from tutee.formats.rows import Row
+from tutee.kinds.slots.prodigy import merged_by_text
+from tutee.kinds.slots.span_shapes import as_spans, holds_spans
+from tutee.kinds.slots.units import in_code_points
+
+_NOT_LABELS = ("teacher", "tokens", "parts", "record", "disputed", "predictions", "relations", "meta")
+_INTENT_NAMES = ("intent", "intents")
+
+
+def in_own_shape(rows: list[Row], reading: Reading, where: str) -> tuple[list[Row], list[Problem]]:
+    """The rows with their labels under `spans`, `template` and `choices`, and notices about the file."""
+    if all(row.annotations is not None for row in rows):  # Label Studio's are read by the editor.
+        return rows, []
+    tool = tool_of([row.fields for row in rows], reading)
+    if tool == "prodigy":
+        rows = merged_by_text(rows)
+    keys = _spans_keys(rows, reading, where)
+    rows, unit = in_code_points([_with_own_keys(row, keys) for row in rows])
+    rows = [_without_blanks(row) for row in rows]
+    notices = [f"Its offsets are read as counting {unit}, since only then do they fit the words."] if unit else []
+    if tool == "doccano":
+        rows = _without_unopened(rows)
+        notices += _doccano_notices(rows, reading)
+    return rows, [Problem(where, notice) for notice in notices]
+
+
+def _spans_keys(rows: Sequence[Row], reading: Reading, where: str) -> list[str]:
+    """The fields that hold the spans. Raises TuteeError if several could."""
+    found: dict[str, bool] = {}  # With whether they are regions, as Label Studio writes them.
+    for row in rows:
+        for key, value in row.fields.items():
+            if key not in found and key not in _NOT_LABELS and holds_spans(value):
+                found[key] = isinstance(value, list) and isinstance(value[0], dict) and "labels" in value[0]
+    present = dict.fromkeys(key for row in rows for key in row.fields)
+    if wanted := [key for key in reading.spans_from or () if key in present]:
+        return wanted
+    own = [key for key in found if plain(key) == "spans"]
+    if own and not any(is_regions for key, is_regions in found.items() if key not in own):
+        return own
+    if len(found) > 1:
+        raise TuteeError(
+            f"{where} has spans under {' and '.join(map(repr, found))}. "
+            f"Name the right ones, as in --spans-from {next(reversed(found))}."
+        )
+    return list(found)
+
+
+def _with_own_keys(row: Row, keys: Sequence[str]) -> Row:
+    fields = dict(row.fields)
+    given = [fields.pop(key) for key in keys if isinstance(fields.get(key), list | dict)]
+    if given and ("template" not in fields or "spans" in map(plain, keys)):
+        fields["spans"] = [span for value in given for span in as_spans(value)]
+    if not keys and not {"spans", "template", "ner_tags"} & fields.keys():
+        fields |= _without_offsets(fields)
+    elif intents := {key: fields[key] for key in fields if plain(key) in _INTENT_NAMES and _are_answers(fields[key])}:
+        fields["choices"] = intents | (fields["choices"] if isinstance(fields.get("choices"), dict) else {})
+        if keys and keys != ["spans"]:  # Such corpora leave the key out where no slot is filled.
+            fields.setdefault("spans", [])
+    return row._replace(fields=fields)
+
+
+def _without_offsets(fields: Json) -> Json:
+    """The labels of a file in which no span has offsets: entities as strings, or a list of classes."""
+    match fields.get("entities"):
+        case []:
+            return {"spans": []}
+        case dict() as template:
+            return {"template": template}
+        case [*entities]:
+            return _template(entities) or {"spans": entities}
+    classes = {
+        key: fields[key] for key in fields if plain(key) in ("label", "labels") and isinstance(fields[key], list)
+    }
+    if any(not _are_answers(value) for value in classes.values()):
+        return {"spans": next(iter(classes.values()))}
+    return {"choices": classes} if classes and "choices" not in fields else {}
+
+
+def _template(entities: list[Any]) -> Json | None:
+    template: dict[str, list[str]] = {}
+    for entity in entities:
+        match entity:
+            case {"text": str(filler), "label": str(slot)} | {"text": str(filler), "type": str(slot)}:
+                template.setdefault(slot, []).append(filler)
+            case _:
+                return None
+    return {"template": template}
+
+
+def _are_answers(value: Any) -> bool:
+    return all(isinstance(answer, str | int) for answer in (value if isinstance(value, list) else [value]))
+
+
+def _without_blanks(row: Row) -> Row:
+    """Leave out a span that covers only spaces, which a slip of the mouse makes, unless relations count the spans."""
+    spans = row.fields.get("spans")
+    if not isinstance(spans, list) or row.fields.get("relations"):
+        return row
+    kept, notices = [], list(row.notices)
+    for span in spans:
+        match span:
+            case {"start": int(start), "end": int(end)} if (quote_of(span) or row.document.text[start:end]).isspace():
+                notices.append(f"The span at {start}-{end} covers only spaces, and is left out.")
+            case _:
+                kept.append(span)
+    return row._replace(fields=row.fields | {"spans": kept}, notices=tuple(notices))
+
+
+def _is_empty(row: Row) -> bool:
+    choices = row.fields.get("choices")
+    return not row.fields.get("spans") and not (isinstance(choices, dict) and any(choices.values()))
+
+
+def _without_unopened(rows: list[Row]) -> list[Row]:
+    """Take the labels from the empty rows that doccano shows nobody to have finished.
+
+    It has put them in a file named `unknown`, or left them without an approver where others have one.
+    """
+    approved = any(row.fields.get("annotation_approver") for row in rows)
+
+    def is_unopened(row: Row) -> bool:
+        in_unknown = row.where.rpartition("/")[2].startswith("unknown.")
+        return _is_empty(row) and (in_unknown or (approved and not row.fields.get("annotation_approver")))
+
+    return [row._replace(fields={}) if is_unopened(row) else row for row in rows]
+
+
+def _doccano_notices(rows: Sequence[Row], reading: Reading) -> list[str]:
+    notices = []
+    empty = sum(_is_empty(row) and not row.fields.get("annotation_approver") for row in rows if row.fields)
+    if empty and not reading.skip_empty:
+        notices.append(
+            f"{empty:,} of its {len(rows):,} texts have nothing marked, and are learned as that. doccano writes the "
+            "same for a text that nobody opened: --skip-empty leaves them out."
+        )
+    if any(map(_has_numbered_label, rows)):
+        notices.append("Its labels are doccano's numbers. Its export 'JSONL (Text label)' has their names.")
+    return notices
+
+
+def _has_numbered_label(row: Row) -> bool:
+    match row.fields.get("spans"):
+        case [{"label": str(label), "user": _}, *_]:
+            return label.isdecimal()
+    return False
