@@ -1,8 +1,9 @@
 """The pairs of spans that might be related, and their features, for many texts at once.
 
 A pair is two spans of one text, the earlier on the left. Its dense features are the mean word vectors of each span and
-of the words between them. Its sparse features are those words, with each span among them read as its label, the words
-next to the two spans, their distance, and how many rivals each has.
+of the words between them, and the vector of the word before the right span. Its sparse features are the words between,
+with each span among them read as its label, the words next to the two spans, their distance, and how many rivals each
+has.
 """
 
 from collections.abc import Sequence
@@ -13,15 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from tutee.core.compiled import fast_kernel
 from tutee.core.data import Document
 from tutee.core.learner import Encoder, Floats
 from tutee.kinds.slots.classifiers.features import (
     BUCKETS,
     Features,
     Indices,
+    Sparse,
     hash_of,
     token_ranges,
-    unit,
     word_vectors,
 )
 from tutee.kinds.slots.value import Span
@@ -30,6 +32,7 @@ from tutee.text.tokens import words_of
 _MOST_BETWEEN = 30  # Tokens that are read between two spans: the first and the last half of this many.
 _DISTANCE_STEPS = 10
 _TRAIT_WEIGHT, _WORD_WEIGHT = 0.35, 0.7
+_BLOCK_WEIGHTS = np.array([1, 1.4, 0.7, 1], np.float32)  # The left span, all between, the last word there, the right.
 _NOTHING = BUCKETS
 
 
@@ -59,8 +62,7 @@ class Pairs:
         counted[inside[inside != self._firsts[owners]]] = False
         self._counted_before = np.append(0, np.cumsum(counted))
         self._commas_before = np.append(0, np.cumsum(self._words == hash_of(",")))
-        self._vectors = np.concatenate(word_vectors(documents, encoder)).astype(np.float32)
-        self._span_vectors = self._mean_vectors(owners, inside, len(self.spans))
+        self._vectors = np.concatenate(word_vectors(documents, encoder))
 
     def between(self, left_label: str, right_label: str) -> Indices:
         """The numbers of the pairs that have these labels."""
@@ -70,19 +72,29 @@ class Pairs:
         return np.flatnonzero((self.labels[self.left] == left) & (self.labels[self.right] == right))
 
     def features(self, pairs: Indices) -> Features:
-        """Of pairs that all have the same two labels."""
         left, right = self.left[pairs], self.right[pairs]
         starts, stops = self._stops[left], np.maximum(self._firsts[right], self._stops[left])
+        vectors = np.empty((len(pairs), len(_BLOCK_WEIGHTS), self._vectors.shape[1]), np.float32)
+        lead_in = np.maximum(self._firsts[right] - 1, self._bounds[self.texts[right]])
+        firsts = np.stack([self._firsts[left], starts, lead_in, self._firsts[right]], axis=1)
+        ends = np.stack([self._stops[left], stops, self._firsts[right], self._stops[right]], axis=1)
+        _pool(self._vectors, firsts, ends, _BLOCK_WEIGHTS, vectors)
+        return Features(vectors.reshape(len(pairs), -1), self._grams(left, right, starts, stops))
+
+    def _grams(self, left: Indices, right: Indices, starts: Indices, stops: Indices) -> Sparse:
+        """A row has the pair's traits, and then the words between its spans."""
         lengths = (stops - starts).clip(max=_MOST_BETWEEN)
         rows, tokens = _ranges(starts, lengths)
-        tokens += np.where(tokens - starts[rows] < _MOST_BETWEEN // 2, 0, (stops - starts - lengths)[rows])
-        middle = self._mean_vectors(rows, tokens, len(pairs))
+        places = tokens - starts[rows]
+        tokens += np.where(places < _MOST_BETWEEN // 2, 0, (stops - starts - lengths)[rows])
         traits = self._traits(left, right, starts, stops)
-        hashed = np.stack([_mixed(number, *values) for number, values in enumerate(traits)], axis=1)
-        weights = np.append(_WORD_WEIGHT / np.sqrt(lengths[rows]), np.full(hashed.size, _TRAIT_WEIGHT))
-        cells = np.append(rows, np.repeat(np.arange(len(pairs)), len(traits))), np.append(self._words[tokens], hashed)
-        sparse = csr_array((weights.astype(np.float32), cells), (len(pairs), BUCKETS))
-        return Features(np.hstack([self._span_vectors[left], middle, self._span_vectors[right]]), sparse)
+        bounds = np.append(0, np.cumsum(len(traits) + lengths))
+        columns, weights = np.empty(bounds[-1], np.int64), np.full(bounds[-1], _TRAIT_WEIGHT, np.float32)
+        for number, values in enumerate(traits):
+            columns[bounds[:-1] + number] = _mixed(number, *values)
+        of_words = bounds[rows] + len(traits) + places
+        columns[of_words], weights[of_words] = self._words[tokens], _WORD_WEIGHT / np.sqrt(lengths[rows])
+        return csr_array((weights, columns, bounds), (len(left), BUCKETS))
 
     def _traits(self, left: Indices, right: Indices, starts: Indices, stops: Indices) -> list[tuple[Any, ...]]:
         """Each is one feature, made of one or more numbers for each pair."""
@@ -114,17 +126,29 @@ class Pairs:
             (phrase,),
             *((steps > step,) for step in range(0, _DISTANCE_STEPS, 2)),
         ]
-        for end in (left, right):
-            alike = self.labels == self.labels[end[0]]
-            alike_before = np.cumsum(alike)
-            traits.append((alike_before[right - 1] > alike_before[left],))
-            traits.append((np.bincount(self.texts, alike)[texts].astype(np.int64).clip(max=3),))
+        alike_before = np.pad(np.cumsum(self.labels[:, None] == np.unique(self.labels), axis=0), ((1, 0), (0, 0)))
+        first_span, next_text = self.texts.searchsorted(texts), self.texts.searchsorted(texts, "right")
+        for label in (self.labels[left], self.labels[right]):
+            traits.append((alike_before[right, label] > alike_before[left + 1, label],))
+            traits.append(((alike_before[next_text, label] - alike_before[first_span, label]).clip(max=3),))
         return traits
 
-    def _mean_vectors(self, rows: Indices, tokens: Indices, count: int) -> Floats:
-        bounds = rows.searchsorted(np.arange(count + 1))
-        pooling = csr_array((np.ones(len(rows), np.float32), tokens, bounds), (count, len(self._vectors)))
-        return unit(pooling @ self._vectors)
+
+@fast_kernel
+def _pool(vectors: NDArray[np.int8], firsts: Indices, stops: Indices, lengths: Floats, pooled: Floats) -> None:
+    """Sum the vectors of each stretch of tokens, scaled to its block's length. Long stretches lose their middle."""
+    for row in range(len(pooled)):
+        for block in range(len(lengths)):
+            total, first, stop = pooled[row, block], firsts[row, block], stops[row, block]
+            total[:] = 0
+            for step in range(min(stop - first, _MOST_BETWEEN)):
+                vector = vectors[first + step if step < _MOST_BETWEEN // 2 else stop - 1 - step + _MOST_BETWEEN // 2]
+                for d in range(len(total)):
+                    total[d] += vector[d]
+            squares = np.float32(1e-9)
+            for d in range(len(total)):
+                squares += total[d] * total[d]
+            total *= lengths[block] / np.sqrt(squares)
 
 
 @lru_cache(maxsize=20_000)

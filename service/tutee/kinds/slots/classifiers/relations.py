@@ -1,36 +1,39 @@
 """Find relations between spans, by logistic regression on each pair (`pairs`).
 
 There is a classifier for each two labels that the examples relate, in their order in the text. It has an output for
-each type and direction that they were related by, so a pair may have several relations. It is trained on the examples'
-own spans. On predicted spans, a relation's certainty is its probability times the certainties of its two ends.
+each type and direction that they were related by, so a pair may have several relations. All outputs share a part of
+their weights, so a rare relation learns from the others what being related looks like. Training is on the examples' own
+spans. On predicted spans, a relation's certainty is its probability times the certainties of its two ends.
 
 Limits: labels that no example relates are never related, and neither are spans much further apart than in the examples.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.sparse import csr_array, vstack
 from scipy.special import expit, log_expit
 
 from tutee.core.data import Document, Example, Json
 from tutee.core.learner import Encoder, Floats
 from tutee.core.schema import relation_label
-from tutee.kinds.slots.classifiers.features import Features, Indices, Sparse
+from tutee.kinds.slots.classifiers.features import BUCKETS, Features, Indices, Sparse
 from tutee.kinds.slots.classifiers.pairs import Pairs
+from tutee.kinds.slots.learners.crf.lbfgs import minimise
 from tutee.kinds.slots.limits import MOST_APART
 from tutee.kinds.slots.value import Relation, Slots, Span
 from tutee.text.batches import batches
 from tutee.text.tokens import words_of
 
 Marked = tuple[Document, Sequence[Span]]
+Labels = tuple[str, str]  # Of a pair's left span and its right one.
 
-_VARIANCE = 16.0  # Of the Gaussian prior on each weight.
+_OWN_SPREAD, _SHARED_SPREAD = 4.0, 2.5  # Standard deviations of the weights under the prior.
 _STEPS = 60
 _GIVEN_FROM = 0.3  # The certainty at which a relation is given. F1 is best at about half of what it can reach.
 _SPARE_REACH = 2  # Spans beyond the furthest relation of the examples.
@@ -46,10 +49,9 @@ class Output(NamedTuple):
 
 
 class PairClassifier(NamedTuple):
-    labels: tuple[str, str]
+    labels: Labels
     outputs: list[Output]
-    keys: Indices  # The sparse features that the examples have.
-    weights: Floats  # Their rows come after the dense features'.
+    weights: Floats  # A row for each dense feature, and then for each of the model's keys.
 
 
 class Found(NamedTuple):
@@ -60,42 +62,35 @@ class Found(NamedTuple):
 @dataclass(frozen=True)
 class RelationModel:
     classifiers: tuple[PairClassifier, ...]
+    keys: Indices  # The sparse features that the examples have.
     reach: int
     encoder: Encoder | None
 
     @classmethod
     def load(cls, meta: Json, arrays: Mapping[str, NDArray[Any]], encoder: Encoder | None) -> RelationModel:
         classifiers = tuple(
-            PairClassifier(
-                (left, right),
-                [Output(*output) for output in outputs],
-                arrays[f"relations.{number}.keys"],
-                arrays[f"relations.{number}.weights"],
-            )
+            PairClassifier((left, right), [Output(*output) for output in outputs], arrays[f"relations.{number}"])
             for number, (left, right, outputs) in enumerate(meta["classifiers"])
         )
-        return cls(classifiers, meta["reach"], encoder)
+        return cls(classifiers, arrays["relations.keys"], meta["reach"], encoder)
 
     def save(self) -> tuple[Json, dict[str, NDArray[Any]]]:
-        arrays: dict[str, NDArray[Any]] = {}
-        for number, classifier in enumerate(self.classifiers):
-            arrays |= {f"relations.{number}.keys": classifier.keys, f"relations.{number}.weights": classifier.weights}
+        arrays = {f"relations.{number}": each.weights for number, each in enumerate(self.classifiers)}
         listed = [[*each.labels, [list(output) for output in each.outputs]] for each in self.classifiers]
-        return {"classifiers": listed, "reach": self.reach}, arrays
+        return {"classifiers": listed, "reach": self.reach}, {"relations.keys": self.keys, **arrays}
 
     def predict(self, documents: Sequence[Document], spans: Sequence[Mapping[Span, float]]) -> list[Found]:
         """Find each text's relations. `spans` are its spans, in order, with their certainties."""
         found: list[dict[Relation, float]] = [{} for _ in documents]
         certainties = np.ones(len(documents))
         marked = [(document, list(some)) for document, some in zip(documents, spans, strict=True)]
-        for texts, pairs in _batched_pairs(marked if self.classifiers else [], self.encoder, self.reach):
+        by_labels = {classifier.labels: classifier for classifier in self.classifiers}
+        for texts, pairs in _batched_pairs(marked if by_labels else [], self.encoder, self.reach):
             of_spans = np.array([certainty for text in texts for certainty in spans[text].values()])
-            for classifier in self.classifiers:
-                if not len(numbers := pairs.between(*classifier.labels)):
-                    continue
-                left, right = pairs.left[numbers], pairs.right[numbers]
-                owners, (vectors, grams) = texts[pairs.texts[left]], pairs.features(numbers)
-                probabilities = expit(_scores(vectors, _columns(grams, classifier.keys), classifier.weights))
+            for labels, numbers, (vectors, grams) in _by_labels(pairs, by_labels):
+                left, right, classifier = pairs.left[numbers], pairs.right[numbers], by_labels[labels]
+                owners = texts[pairs.texts[left]]
+                probabilities = expit(_scores(vectors, self._known(grams), classifier.weights))
                 joint = probabilities * (of_spans[left] * of_spans[right])[:, None]
                 given = joint > _GIVEN_FROM
                 np.multiply.at(certainties, owners, np.where(given, probabilities, 1 - probabilities).prod(axis=1))
@@ -104,10 +99,23 @@ class RelationModel:
                     found[owners[row]][relation] = float(joint[row, output])
         return list(map(Found, found, certainties.tolist(), strict=True))
 
+    @cached_property
+    def _places(self) -> NDArray[np.int32]:
+        """Each hashed feature's place among the keys, or -1."""
+        places = np.full(BUCKETS, -1, np.int32)
+        places[self.keys] = np.arange(len(self.keys))
+        return places
+
+    def _known(self, grams: Sparse) -> Sparse:
+        """The same as `grams[:, self.keys]`, which would take time for every one of the million columns."""
+        places = self._places[grams.indices]
+        shape = grams.shape[0], len(self.keys)
+        return csr_array((grams.data * (places >= 0), places.clip(0), grams.indptr), shape)
+
 
 def fit_relations(types: Sequence[str], examples: Sequence[Example[Slots]], encoder: Encoder | None) -> RelationModel:
     examples = [example for example in examples if example.value.relations is not None]
-    outputs: defaultdict[tuple[str, str], set[Output]] = defaultdict(set)
+    outputs: defaultdict[Labels, set[Output]] = defaultdict(set)
     furthest = 0
     for example in examples:
         for relation in example.value.relations or ():
@@ -117,19 +125,24 @@ def fit_relations(types: Sequence[str], examples: Sequence[Example[Slots]], enco
                 outputs[min(source, target).label, max(source, target).label].add(Output(label, source < target))
     reach = min(MOST_APART, furthest + _SPARE_REACH)
 
-    features: defaultdict[tuple[str, str], list[Features]] = defaultdict(list)
-    ends: defaultdict[tuple[str, str], list[tuple[Example[Slots], Span, Span]]] = defaultdict(list)
+    features: defaultdict[Labels, list[Features]] = defaultdict(list)
+    ends: defaultdict[Labels, list[tuple[Example[Slots], Span, Span]]] = defaultdict(list)
     marked = [(example.document, example.value.spans) for example in examples]
     for texts, pairs in _batched_pairs(marked if outputs else [], encoder, reach):
-        for labels in outputs:
-            if len(numbers := pairs.between(*labels)):
-                features[labels].append(pairs.features(numbers))
-                ends[labels] += [
-                    (examples[texts[pairs.texts[left]]], pairs.spans[left], pairs.spans[right])
-                    for left, right in zip(pairs.left[numbers], pairs.right[numbers], strict=True)
-                ]
-    classifiers = (_fit(labels, sorted(outputs[labels]), features[labels], ends[labels]) for labels in sorted(outputs))
-    return RelationModel(tuple(classifiers), reach, encoder)
+        for labels, numbers, of_pairs in _by_labels(pairs, outputs):
+            features[labels].append(of_pairs)
+            ends[labels] += [
+                (examples[texts[pairs.texts[left]]], pairs.spans[left], pairs.spans[right])
+                for left, right in zip(pairs.left[numbers], pairs.right[numbers], strict=True)
+            ]
+    if not outputs:
+        return RelationModel((), np.empty(0, np.int64), reach, encoder)
+    keys = np.unique(np.concatenate([each.grams.indices for some in features.values() for each in some]))
+    listed = {labels: sorted(outputs[labels]) for labels in sorted(outputs)}
+    weights = _fit([_problem(listed[labels], features[labels], ends[labels], keys) for labels in listed], len(keys))
+    return RelationModel(
+        tuple(map(PairClassifier, listed, listed.values(), weights, strict=True)), keys.astype(np.int64), reach, encoder
+    )
 
 
 def _batched_pairs(marked: Sequence[Marked], encoder: Encoder | None, reach: int) -> Iterator[tuple[Indices, Pairs]]:
@@ -139,10 +152,14 @@ def _batched_pairs(marked: Sequence[Marked], encoder: Encoder | None, reach: int
         yield texts[batch], Pairs([marked[text] for text in texts[batch]], encoder, reach)
 
 
-def _columns(grams: Sparse, keys: Indices) -> Sparse:
-    """The same as `grams[:, keys]`, which would take time for every one of the million columns."""
-    places = keys.searchsorted(grams.indices).clip(max=len(keys) - 1)
-    return csr_array((grams.data * (keys[places] == grams.indices), places, grams.indptr), (grams.shape[0], len(keys)))
+def _by_labels(pairs: Pairs, wanted: Iterable[Labels]) -> Iterator[tuple[Labels, Indices, Features]]:
+    """For each two labels that some pairs have, those pairs' numbers and features."""
+    groups = {labels: numbers for labels in wanted if len(numbers := pairs.between(*labels))}
+    if groups:
+        (vectors, grams), start = pairs.features(np.concatenate([*groups.values()])), 0
+        for labels, numbers in groups.items():
+            rows = slice(start, start := start + len(numbers))
+            yield labels, numbers, Features(vectors[rows], grams[rows])
 
 
 def _scores(vectors: Floats, grams: Sparse, weights: Floats) -> Floats:
@@ -150,28 +167,57 @@ def _scores(vectors: Floats, grams: Sparse, weights: Floats) -> Floats:
     return scores
 
 
-def _fit(
-    labels: tuple[str, str],
+class _Problem(NamedTuple):
+    """The training pairs of one classifier."""
+
+    vectors: Floats
+    grams: Sparse  # Only the columns that these pairs have.
+    rows: Indices  # Of all its features, among the model's.
+    signs: Floats  # (pairs, outputs), like the next.
+    counts: Floats
+
+
+def _problem(
     outputs: list[Output],
     features: Sequence[Features],
     ends: Sequence[tuple[Example[Slots], Span, Span]],
-) -> PairClassifier:
+    keys: Indices,
+) -> _Problem:
     vectors, grams = np.concatenate([each.vectors for each in features]), vstack([each.grams for each in features])
-    keys = np.unique(grams.indices).astype(np.int64)
-    grams = grams[:, keys]
+    own_keys, columns = np.unique(grams.indices, return_inverse=True)
+    grams = csr_array((grams.data, columns, grams.indptr), (len(vectors), len(own_keys)))
     signs, counts = np.zeros((2, len(ends), len(outputs)), np.float32)
     for row, (example, left, right) in enumerate(ends):
         known = example.known_labels
         for column, output in enumerate(outputs):
             signs[row, column] = 1 if output.between(left, right) in (example.value.relations or ()) else -1
             counts[row, column] = example.weight if known is None or relation_label(output.label) in known else 0
+    rows = np.append(np.arange(vectors.shape[1]), vectors.shape[1] + keys.searchsorted(own_keys))
+    return _Problem(vectors, grams, rows, signs, counts)
 
-    def loss(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        margins = signs * _scores(vectors, grams, point.reshape(-1, len(outputs)).astype(np.float32))
-        slopes = -counts * signs * expit(-margins)
-        gradient = np.concatenate([vectors.T @ slopes, grams.T @ slopes]).ravel() + point / _VARIANCE
-        return float(point @ point / (2 * _VARIANCE) - (counts * log_expit(margins)).sum()), gradient
 
-    start = np.zeros((vectors.shape[1] + len(keys)) * len(outputs))
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "ftol": 1e-4}).x
-    return PairClassifier(labels, outputs, keys, best.reshape(-1, len(outputs)).astype(np.float32))
+def _fit(problems: Sequence[_Problem], keys: int) -> list[Floats]:
+    """Each classifier's weights: its own, plus those that all share. The optimiser has them in the prior's units."""
+    sizes = [problems[0].vectors.shape[1] + keys, *(len(one.rows) * one.signs.shape[1] for one in problems)]
+    bounds = np.cumsum(sizes)[:-1]
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        shared, *own = np.split(point, bounds)
+        total, gradient = float(point @ point) / 2, point.copy()
+        of_shared, *of_own = np.split(gradient, bounds)
+        for (vectors, grams, rows, signs, counts), weights, slope in zip(problems, own, of_own, strict=True):
+            weights = _OWN_SPREAD * weights.reshape(len(rows), -1) + _SHARED_SPREAD * shared[rows, None]
+            margins = signs * _scores(vectors, grams, weights)
+            residuals = -counts * signs * expit(-margins)
+            by_weight = np.concatenate([(residuals.T @ vectors).T, grams.T @ residuals])
+            slope += _OWN_SPREAD * by_weight.ravel()
+            of_shared[rows] += _SHARED_SPREAD * by_weight.sum(axis=1)
+            total -= float((counts * log_expit(margins)).sum())
+        return total, gradient
+
+    start = np.zeros(sum(sizes), np.float32)
+    shared, *own = np.split(minimise(loss, start, np.ones_like(start), _STEPS)[0], bounds)
+    fitted = [np.repeat(_SHARED_SPREAD * shared[:, None], one.signs.shape[1], axis=1) for one in problems]
+    for one, weights, own_weights in zip(problems, fitted, own, strict=True):
+        weights[one.rows] += _OWN_SPREAD * own_weights.reshape(len(one.rows), -1)
+    return fitted
