@@ -12,7 +12,8 @@ from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Evidence, Example, Part, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
-from tutee.kinds.slots.value import Slots, Span
+from tutee.kinds.slots.value import Asked, Slots, Span
+from tutee.kinds.slots.value import Choice as Answered
 from tutee.selection import check_strategy, make_strategy
 from tutee.selection.committee import disagreement
 from tutee.selection.strategy import QueryContext
@@ -179,14 +180,33 @@ def test_auto_prefers_a_rare_slot_and_skips_copies_of_labelled_texts():
 
 
 def test_auto_spreads_a_batch_over_different_doubts():
-    documents = [
-        Document("a 0.50", "Java is wanted"),
-        Document("a 0.51", "Java helps"),
-        Document("b 0.55", "Oslo calls"),
-    ]
-    assert chosen(told("auto"), documents, 2) == [documents[0], documents[2]]
+    documents = [Document("a 0.50", f"Java {verb}") for verb in ("helps", "pays", "counts")]
+    documents += [Document("a 0.55", f"Oslo {verb}") for verb in ("calls", "waits")]
+    assert [one.text.split()[0] for one in chosen(told("auto"), documents, 2)] == ["Java", "Oslo"]
     assert chosen(told("certainty"), documents, 2) == documents[:2]
     assert "Java" in choices(told("auto"), documents, 1)[0].reason
+
+
+def test_auto_does_not_let_one_target_starve_another():
+    """Every text has three answers in doubt. One in five has a span in doubt too, which is all that teaches spans."""
+    asked, span = Asked("topic"), Span(0, 4, "city")
+
+    def value(has_span):
+        return Slots((span,) * has_span, choices=(Answered(asked, ("a", "b", "c")),))
+
+    class Doubtful:
+        def predict(self, documents):
+            return [self._guess(document.id == "span") for document in documents]
+
+        def _guess(self, has_span):
+            parts = {part: Evidence(0.7 if has_span else 0.5) for part in value(has_span).parts}
+            return Prediction(value(has_span), 0.1, parts, {"spans": 0.0})
+
+    texts = [f"{first} {one}{other}" for one in "abcdefgh" for first in ("Oslo", "Rome") for other in "xyz"]
+    documents = [Document("span" if n % 5 == 0 else "", text) for n, text in enumerate(texts)]
+    examples = [Example(Document("", "Oslo Rome"), value(n % 5 == 0)) for n in range(40)]
+    trainer = make_trainer(TrainingConfig("slots", encoder="none"), (), examples)
+    assert [one.id for one in chosen(QueryContext(trainer, Doubtful(), examples), documents, 2)] == ["span"] * 2
 
 
 def test_auto_draws_at_random_while_the_model_knows_nothing():

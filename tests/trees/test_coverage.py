@@ -4,7 +4,7 @@ import pytest
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Evidence, Part, Prediction
-from tutee.selection.coverage import auto_for
+from tutee.selection.auto import Auto
 from tutee.selection.strategy import QueryContext
 from tutee.training.trainer import make_trainer
 
@@ -28,18 +28,15 @@ class Doubter:
 
 
 def chosen(encoder, doubts, size):
-    strategy = auto_for(QueryContext(make_trainer(TrainingConfig("trees", encoder=encoder)), Doubter(doubts), []))
+    strategy = Auto(QueryContext(make_trainer(TrainingConfig("trees", encoder=encoder)), Doubter(doubts), []))
     documents = [Document(text, text) for text in doubts]
     return [choice.position for choice in strategy.choose(documents, strategy.priorities(documents), size)]
 
 
-def test_a_doubt_that_others_share_comes_before_a_greater_odd_one():
-    order = chosen("english", DOUBTS, 9)
+@pytest.mark.parametrize("encoder", ["english", "none"])
+def test_a_doubt_that_others_share_comes_before_a_greater_odd_one(encoder):
+    order = chosen(encoder, DOUBTS, 9)
     assert order[0] in (1, 2, 3) and order[-1] == 4 and sorted(order) == list(range(5))
-
-
-def test_without_an_encoder_the_most_doubt_for_each_word_comes_first():
-    assert chosen("none", DOUBTS, 2) == [0, 1]
 
 
 @pytest.mark.parametrize("doubts", [{}, {"Fog .": ((0, 1), 1.0)}])

@@ -1,5 +1,6 @@
 """Texts, labelled examples and predictions. `A` is a kind's value: spans, a tree or a form."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -58,6 +59,14 @@ class Prediction[A]:
     value: A | None
     certainty: float
     parts: Mapping[Part, Evidence] = field(default_factory=dict)
+    # The parts that it is expected to lack, by target, where it has several.
+    missed: Mapping[str, float] | None = field(default=None, compare=False)
+
+
+def expected_misses(prediction: Prediction[Any]) -> float:
+    """Roughly how many parts a guess lacks, from the doubt about the whole that its parts do not account for."""
+    of_parts = math.prod([why.certainty for why in prediction.parts.values()])
+    return max(0.0, math.log(max(of_parts, 1e-300) / max(prediction.certainty, 1e-300)) / 2)
 
 
 class Problem(NamedTuple):

@@ -82,10 +82,15 @@ class Schema:
         return "accuracy" if self.questions and not self.questions[0].multiple else None
 
     @property
+    def target_of(self) -> dict[str, str]:
+        """The targets of the labels that relations and answers have as parts."""
+        answers = {answer_label(one.name, answer): one.name for one in self.questions for answer in one.answers}
+        return dict.fromkeys(map(relation_label, self.relations), RELATIONS) | answers
+
+    @property
     def labels(self) -> tuple[str, ...]:
         """The labels that relations and answers have as parts, and among an example's known labels."""
-        answers = (answer_label(question.name, answer) for question in self.questions for answer in question.answers)
-        return (*map(relation_label, self.relations), *answers)
+        return tuple(self.target_of)
 
 
 def answer_label(question: str, answer: str) -> str:

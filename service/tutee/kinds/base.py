@@ -93,6 +93,10 @@ class BaseKind[A](Kind[A]):
         """A key that is equal for texts that are near-copies."""
         return letters_key(document.text)
 
+    def deciding_words(self, document: Document, parts: Sequence[Part]) -> list[list[tuple[int, int]]]:
+        """For each part, the stretches of `words` on which it chiefly hangs. `auto` compares doubts by these."""
+        return [[(0, len(self.words(document)))] for _ in parts]
+
     def renamed(self, value: A, names: Mapping[str, str]) -> A:
         """The value with the labels that are keys of `names` renamed."""
         return value

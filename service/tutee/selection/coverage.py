@@ -1,110 +1,139 @@
-"""`auto` for kinds that annotate every word, such as trees, where the work is the number of words.
+"""How much of the doubt about some texts each of them would settle: a soft facility location.
 
-A text's priority is its expected errors for each word. The most doubtful texts are often merely odd, so the batch is
-chosen among many of them for being typical: greedily, each text for how much its doubtful words resemble the doubtful
-words of the others, by the encoder's vectors, counting less what the batch already resembles. This is a soft facility
-location. Without an encoder the batch follows the priorities.
+A doubt is a place in a text where the model may be wrong: some words, or the whole text. It has a vector, from the
+encoder. Labelling a text settles the other texts' doubts as far as its own resemble them, and a text's gain is the
+doubt that it would settle and that the batch has not. So a lone oddity is worth little, and so is a second text on the
+same point. Each target has doubts of its own, and a share of the gain that follows its expected errors.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Any, Protocol, runtime_checkable
+from functools import lru_cache
+from heapq import nlargest
+from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tutee.core.data import Document, Prediction
 from tutee.core.learner import Floats
-from tutee.selection.auto import Auto
-from tutee.selection.diversity import Batch
-from tutee.selection.strategy import Choice, Priorities, QueryContext, Strategy, lowest_first
-from tutee.selection.typicality import Typicality
+from tutee.selection.acquisition import Acquisition
+from tutee.selection.strategy import QueryContext
 
-_AT_ONCE = 1000  # Guesses held in memory.
-_TASK_COST = 2  # In words.
-_CANDIDATES = 14  # For each place in the batch.
-_MOST_CANDIDATES = 700
-_TARGETS = 2500  # Words drawn, by their doubt, to stand for all the candidates' words.
-_DOUBTFUL = 0.15  # The least doubt of a word that stands for its text.
-_MOST_DOUBTFUL = 40  # Such words in one text.
-_SHARPNESS = 3  # Cosines are raised to this, so that only close likeness counts.
-_SATURATION = 4  # How fast a target loses its pull as the batch comes to resemble it.
+_LEAST_DOUBT = 0.02
+_MOST_DOUBTS = 60  # In one text, for one target.
+_SAMPLED = 700  # Doubts of a target that stand for all of them.
+_SATURATION = 3.0  # How fast a doubt loses its pull as the batch comes to resemble it.
+_HASHED_WIDTH = 256
 
 
-@runtime_checkable
-class AnnotatesEveryWord(Protocol):
-    def word_doubts(self, document: Document, prediction: Prediction[Any]) -> Floats:
-        """For each of the kind's words, the expected errors that it decides."""
+class Doubt(NamedTuple):
+    text: int
+    first: int  # With `stop`, the words that it is about.
+    stop: int
+    errors: float
 
 
-def auto_for(context: QueryContext) -> Strategy:
-    """The variant of `auto` that suits what is learned."""
-    resources = context.trainer.resources
-    if resources.sentences and resources.schema.reads_sentences:
-        return Typicality(context)
-    return (Coverage if isinstance(context.trainer.kind, AnnotatesEveryWord) else Auto)(context)
+class _Sample(NamedTuple):
+    """Some doubts, which stand for all of a target's."""
+
+    settled: Floats  # (texts, doubts): how far labelling a text would settle each.
+    errors: Floats  # That each stands for.
+    owners: NDArray[np.int64]  # Their texts.
 
 
-class Coverage(Auto):
-    def priorities(self, documents: Sequence[Document]) -> Priorities:
-        scores = []
-        for start in range(0, len(documents), _AT_ONCE):
-            some = documents[start : start + _AT_ONCE]
-            for document, guess in zip(some, self._context.model.predict(some), strict=True):
-                words = self._context.trainer.kind.words(document)
-                errors = 1 - guess.certainty + sum([1 - part.certainty for part in guess.parts.values()])
-                scores.append(errors / (len(words) + _TASK_COST) * self._acquisition.plausibility(words))
-        return -np.array(scores, np.float64)
+class Coverage:
+    """Some texts, in order of priority. They keep that order where the model's doubts cannot be weighed."""
 
-    def _offers(
-        self, batch: Batch, documents: Sequence[Document], priorities: Priorities, size: int
-    ) -> Iterator[Choice]:
-        order = lowest_first(priorities)
-        kind = self._context.trainer.kind
-        positions = list(islice(filter(batch.lacks, order), min(_CANDIDATES * size, _MOST_CANDIDATES)))
-        texts = [documents[position] for position in positions]
-        guesses = self._context.model.predict(texts)
-        likeness = self._likeness(texts, guesses)
-        value_per_word = np.array(
-            [self._acquisition.plausibility(w) / (len(w) + _TASK_COST) for w in map(kind.words, texts)]
-        )
-        covered = np.zeros(likeness.shape[1], np.float32)
-        waiting = np.ones(len(texts), np.bool_)
+    def __init__(
+        self,
+        context: QueryContext,
+        acquisition: Acquisition,
+        texts: Sequence[Document],
+        guesses: Sequence[Prediction[Any]],
+    ) -> None:
+        self._context, self._acquisition, self._texts = context, acquisition, texts
+        self._words = [context.trainer.kind.words(text) for text in texts]
+        self._values = np.array(list(map(acquisition.value, self._words, guesses, strict=True)), np.float32)
+        weighed = context.trainer.learner.capabilities.calibrated and any(guess.parts for guess in guesses)
+        samples = [_Sample(np.zeros((len(texts), 0), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))]
+        for target, doubts in self._doubts(guesses).items() if weighed else ():
+            settled, errors, owners = _sample(doubts, self._vectors(target, doubts), len(texts))
+            wanted = acquisition.weight(target) * sum(doubt.errors for doubt in doubts)
+            samples.append(_Sample(settled, errors * (wanted / max(float((settled @ errors).sum()), 1e-9)), owners))
+        self._settled, self._pulls, self._owners = map(np.hstack, zip(*samples, strict=True))
+
+    def best_first(self) -> Iterator[int]:
+        """Each text once. The order allows for what is taken meanwhile."""
+        waiting = np.ones(len(self._texts), np.bool_)
         while waiting.any():
-            best = int(np.where(waiting, likeness @ np.exp(-_SATURATION * covered) * value_per_word, -1).argmax())
+            best = int(np.where(waiting, self._settled @ self._pulls * self._values, -1).argmax())
             waiting[best] = False
-            taken = len(batch.choices)
-            yield Choice(positions[best], self._reason(texts[best], self._acquisition.doubts(guesses[best])))
-            if len(batch.choices) > taken:
-                covered += likeness[best]
-        offered = set(positions)
-        yield from (Choice(position, "next in doubt") for position in order if position not in offered)
+            yield best
 
-    def _likeness(self, texts: Sequence[Document], guesses: Sequence[Prediction[Any]]) -> Floats:
-        """Texts by targets: how like the target the text's nearest doubtful word is, times that word's doubt."""
-        kind, resources = self._context.trainer.kind, self._context.trainer.resources
-        assert isinstance(kind, AnnotatesEveryWord)
-        doubts = [kind.word_doubts(*pair) for pair in zip(texts, guesses, strict=True)]
-        if not resources.encoder or not any(some.any() for some in doubts):
-            return np.zeros((len(texts), 0), np.float32)
-        vectors = resources.encoder.encode([kind.words(text) for text in texts])
-        weights = np.concatenate(doubts).astype(np.float64)
-        rng = np.random.default_rng(resources.seed % 2**32)
-        count = min(_TARGETS, int(np.count_nonzero(weights)))
-        drawn = rng.choice(len(weights), count, replace=False, p=weights / weights.sum())
-        targets = _unit(np.concatenate(vectors)[drawn])
+    def take(self, text: int) -> None:
+        self._pulls *= np.exp(-_SATURATION * self._settled[text]) * (self._owners != text)
 
-        doubtful = [np.argsort(-some)[: np.clip((some > _DOUBTFUL).sum(), 1, _MOST_DOUBTFUL)] for some in doubts]
-        likeness = _unit(np.concatenate([rows[at] for rows, at in zip(vectors, doubtful, strict=True)])) @ targets.T
-        np.maximum(likeness, 0, out=likeness)
-        likeness **= _SHARPNESS
-        likeness *= np.concatenate([some[at] for some, at in zip(doubts, doubtful, strict=True)]).clip(0, 1)[:, None]
-        nearest = np.array([rows.max(axis=0) for rows in np.split(likeness, np.cumsum([*map(len, doubtful)])[:-1])])
-        owners = np.repeat(np.arange(len(texts)), [*map(len, doubts)])[drawn]
-        nearest[owners, np.arange(count)] = 0  # Being like itself does not make a text typical.
-        return nearest
+    def _doubts(self, guesses: Sequence[Prediction[Any]]) -> dict[str, list[Doubt]]:
+        """Each target's doubts, in the order of their texts. Parts that hang on the same words are one doubt."""
+        kind, acquisition = self._context.trainer.kind, self._acquisition
+        doubts: defaultdict[str, list[Doubt]] = defaultdict(list)
+        for text, (document, words, guess) in enumerate(zip(self._texts, self._words, guesses, strict=True)):
+            errors: defaultdict[str, defaultdict[tuple[int, int], float]] = defaultdict(lambda: defaultdict(float))
+            for target, missed in acquisition.misses(words, guess).items():
+                errors[target][0, len(words)] += missed
+            doubtful = [part for part, why in guess.parts.items() if 1 - why.certainty >= _LEAST_DOUBT]
+            for part, places in zip(doubtful, kind.deciding_words(document, doubtful), strict=True):
+                amount = (1 - guess.parts[part].certainty) * acquisition.rarity(part.label)
+                for place in places:
+                    errors[acquisition.target(part.label)][place] += amount / len(places)
+            plausible = acquisition.plausibility(words)  # Junk is much like other junk, and must not vouch for it.
+            for target, by_place in errors.items():
+                for place in nlargest(_MOST_DOUBTS, by_place, key=by_place.__getitem__):
+                    if (amount := plausible * by_place[place]) >= _LEAST_DOUBT:
+                        doubts[target].append(Doubt(text, *place, amount))
+        return doubts
+
+    def _vectors(self, target: str, doubts: Sequence[Doubt]) -> Floats:
+        """The sentence encoder's for a question about the text, or else the sum of the words' own."""
+        resources = self._context.trainer.resources
+        of_texts = {question.name for question in resources.schema.questions if not question.on_spans}
+        if target in of_texts and resources.sentences:
+            return resources.sentences.encode([self._texts[doubt.text].text for doubt in doubts])
+        if resources.encoder:  # The upper half of a vector knows more of the word's context.
+            rows = [vectors[:, resources.encoder.width // 2 :] for vectors in resources.encoder.encode(self._words)]
+        else:
+            rows = [np.array([*map(_hashed, words)], np.int8).reshape(-1, _HASHED_WIDTH) for words in self._words]
+        return np.array([rows[text][first:stop].sum(axis=0, dtype=np.float32) for text, first, stop, _ in doubts])
 
 
-def _unit(vectors: Any) -> Floats:
-    rows: Floats = vectors.astype(np.float32)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-6)
-    return rows
+def _sample(doubts: Sequence[Doubt], vectors: Floats, texts: int) -> _Sample:
+    owners = np.array([doubt.text for doubt in doubts])
+    errors = np.array([doubt.errors for doubt in doubts], np.float32)
+    # Priority sampling (Duffield, Lund and Thorup 2007): large doubts are all in it, and small ones stand for others.
+    keys = errors / (1 - np.random.default_rng(0).random(len(errors), np.float32))
+    order = np.argsort(-keys)
+    sample, floor = order[:_SAMPLED], keys[order[_SAMPLED:]].max(initial=0)
+
+    vectors = _unit(vectors)
+    vectors = _unit(vectors - errors @ vectors / errors.sum())  # What all doubts have in common tells none apart.
+    likeness = np.maximum(vectors @ vectors[sample].T, 0) ** 2
+    likeness[owners[:, None] == owners[sample]] = 0  # Being like itself does not make a text typical.
+    unsettled = 1 - likeness * errors.clip(max=1)[:, None]
+    present, starts = np.unique(owners, return_index=True)
+    settled = np.zeros((texts, len(sample)), np.float32)
+    settled[present] = [1 - rows.prod(axis=0) for rows in np.split(unsettled, starts[1:])]
+    return _Sample(settled, errors[sample].clip(floor), owners[sample])
+
+
+@lru_cache(maxsize=50_000)
+def _hashed(word: str) -> NDArray[np.int8]:
+    """A word's vector where there is no encoder. It is like no other word's."""
+    seed = crc32(word.casefold().encode(errors="replace"))
+    return np.random.default_rng(seed).integers(-100, 101, _HASHED_WIDTH, np.int8)
+
+
+def _unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
+    return scaled

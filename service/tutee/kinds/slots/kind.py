@@ -1,7 +1,9 @@
 """The slots kind: spans, the relations between them, and the answers to questions about a text."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
@@ -23,8 +25,9 @@ from tutee.kinds.slots.other_tools import in_own_shape
 from tutee.kinds.slots.records import learn_shapes, to_record
 from tutee.kinds.slots.schema import SlotsOptions, check_only, inferred_schema
 from tutee.kinds.slots.slot_columns import with_slot_columns
-from tutee.kinds.slots.value import Asked, Relation, Slots
+from tutee.kinds.slots.value import Asked, Relation, Slots, Span
 from tutee.kinds.slots.writers import WRITERS
+from tutee.text.tokens import offsets_of
 
 _FIELDS = [
     "technology",
@@ -116,6 +119,22 @@ class SlotsKind(BaseKind[Slots]):
             shapes |= {label: shape for label, shape in model.shapes.items() if label in shapes or not schema.closed}
             schema = schema if schema.closed else model.schema
         return lambda document, prediction: {"record": to_record(document, prediction, shapes, schema)}
+
+    def deciding_words(self, document: Document, parts: Sequence[Part]) -> list[list[tuple[int, int]]]:
+        """A span's own words, all from one end of a relation to the other, or the whole text."""
+        offsets = offsets_of(document) if parts else ()
+
+        def stretch(place: object) -> tuple[int, int]:
+            match place:
+                case Relation(source, target, _):
+                    start, end = min(source.start, target.start), max(source.end, target.end)
+                case Asked(_, Span(start, end, _)) | (int() as start, int() as end):
+                    pass
+                case _:
+                    return 0, len(offsets)
+            return bisect_right(offsets, start, key=itemgetter(1)), bisect_left(offsets, end, key=itemgetter(0))
+
+        return [[stretch(part.place)] for part in parts]
 
     def renamed(self, value: Slots, names: Mapping[str, str]) -> Slots:
         return value.renamed(names)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, cast
 
 import msgspec
 
-from tutee.core.data import Document, Evidence, Example, Json, Part, Prediction
+from tutee.core.data import Document, Evidence, Example, Json, Part, Prediction, expected_misses
 from tutee.core.learner import Learner, Model, Resources, RuleModel, Saved, refined_predictions
-from tutee.core.schema import Schema
+from tutee.core.schema import RELATIONS, SPANS, Schema
 from tutee.kinds.slots.records import SlotShape, learn_shapes
 from tutee.kinds.slots.schema import SlotsOptions, inferred_schema
 from tutee.kinds.slots.value import Asked, Slots, Span, sorted_choices
@@ -79,13 +79,17 @@ class TemplateModel:
             of_span = spans[asked.span] if asked.span else 1.0
             parts |= {asked.part(answer): Evidence(of_span * replies[asked].answers[answer]) for answer in given}
         certainty = marked.certainty * prod(reply.certainty for asked, reply in replies.items() if asked not in hidden)
+        missed = {SPANS: expected_misses(marked)}
+        for asked, reply in replies.items():
+            missed[asked.question] = missed.get(asked.question, 0.0) + (asked not in hidden) * reply.missed
         relations = None
         if found is not None:
             relations = tuple(sorted(found.relations))
             parts |= {relation.part: Evidence(found.relations[relation]) for relation in relations}
             certainty *= found.certainty
+            missed[RELATIONS] = found.missed
         value = Slots(tuple(spans), None, relations, sorted_choices(answers), self.spans is not None)
-        return Prediction(value, certainty, parts)
+        return Prediction(value, certainty, parts, missed)
 
     def _hide_unasked(self, answers: dict[Asked, tuple[str, ...]]) -> set[Asked]:
         """Takes the answers from questions that the other answers keep out of sight, and says which those are."""

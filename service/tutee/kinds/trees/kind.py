@@ -6,12 +6,10 @@ from html import escape
 from pathlib import Path
 from typing import cast
 
-import numpy as np
-
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction, Problem
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
-from tutee.core.learner import Floats, Learner, Model, Resources
+from tutee.core.learner import Learner, Model, Resources
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of
@@ -79,14 +77,11 @@ class TreesKind(BaseKind[Tree]):
     def report(self, examples: Sequence[Example[Tree]], guesses: Sequence[Tree | None], resources: Resources) -> Json:
         return metric.report([example.value for example in examples], guesses)
 
-    def word_doubts(self, document: Document, prediction: Prediction[Tree]) -> Floats:
-        """Share each bracket's uncertainty among words: all of it to its first word, and half to its last."""
-        doubts = np.zeros(len(offsets_of(document)), np.float32)
-        for part, evidence in prediction.parts.items():
-            start, end = cast("tuple[int, int]", part.place)
-            doubts[start] += 1 - evidence.certainty
-            doubts[end - 1] += (1 - evidence.certainty) / 2
-        return doubts.clip(0)
+    def deciding_words(self, document: Document, parts: Sequence[Part]) -> list[list[tuple[int, int]]]:
+        """A bracket's first word counts twice, and its last word once. A tag has only its own word."""
+        places = (cast("int | tuple[int, int]", part.place) for part in parts)
+        ends = ((place, place + 1) if isinstance(place, int) else place for place in places)
+        return [[(start, start + 1), (start, start + 1), (end - 1, end)] for start, end in ends]
 
     def to_row(self, document: Document, value: Tree | None) -> Json:
         return rows.to_row(value)

@@ -22,6 +22,7 @@ _WORD_BREAK = regex.compile(r"[_\-/]+|(?<=\p{Ll})(?=\p{Lu})")
 class Reply(NamedTuple):
     answers: dict[str, float]  # Those that are given, each with its probability.
     certainty: float  # That just these are right.
+    missed: float  # The expected number of further answers.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class QuestionModel:
         if not self.question.blank_is_none:
             given[np.arange(len(given)), probabilities.argmax(axis=1)] = True
         others = 1 if self.classifier.exclusive else 1 - probabilities
-        replies = [Reply({}, certainty) for certainty in np.where(given, probabilities, others).prod(axis=1).tolist()]
+        certainties, missed = np.where(given, probabilities, others).prod(axis=1), ((1 - others) * ~given).sum(axis=1)
+        replies = [Reply({}, *figures) for figures in zip(certainties.tolist(), missed.tolist(), strict=True)]
         for (row, answer), probability in zip(np.argwhere(given).tolist(), probabilities[given].tolist(), strict=True):
             replies[row].answers[self.question.answers[answer]] = probability
         return replies

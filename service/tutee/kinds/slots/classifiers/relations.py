@@ -34,7 +34,7 @@ Marked = tuple[Document, Sequence[Span]]
 Labels = tuple[str, str]  # Of a pair's left span and its right one.
 
 _OWN_SPREAD, _SHARED_SPREAD = 4.0, 2.5  # Standard deviations of the weights under the prior.
-_STEPS = 60
+_STEPS, _CONVERGED = 60, 0.003
 _GIVEN_FROM = 0.3  # The certainty at which a relation is given. F1 is best at about half of what it can reach.
 _SPARE_REACH = 2  # Spans beyond the furthest relation of the examples.
 _TOKENS_AT_ONCE = 6000
@@ -57,6 +57,7 @@ class PairClassifier(NamedTuple):
 class Found(NamedTuple):
     relations: dict[Relation, float]  # Each with its certainty.
     certainty: float  # That just these hold, if the spans are right.
+    missed: float  # The expected number of others.
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class RelationModel:
     def predict(self, documents: Sequence[Document], spans: Sequence[Mapping[Span, float]]) -> list[Found]:
         """Find each text's relations. `spans` are its spans, in order, with their certainties."""
         found: list[dict[Relation, float]] = [{} for _ in documents]
-        certainties = np.ones(len(documents))
+        certainties, missed = np.ones(len(documents)), np.zeros(len(documents))
         marked = [(document, list(some)) for document, some in zip(documents, spans, strict=True)]
         by_labels = {classifier.labels: classifier for classifier in self.classifiers}
         for texts, pairs in _batched_pairs(marked if by_labels else [], self.encoder, self.reach):
@@ -94,10 +95,11 @@ class RelationModel:
                 joint = probabilities * (of_spans[left] * of_spans[right])[:, None]
                 given = joint > _GIVEN_FROM
                 np.multiply.at(certainties, owners, np.where(given, probabilities, 1 - probabilities).prod(axis=1))
+                np.add.at(missed, owners, (joint * ~given).sum(axis=1))
                 for row, output in np.argwhere(given).tolist():
                     relation = classifier.outputs[output].between(pairs.spans[left[row]], pairs.spans[right[row]])
                     found[owners[row]][relation] = float(joint[row, output])
-        return list(map(Found, found, certainties.tolist(), strict=True))
+        return list(map(Found, found, certainties.tolist(), missed.tolist(), strict=True))
 
     @cached_property
     def _places(self) -> NDArray[np.int32]:
@@ -216,7 +218,7 @@ def _fit(problems: Sequence[_Problem], keys: int) -> list[Floats]:
         return total, gradient
 
     start = np.zeros(sum(sizes), np.float32)
-    shared, *own = np.split(minimise(loss, start, np.ones_like(start), _STEPS)[0], bounds)
+    shared, *own = np.split(minimise(loss, start, np.copy, _STEPS, _CONVERGED)[0], bounds)
     fitted = [np.repeat(_SHARED_SPREAD * shared[:, None], one.signs.shape[1], axis=1) for one in problems]
     for one, weights, own_weights in zip(problems, fitted, own, strict=True):
         weights[one.rows] += _OWN_SPREAD * own_weights.reshape(len(one.rows), -1)

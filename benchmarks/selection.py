@@ -1,0 +1,162 @@
+"""What strategies save against random order, in labels, words and modelled time.
+
+python -m benchmarks.selection FOLDER [SETUP ...] [--arms A,B] [--trials N]
+
+Each trial is recorded in FOLDER and is not run again. A setup whose name ends in `-dev` has only training files, and
+is for choosing. The arms `breaking-ties` and `entropy` need small-text.
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from benchmarks import chill, geography, span
+from benchmarks.selection_peers import PEERS, Peer
+from benchmarks.slots import read_split
+from tutee.core.config import TrainingConfig
+from tutee.kinds.trees.metric import SHORT_SENTENCE
+from tutee.selection import make_strategy
+from tutee.simulation.curves import COSTS, UNAIDED, Curve, Numbers, Saving, leads, margin, saving
+from tutee.simulation.experiment import Point, Split, Trial, run_trial
+from tutee.simulation.replay import Plan
+from tutee.training.trainer import make_trainer
+
+SPANS_ALONE = {"only": ["spans"]}
+CONFIDENCE = ("auto", "certainty", "normalised")
+CHOICES = ("auto", "certainty", "breaking-ties")
+WITHOUT = {  # The setting that takes one term out of `auto`.
+    "auto-coverage": ("tutee.selection.coverage._LEAST_DOUBT", float("inf")),
+    "auto-variety": ("tutee.selection.coverage._SATURATION", 0),
+    "auto-work": ("tutee.selection.acquisition._TASK_WORDS", 10**4),
+    "auto-misses": ("tutee.selection.acquisition._MOST_MISSED", 0),
+    "auto-rarity": ("tutee.selection.acquisition._MOST_RARITY", 1),
+    "auto-junk": ("tutee.selection.acquisition._STRANGE", 1e-9),
+}
+TRIED = ("auto", *WITHOUT, "gain-for-cost", "density", "core-set", "badge", "committee")
+
+
+class Setup(NamedTuple):
+    """The first batch is random, and as large as the others."""
+
+    corpus: str
+    budget: int
+    batch: int
+    arms: Sequence[str] = CONFIDENCE
+    options: Mapping[str, Any] = {}
+    pool: int | None = None  # A sample of so many texts, which differs between trials.
+    held_out: int | None = None  # So many other texts of the training file stand in for the test file.
+    kind: str = "slots"
+    learner: str | None = None
+
+
+SETUPS = {
+    "wiki-ai": Setup("wiki-ai", 200, 20),
+    "wiki-literature": Setup("wiki-literature", 200, 20),
+    "wiki-music": Setup("wiki-music", 200, 20),
+    "news-spans": Setup("news-relations", 200, 20, options=SPANS_ALONE),
+    "job-postings": Setup("job-postings", 96, 16),
+    "restaurant": Setup("restaurant", 200, 20),
+    "music": Setup("music", 200, 20),
+    "seminars": Setup("seminars", 100, 20),
+    "acquisitions": Setup("acquisitions", 120, 20),
+    "news-relations": Setup("news-relations", 300, 25, ["auto"]),
+    "banking-support": Setup("banking-support", 500, 25, ["auto"]),
+    "banking-slots": Setup("banking-support", 500, 25, ["auto"], SPANS_ALONE),
+    "banking-intents": Setup("banking-intents", 385, 35, CHOICES, pool=4000),
+    "tweet-emotions": Setup("tweet-emotions", 200, 20, (*CHOICES, "entropy")),
+    "restaurant-rapier": Setup("restaurant", 150, 15, ["whisk"], pool=600, learner="rapier"),
+    "wsj": Setup("wsj", 500, 50, ["auto"], kind="trees"),
+    "geo880": Setup("geo880", 600, 25, ["auto"], kind="forms"),
+    "wiki-ai-dev": Setup("wiki-ai", 126, 18, TRIED, pool=280, held_out=170),
+    "restaurant-dev": Setup("restaurant", 105, 15, TRIED, pool=700, held_out=500),
+}
+
+
+@cache
+def _read(kind: str, corpus: str) -> Split:
+    if kind == "trees":
+        return Split(span.read(f"{corpus}/train.mrg"), span.read(f"{corpus}/test.mrg", SHORT_SENTENCE))
+    return chill.splits(corpus)[0] if kind == "forms" else read_split(corpus)
+
+
+def split_of(setup: Setup, seed: int) -> Split:
+    split = _read(setup.kind, setup.corpus)
+    if setup.pool is None:
+        return split
+    drawn = random.Random(seed).sample(split.pool, setup.pool + (setup.held_out or 0))
+    return Split(drawn[: setup.pool], drawn[setup.pool :] or split.test)
+
+
+def run(setup: Setup, arm: str, seed: int) -> list[Point]:
+    split = split_of(setup, seed)
+    options = {"facts": geography.facts()} if setup.kind == "forms" else dict(setup.options)
+    plan = Plan(setup.budget, setup.batch, strategy=partial(Peer, PEERS[arm]) if arm in PEERS else make_strategy)
+    batch = setup.batch
+    if setup.kind == "forms":  # As in the paper. Random order needs the whole file, and no batch size changes it.
+        plan = Plan(setup.budget if arm == "random" else 250, chill.BOOTSTRAP[setup.corpus], checks=False)
+        batch *= 2 if arm == "random" else 1
+    strategy = "auto" if arm in PEERS or arm in WITHOUT else arm
+    config = TrainingConfig(setup.kind, setup.learner, strategy, batch, "english", seed, options=options)
+    with patch(*WITHOUT[arm]) if arm in WITHOUT else nullcontext():
+        return run_trial(Trial(make_trainer(config, (), split.pool).config, split, plan))
+
+
+def recorded(folder: Path, name: str, arm: str, seed: int) -> list[Point]:
+    path = folder / f"{name}.{arm}.{seed}.json"
+    if not path.exists():
+        path.write_text(json.dumps(run(SETUPS[name], arm, seed)))
+    return [Point(*point) for point in json.loads(path.read_text())]
+
+
+def _saved(found: Saving | None) -> str:
+    if found is None:
+        return "not reached"
+    ends = (f"{100 * end:.0f}" if end > float("-inf") else "never" for end in found.interval or ())
+    return f"{found.share:.0%} ({' to '.join(ends)})"
+
+
+def _mean(values: Numbers) -> str:
+    return f"{values.mean():.1f} ± {margin(values) or 0:.1f}"
+
+
+def show(name: str, arm: str, trials: list[list[Point]], baselines: list[list[Point]]) -> None:
+    """A line for the score, and one for each target's."""
+    level = 0.95 if SETUPS[name].kind == "forms" else 1.0
+    for target in ("", *Curve(trials).targets):
+        curve, baseline = (
+            Curve([[point._replace(score=point.targets.get(target, point.score)) for point in one] for one in some])
+            for some in (trials, baselines)
+        )
+        cells = [f"{name} {target}", arm, f"{len(trials)} trials", f"ends at {_mean(curve.scores[:, -1])}"]
+        if arm == "random":
+            cells += [f"pre-filling saves {_saved(saving(curve, curve, 'seconds', level, UNAIDED))}"]
+            cells += [" ".join(f"{row['examples']}: {row['score']:.1f}" for row in curve.rows(arm))]
+        else:
+            cells += [f"{cost} saved {_saved(saving(curve, baseline, cost, level))}" for cost in (*COSTS, UNAIDED)]
+            cells += [f"lead by {cost} {_mean(leads(curve, baseline, cost))}" for cost in COSTS]
+        print(" | ".join(cells), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("setups", nargs="*", default=list(SETUPS))
+    parser.add_argument("--arms", help="by default, those of each setup")
+    parser.add_argument("--trials", type=int, default=5)
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name in arguments.setups:
+        results = {}
+        for arm in ("random", *(arguments.arms.split(",") if arguments.arms else SETUPS[name].arms)):
+            results[arm] = [recorded(arguments.folder, name, arm, seed) for seed in range(arguments.trials)]
+            show(name, arm, results[arm], results["random"])
+
+
+if __name__ == "__main__":
+    main()
