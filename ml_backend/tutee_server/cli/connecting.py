@@ -19,6 +19,7 @@ from tutee.projects.admin.doctor import examine
 from tutee.projects.admin.dry_run import dry_run_report
 from tutee.projects.admin.importing import make_project
 from tutee.projects.admin.update import ProjectUpdate, checked_gold, draft_update
+from tutee.projects.correcting.loading import read_corpus
 from tutee.projects.jobs.schedule import split_schedule
 from tutee.projects.runtime import open_runtime
 from tutee.store.projects import ProjectOptions
@@ -67,6 +68,7 @@ def project_options(command: options.Command) -> options.Command:
 @options.kind_argument
 @click.argument("file", type=options.INPUT)
 @click.option("--title", help="The project's name; by default the file's.")
+@click.option("--correct", is_flag=True, help="Review FILE's own labels, the likeliest errors first.")
 @click.option("--dry-run", is_flag=True, help="Only show how the file is read.")
 @options.json_option
 @options.labelled_option
@@ -78,6 +80,7 @@ def new(
     kind: str,
     file: Path,
     title: str | None,
+    correct: bool,
     dry_run: bool,
     as_json: bool,
     labelled: Path | None,
@@ -90,7 +93,7 @@ def new(
     update = read_update(kind, labelled, changes, reading, settings)
     if gold:
         update = replace(update, gold=checked_gold(_read_examples(kind, gold, reading)))
-    project = read_project(title or file.stem, file, reading, update)
+    project = (read_corpus if correct else read_project)(title or file.stem, file, reading, update)
     note(f"Read {len(project.pool):,} texts. The first, split into words:")
     for line in project.preview(_PREVIEWED):
         note(f"  {line}")

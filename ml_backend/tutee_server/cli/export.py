@@ -5,16 +5,19 @@ from pathlib import Path
 import click
 
 from tutee.projects.audit_log import record
+from tutee.projects.correcting.export import diff_beside
 from tutee.projects.reports import export as exporting
 from tutee.projects.runtime import open_runtime
 from tutee_server.cli import options
 from tutee_server.cli.output import note, progress_bar
 
+_FILE_OR_FOLDER = click.Path(writable=True, readable=False, path_type=Path)
+
 
 @click.command()
 @options.project_argument
 @click.argument("contents", type=click.Choice([contents.value for contents in exporting.Contents]))
-@click.option("--out", required=True, type=options.OUTPUT, help="The file to write; its ending sets the format.")
+@click.option("--out", required=True, type=_FILE_OR_FOLDER, help="The file to write; its ending sets the format.")
 @click.option(
     "--min-certainty",
     type=click.FloatRange(0, 1),
@@ -25,10 +28,12 @@ def export(project: int, contents: str, out: Path, min_certainty: float) -> None
     """Write out people's labels, the serving model, or the whole pool filled in.
 
     \b
-    labels  .jsonl for every kind; for slots .conll, .spacy, .parquet (Hugging Face) or .zip (brat);
-            for trees .mrg; for forms .pl or .csv
-    model   one file, which `tutee predict` runs on any machine
-    pool    .csv, .tsv, .xlsx or .jsonl: a row for each task; or any format of the labels
+    labels   .jsonl for every kind; for slots .conll, .spacy, .parquet (Hugging Face) or .zip (brat);
+             for trees .mrg; for forms .pl or .csv
+    model    one file, which `tutee predict` runs on any machine
+    pool     .csv, .tsv, .xlsx or .jsonl: a row for each task; or any format of the labels
+    corpus   of a project made with --correct: its file or folder, corrected, with a diff beside it
+    changes  just that diff
     """
     runtime = open_runtime()
     with progress_bar("Exporting") as progress:
@@ -36,3 +41,5 @@ def export(project: int, contents: str, out: Path, min_certainty: float) -> None
     record(runtime.store, project, f"Exported the {contents} to {out.name}.")
     for line in notes:
         note(line)
+    if contents == exporting.Contents.CORPUS:
+        note(f"The changes are in {diff_beside(out)}.")

@@ -50,6 +50,7 @@ def forget(project: int, deleted: bool) -> None:
     """Erase a disconnected PROJECT from tutee: its tasks, labels and models, and this host's cache of vectors.
 
     With --deleted, every model so far is erased too, since it may hold those tasks' words, and a new one is trained.
+    A project that corrects a corpus also loses those items from its copy of the file, and so from its exports.
     """
     if deleted:
         models = forget_deleted_tasks(open_runtime(), project)

@@ -95,12 +95,15 @@ def _brief(report: Status) -> Iterator[str]:
         pinned = ", pinned" if report["pinned"] else ""
         trained = f"trained on {report['trained_on']:,} labels; {report['ranked']:,} tasks ranked"
         yield _line("Model", f"{report['model']}{pinned} ({report['learner']}), {trained}")
-    yield _line(report["metric"], report["estimate_summary"])
+    if correcting := report["correcting"]:
+        yield _line("Corrected", f"{correcting['corrected']:,} of the {correcting['reviewed']:,} items looked at")
+    yield _line("Errors" if correcting else report["metric"], report["estimate_summary"])
 
 
 def _details(report: Status) -> Iterator[str]:
     yield _line("Stopping", report["stopping"]["summary"])
-    yield _line("Gate", report["gate"]["summary"])
+    if not report["correcting"]:
+        yield _line("Gate", report["gate"]["summary"])
     yield from _listed("Suspect", [f"{task['link']} {task['reason']}" for task in report["gate"]["suspects"]])
     if report["edits"]:
         last = report["edits"][-1]

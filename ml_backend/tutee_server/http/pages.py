@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from tutee.core.errors import TuteeError
 from tutee.kinds import find_kind
 from tutee.projects.audit_log import read_log
+from tutee.projects.correcting.export import corpus_suffix
 from tutee.projects.reports import details, downloads
 from tutee.projects.reports.filled_pool import pool_suffixes
 from tutee.projects.reports.status import Status, adoption_failures, all_statuses, status
@@ -28,6 +29,7 @@ TABS = {
     "pages.export": "Export",
     "pages.runs": "Runs",
 }
+_OF_MODELS = ("pages.try_model", "pages.models")  # A project that corrects a corpus has none.
 
 
 @routes.get("/")
@@ -39,6 +41,8 @@ def projects() -> str:
 @routes.get(_PROJECT)
 def overview(project_id: int) -> str:
     report = status(context().runtime, project_id)
+    if report["correcting"]:
+        return project_page("correcting.html", report)
     scores = [
         Point(point["labels"], point["score"], point["low"], point["high"], ringed=point["model"] == report["model"])
         for point in report["curve"]
@@ -97,9 +101,12 @@ def runs(project_id: int) -> str:
 def export(project_id: int) -> str:
     runtime = context().runtime
     report = status(runtime, project_id)
+    with runtime.store.session() as db:
+        suffix = corpus_suffix(db, project_id)
     return project_page(
         "export.html",
         report,
+        corpus_suffix=suffix,
         label_suffixes=find_kind(report["kind"]).label_suffixes,
         pool_suffixes=pool_suffixes(find_kind(report["kind"])),
         downloads=downloads.list_downloads(runtime.store, project_id),
@@ -133,4 +140,5 @@ def act(project_id: int, action: str) -> ResponseReturnValue:
 
 def project_page(template: str, report: Status, **values: object) -> str:
     """One of a project's pages, under its heading and its tabs."""
-    return render_template(template, report=report, tabs=TABS, **values)
+    tabs = {page: name for page, name in TABS.items() if not (report["correcting"] and page in _OF_MODELS)}
+    return render_template(template, report=report, tabs=tabs, **values)

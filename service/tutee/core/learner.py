@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.core.data import Document, Example, Json, Prediction
+from tutee.core.data import Document, Example, Json, Part, Prediction
 from tutee.core.schema import Schema
 
 Floats = NDArray[np.float32]
@@ -114,6 +114,14 @@ class RuleModel(Protocol):
 
     def near_misses(self, documents: Sequence[Document]) -> list[bool]:
         """For each text, whether a rule fails on it by only one of its conditions."""
+
+
+@runtime_checkable
+class WeighsLabels(Protocol):
+    """A model that can say how likely a given label is, beyond what it would predict itself."""
+
+    def part_chances(self, examples: Sequence[Example[Any]]) -> list[dict[Part, float]]:
+        """For each example, the probability of each part of its label, and of any other part that is likely."""
 
 
 class Learner[A](Protocol):

@@ -33,7 +33,7 @@ _SURENESS = 0.6  # The model is sure.
 _HABIT = 0.55  # The label treats a word otherwise than other labels do.
 _OMISSION = 2.5  # The label leaves parts out, rather than adding them.
 _SIZE = 1.4  # Taken off for a text with more parts than usual.
-_EVEN_ODDS = 4.5  # The weight at which a label is about as likely wrong as right.
+EVEN_ODDS = 4.5  # The weight at which a label is about as likely wrong as right.
 _LISTED_FROM = 4.25  # Most of the lighter contradictions are the models' own errors.
 _CONFIDENT = 2 / 3
 
@@ -110,7 +110,7 @@ def contradictions(first: Opinions, second: Opinions) -> list[LabelIssue]:
     """The labels that both models contradict, and that are at least about as likely wrong as right."""
     weighed = ((name, (first[name].weight + weight) / 2, reason) for name, (weight, reason) in second.items() if reason)
     return [
-        LabelIssue(name, 1 / (1 + exp(_EVEN_ODDS - weight)), IssueCause.CONTRADICTED, reason)
+        LabelIssue(name, 1 / (1 + exp(EVEN_ODDS - weight)), IssueCause.CONTRADICTED, reason)
         for name, weight, reason in weighed
         if weight >= _LISTED_FROM
     ]

@@ -114,7 +114,7 @@ def interval(tallies: Sequence[Tally]) -> Interval | None:
     trials = len(parts) * harmonic_mean(parts)  # A mean over targets is little surer than its thinnest one.
     if (variance := _jackknife_variance(tallies)) > 0:
         trials = min(trials, share * (1 - share) / variance)
-    low, high = _wilson(share, max(trials, 1), float(stdtrit(len(tallies) - 1, 0.975)))
+    low, high = wilson(share, max(trials, 1), float(stdtrit(len(tallies) - 1, 0.975)))
     high += _ALLOWANCE * (1 - high)
     return Interval(total.score, max(0.0, min(100 * low, total.score)), min(100.0, max(100 * high, total.score)))
 
@@ -127,7 +127,7 @@ def _jackknife_variance(tallies: Sequence[Tally]) -> float:
     return (count - 1) * pvariance(shares)
 
 
-def _wilson(share: float, trials: float, quantile: float) -> tuple[float, float]:
+def wilson(share: float, trials: float, quantile: float) -> tuple[float, float]:
     pull = quantile**2 / trials
     reach = quantile * sqrt(share * (1 - share) / trials + pull / (4 * trials))
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)

@@ -5,13 +5,15 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
+from tutee.core.data import Corpus, Document, Evidence, Example, Json, Offsets, Part, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Kind, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources, Saved
 from tutee.core.options import NoOptions
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
+from tutee.formats.in_place.pieces import Piece
+from tutee.formats.in_place.rows import row_pieces
 from tutee.formats.labelled import corpus_of, pool_of, write_examples
 from tutee.formats.rows import format_of, read_rows
 from tutee.kinds import LEARNERS
@@ -105,6 +107,18 @@ class BaseKind[A](Kind[A]):
         """The words that a part covers, for a table cell."""
         return str(part.place)
 
+    def fine_parts(self, document: Document, value: A) -> list[Part]:
+        """The parts, and whatever else can be wrong in a value though its score does not count it."""
+        return self.parts(document, value)
+
+    def words_under(self, document: Document, parts: Sequence[Part]) -> list[Offsets | None]:
+        """For each part, the stretch of `words` that it marks, if it marks one."""
+        return [None] * len(parts)
+
+    def spelled_out(self, document: Document, value: A) -> list[str]:
+        """All that a value says, a line for each thing, so that two values can be compared line by line."""
+        return [f"{part.label} “{self.describe(document, part)}”" for part in self.parts(document, value)]
+
     def to_cells(self, document: Document, prediction: Prediction[A]) -> dict[str, list[tuple[str, float]]]:
         """A value as a database record: for each column, its entries with their certainties."""
         cells: dict[str, list[tuple[str, float]]] = {}
@@ -134,6 +148,11 @@ class BaseKind[A](Kind[A]):
     def format_of(self, path: Path, reading: Reading) -> str:
         """The format that a file is read in, in words."""
         return format_of(path, reading)
+
+    def pieces(self, text: str) -> list[Piece]:
+        """The items in a labelled file's text, for correcting them in place. There are none if that cannot be done."""
+        names = list(self.to_row(Document("", ""), None))
+        return row_pieces(text, lambda rows: lambda fields, edit: self.to_row(edit.document, edit.corrected), names)
 
     def write_labelled(self, path: Path, examples: Sequence[Example[A]], certainties: Certainties = ()) -> Written:
         """Write in the format that the path's suffix names."""

@@ -32,6 +32,7 @@ class JobName(StrEnum):
     EXPORT = "export"
     FILL = "fill"
     TEAM = "team"
+    SEARCH = "search"
     STANDING = "standing"
 
 

@@ -14,7 +14,7 @@ from tutee.formats.labelled import corpus_of, pool_of
 from tutee.formats.tables import TABLE_SUFFIXES, write_table
 from tutee.formats.text import write_text
 from tutee.kinds.base import BaseKind, Certainties, Written
-from tutee.kinds.forms import metric, pairs
+from tutee.kinds.forms import metric, pairs, rewriting
 from tutee.kinds.forms.checking import unknown_predicates
 from tutee.kinds.forms.editor import FormEditor
 from tutee.kinds.forms.equivalence import WHOLE, all_parts
@@ -80,6 +80,11 @@ class FormsKind(BaseKind[Term]):
 
     def describe(self, document: Document, part: Part) -> str:
         return document.text if part.label == WHOLE else str(part.place)
+
+    def spelled_out(self, document: Document, value: Term) -> list[str]:
+        return [show(value)]
+
+    pieces = staticmethod(rewriting.pieces)
 
     def to_cells(self, document: Document, prediction: Prediction[Term]) -> dict[str, list[tuple[str, float]]]:
         return {"form": [] if prediction.value is None else [(show(prediction.value), prediction.certainty)]}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 
-from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction
+from tutee.core.data import Corpus, Document, Evidence, Example, Json, Offsets, Part, Prediction
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources, Saved
 from tutee.core.schema import Schema
@@ -14,7 +14,7 @@ from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, without_labels
 from tutee.formats.rows import read_rows, stream_rows
 from tutee.kinds.base import BaseKind, Certainties, Recorder, Written
-from tutee.kinds.slots import files, merging
+from tutee.kinds.slots import files, merging, rewriting
 from tutee.kinds.slots.drawing import to_html
 from tutee.kinds.slots.editor import SlotsEditor
 from tutee.kinds.slots.limits import MOST_APART, checked_words
@@ -149,6 +149,13 @@ class SlotsKind(BaseKind[Slots]):
             case (int() as start, int() as end):
                 return text[start:end]
         return str(part.place)
+
+    def words_under(self, document: Document, parts: Sequence[Part]) -> list[Offsets | None]:
+        starts, ends = ([token[side] for token in offsets_of(document)] for side in (0, 1))
+        spans = (part.place if type(part.place) is tuple else None for part in parts)
+        return [(bisect_right(ends, span[0]), bisect_left(starts, span[1])) if span else None for span in spans]
+
+    pieces = staticmethod(rewriting.pieces)
 
     def to_cells(self, document: Document, prediction: Prediction[Slots]) -> dict[str, list[tuple[str, float]]]:
         """Each distinct entry once, with the certainty of its surest mention. A question has one column."""

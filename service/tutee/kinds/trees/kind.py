@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import cast
 
-from tutee.core.data import Corpus, Document, Evidence, Example, Json, Part, Prediction, Problem
+from tutee.core.data import Corpus, Document, Evidence, Example, Json, Offsets, Part, Prediction, Problem
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources
@@ -16,7 +16,7 @@ from tutee.formats.labelled import corpus_of, pool_of
 from tutee.formats.text import write_text
 from tutee.kinds.base import BaseKind, Certainties, Written
 from tutee.kinds.notice import with_notice
-from tutee.kinds.trees import files, merging, metric, rows
+from tutee.kinds.trees import files, merging, metric, rewriting, rows
 from tutee.kinds.trees.config import PENN_LABELS, tree_config
 from tutee.kinds.trees.editor import TreeEditor
 from tutee.kinds.trees.options import TreesOptions
@@ -94,9 +94,24 @@ class TreesKind(BaseKind[Tree]):
         return replace(value, constituents=tuple(phrases))
 
     def describe(self, document: Document, part: Part) -> str:
-        start, end = cast("tuple[int, int]", part.place)
+        start, end = _words_under(part)
         offsets = offsets_of(document)
         return document.text[offsets[start][0] : offsets[end - 1][1]]
+
+    def fine_parts(self, document: Document, value: Tree) -> list[Part]:
+        return [*value.parts(), *value.tag_parts()]
+
+    def words_under(self, document: Document, parts: Sequence[Part]) -> list[Offsets | None]:
+        return [_words_under(part) for part in parts]
+
+    def spelled_out(self, document: Document, value: Tree) -> list[str]:
+        chains: dict[Offsets, list[str]] = {}
+        for start, end, label, functions in value.constituents:
+            chains.setdefault((start, end), []).insert(0, "-".join([label, *functions]))
+        named = [*(Part(" over ".join(chain), place) for place, chain in chains.items()), *value.tag_parts()]
+        return [f"{part.label} “{self.describe(document, part)}”" for part in named]
+
+    pieces = staticmethod(rewriting.pieces)
 
     def to_cells(self, document: Document, prediction: Prediction[Tree]) -> dict[str, list[tuple[str, float]]]:
         """Make a column of phrases for each label, in reading order."""
@@ -145,6 +160,10 @@ class TreesKind(BaseKind[Tree]):
             return super().write_labelled(path, examples)
         write_text(path, "".join(f"{to_brackets(example.value)}\n" for example in examples))
         return Written(len(examples))
+
+
+def _words_under(part: Part) -> Offsets:
+    return (part.place, part.place + 1) if isinstance(part.place, int) else cast("Offsets", part.place)
 
 
 TREES = TreesKind()

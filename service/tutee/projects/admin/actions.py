@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from tutee.core.errors import TuteeError
+from tutee.projects.admin.update import NO_MODEL
 from tutee.projects.audit_log import recorded
 from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS
 from tutee.projects.loop.window import request_audit
@@ -106,6 +107,8 @@ def request(store: Store, project_id: int, job: JobName = JobName.RETRAIN) -> st
     with changing(store, project_id) as (db, project):
         if project.paused:
             raise TuteeError(f"Project {project_id} is paused. Run `tutee resume {project_id}` first.")
+        if job != JobName.RETRAIN and project.corrects:
+            raise TuteeError(NO_MODEL)
         enqueue(db, Job(project_id, job))
         retry_now(db, project_id)
     return f"Asked for a {job}. It runs in the background."

@@ -20,6 +20,7 @@ from tutee.projects.quality_state import delete_quality_state
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.label_config import follow_targets
 from tutee.store import projects
+from tutee.store.corpora import replace_files
 from tutee.store.database import Transaction
 from tutee.store.heartbeats import wait_until_alive
 from tutee.store.labels import revise
@@ -185,6 +186,8 @@ def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
         known = frozenset(update.example_labels()) if after.kind.editor.default_labels is None else None
         given = (replace(example, known_labels=example.known_labels or known) for example in update.examples)
         replace_extras(db, after, Source.GIVEN, given)
+    if update.corpus is not None:
+        replace_files(db, project.id, update.corpus)
     if update.gold is not None:
         replace_extras(db, after, Source.GOLD, update.gold)
         delete_quality_state(db, project.id)  # The gate cannot compare figures on different texts.

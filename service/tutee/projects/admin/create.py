@@ -2,12 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tutee.core.config import TrainingConfig
+from tutee.core.data import Problem
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import PoolItem, Reading
 from tutee.core.label_config import LabelConfig
@@ -17,6 +18,7 @@ from tutee.encoders.sentences import fetch_sentence_encoder, sentence_source
 from tutee.kinds import find_kind
 from tutee.kinds.base import BaseKind
 from tutee.projects.admin.update import ProjectUpdate, draft_update
+from tutee.projects.correcting.items import with_doubts
 from tutee.projects.runtime import Runtime
 from tutee.selection import check_strategy
 from tutee.store.work import Job, JobName, enqueue
@@ -38,7 +40,8 @@ class NewProject:
     rows: Sequence[PoolItem]
     update: ProjectUpdate
     trainer: Trainer[Any]
-    unused_labels: int  # The texts that have labels in the file, where no examples were given.
+    unused_labels: int = 0  # The texts that have labels in the file, and are not among the given examples.
+    problems: Sequence[Problem] = ()  # Of a corpus to correct: what gets no task.
 
     @cached_property
     def pool(self) -> list[PoolItem]:
@@ -48,7 +51,8 @@ class NewProject:
     @property
     def label_config(self) -> str:
         unspaced = are_unspaced([item.document.text for item in self.pool])
-        return self.trainer.kind.new_config(self.labels, unspaced, self.trainer.resources.schema)
+        config = self.trainer.kind.new_config(self.labels, unspaced, self.trainer.resources.schema)
+        return with_doubts(config) if self.update.corpus else config
 
     def preview(self, count: int) -> Iterator[str]:
         """The first texts, split into words."""
@@ -67,8 +71,11 @@ class NewProject:
         if self.unused_labels:
             remarks.append(
                 f"{self.unused_labels:,} of the texts have labels in the file, which do not become annotations. "
-                "To learn from them, give the file as --labelled too."
+                "To correct them, add --correct. To learn from them, give the file as --labelled too."
             )
+        if self.problems:
+            remarks.append(f"These get no task, and are exported as they are ({len(self.problems):,}):")
+            remarks += [f"  {where}: {cause}" for where, cause in self.problems[:_NAMED_ROWS]]
         return remarks
 
     def prepare_encoder(self) -> None:
@@ -83,7 +90,13 @@ def read_project(title: str, path: Path, reading: Reading, update: ProjectUpdate
     """Read a file of texts, and check the user's choices against it."""
     assert update.kind
     kind = find_kind(update.kind)
-    rows = kind.read_pool(path, reading)
+    project = plan_project(title, path, kind.read_pool(path, reading), update)
+    return replace(project, unused_labels=_count_unused(kind, path, reading, update))
+
+
+def plan_project(title: str, path: Path, rows: Sequence[PoolItem], update: ProjectUpdate) -> NewProject:
+    assert update.kind
+    kind = find_kind(update.kind)
     if not (pool := _with_text(rows)):
         raise TuteeError(f"{path} holds no texts.")
     partner = update.options.get("partner")
@@ -99,7 +112,6 @@ def read_project(title: str, path: Path, reading: Reading, update: ProjectUpdate
         rows=rows,
         update=update,
         trainer=trainer,
-        unused_labels=0 if update.examples else _count_labelled(kind, path, reading),
     )
 
 
@@ -114,9 +126,12 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
     if not labels:
         raise TuteeError(f"A project of {context.kind.name} has no labels to add to.")
     unspaced = "granularity" not in remote["label_config"]
-    if not _is_as_made(context.label_config, LabelConfig.parse(kind.new_config(labels, unspaced, schema))):
+    old, new = (kind.new_config(names, unspaced, schema) for names in (labels, [*labels, label]))
+    if context.project.corrects:
+        old, new = with_doubts(old), with_doubts(new)
+    if not _is_as_made(context.label_config, LabelConfig.parse(old)):
         raise TuteeError("This config is not as tutee made it. Add the label under Settings, Labeling Interface.")
-    runtime.label_studio.change_project(project_id, label_config=kind.new_config([*labels, label], unspaced, schema))
+    runtime.label_studio.change_project(project_id, label_config=new)
     with runtime.store.session() as db:
         enqueue(db, Job(project_id, JobName.ROUND))
 
@@ -127,12 +142,13 @@ def _is_as_made(config: LabelConfig, fresh: LabelConfig) -> bool:
     return own <= kept and set() < config.class_names <= fresh.class_names and len(config.texts) == len(fresh.texts)
 
 
-def _count_labelled(kind: BaseKind[Any], path: Path, reading: Reading) -> int:
+def _count_unused(kind: BaseKind[Any], path: Path, reading: Reading, update: ProjectUpdate) -> int:
     try:
         examples = kind.read_labelled(path, reading).examples if path.exists() else []  # Standard input is used up.
     except TuteeError:
         return 0
-    return sum(bool(kind.parts(example.document, example.value)) for example in examples)
+    given = {example.document.text for example in update.examples or ()}
+    return sum(bool(kind.parts(one.document, one.value)) for one in examples if one.document.text not in given)
 
 
 def _with_text(rows: Sequence[PoolItem]) -> list[PoolItem]:

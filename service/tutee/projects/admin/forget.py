@@ -5,11 +5,14 @@ import time
 from tutee.core.errors import TuteeError
 from tutee.encoders.pretrained import vector_cache
 from tutee.projects.audit_log import record
+from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.export import forget_deleted_items
 from tutee.projects.models import forget_models
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
 from tutee.projects.team.state import delete_team_state
 from tutee.store import dropped
+from tutee.store.database import get_project
 from tutee.store.downloads import delete_downloads
 from tutee.store.leases import holding
 from tutee.store.projects import delete_project
@@ -45,6 +48,7 @@ def forget_deleted_tasks(runtime: Runtime, project_id: int) -> int:
         forget_reasons(db, project_id)
         forget_errors(db, project_id)
         delete_team_state(db, project_id)
+        forget_deleted_items(db, ProjectContext(get_project(db, project_id)))
         models = forget_models(db, project_id, before=time.time())
     record(runtime.store, project_id, f"Forgot the deleted tasks, and {models:,} models.")
     _erase(runtime)

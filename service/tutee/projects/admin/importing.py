@@ -35,7 +35,7 @@ class Made(NamedTuple):
 
 def make_project(runtime: Runtime, new: NewProject, progress: Progress) -> Made:
     """Make and connect a project, or finish the one that a failed run began."""
-    key = f"unfinished:{digest([new.update.kind, new.title, new.labels, _texts(new.pool)])}"
+    key = f"unfinished:{digest([new.update.kind, new.title, new.labels, _texts(new.pool), bool(new.update.corpus)])}"
     made = _make_or_resume(runtime, new, [key], progress, keep_texts=False)
     with runtime.store.session() as db:
         write_setting(db, key, "")

@@ -16,9 +16,15 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.schedule import next_time
 from tutee.projects.runtime import Runtime
 from tutee.selection import check_strategy
+from tutee.store.corpora import SourceFile
 from tutee.store.projects import ProjectOptions, find_project, set_choices, unsaved_project
 from tutee.store.tables.projects import Project
 from tutee.training.configuring import configure
+
+NO_MODEL = (
+    "A project that corrects a corpus keeps no model, so it has none to export, co-train or test on a gold file. "
+    "Export its `corpus`, and run `tutee train` on that."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class ProjectUpdate:
     options: ProjectOptions = field(default_factory=ProjectOptions)
     examples: Sequence[Example[Any]] | None = None
     gold: Sequence[Example[Any]] | None = None  # The team's own test set. An empty one takes the last back.
+    corpus: Sequence[SourceFile] | None = None  # The files that a new project corrects.
 
     @property
     def chooses_encoder(self) -> bool:
@@ -96,6 +103,8 @@ def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft
     set_choices(project, config, update.options, update.chooses_encoder)
     context = ProjectContext(project)
     check_strategy(context.trainer)
+    if context.project.corrects and (project.cotrain or update.gold):
+        raise TuteeError(NO_MODEL)
     return Draft(update, remote, context, is_known=stored is not None)
 
 

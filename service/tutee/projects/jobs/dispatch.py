@@ -51,6 +51,7 @@ JOBS: dict[str, JobType] = {
     JobName.EVALUATE: JobType(BACKGROUND, "tutee.projects.jobs.evaluate:evaluate"),
     JobName.LABEL_ISSUES: JobType(BACKGROUND, "tutee.projects.jobs.label_issues:find_label_issues"),
     JobName.TEAM: JobType(BACKGROUND, "tutee.projects.team.job:study_team"),
+    JobName.SEARCH: JobType(BACKGROUND, "tutee.projects.correcting.search:search_corpus"),
     JobName.STANDING: JobType(BACKGROUND, "tutee.projects.team.standings:weigh_proposal"),
     JobName.SLOW_TRAINING: JobType(SLOW, "tutee.projects.jobs.slow_training:train_slow_learner"),
 }

@@ -5,6 +5,7 @@ in the meantime.
 """
 
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.search import search_again
 from tutee.projects.loop.training import settle_encoder
 from tutee.projects.models import add_model
 from tutee.projects.runtime import JobContext
@@ -28,6 +29,10 @@ def retrain(job: JobContext) -> str:
         return "nothing is trained while the project is paused"
     context = read_everything(job)
     project = context.project
+    if context.project.corrects:
+        with job.lease.session() as db:
+            search_again(db, project.id)
+        return "began to look for errors afresh, in the corpus as it has been corrected"
     with job.runtime.store.session() as db:
         data = TrainingData.load(db, context)
     if not data.examples:

@@ -10,6 +10,7 @@ from tutee.core.errors import BadModel, Unusable
 from tutee.label_studio.names import RESERVE
 from tutee.label_studio.predictions import ours
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.items import starting_point
 from tutee.projects.loop.suggestions import suggests
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
@@ -56,13 +57,19 @@ def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -
         if not ours(task) and task.get("id") not in unaided:
             with suppress(Unusable):
                 documents[at] = read_document(context, task.get("id"), task["data"])
+    entries: list[Any] = [NOTHING] * len(tasks)
+    if context.project.corrects:
+        for at, document in documents.items():
+            known = stored.get(tasks[at].get("id", 0))
+            result, _ = starting_point(context, document, tasks[at]["data"], known.suspicion if known else None)
+            entries[at] = _entry(result, 1.0)
+        return entries
     try:
         serving = open_serving(runtime.store, context.project)
     except BadModel:
         serving = None  # The next round replaces it.
     texts = list(documents.values())
     predictions = map(context.renamed, serving[1].predict(texts)) if serving else [None] * len(texts)
-    entries: list[Any] = [NOTHING] * len(tasks)
     for (at, document), prediction in zip(documents.items(), predictions, strict=True):
         result = context.kind.editor.to_result(context.targets, document, prediction, context.trainer.resources)
         if prediction or result:

@@ -2,6 +2,7 @@
 
 from tutee.projects.admin.disconnect import follow_connection
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.round import correcting_round
 from tutee.projects.jobs.sweep import start_sweep_if_due
 from tutee.projects.loop.demand import inspect_queue, measure_demand
 from tutee.projects.loop.publishing import publish
@@ -23,6 +24,8 @@ def run_round(job: JobContext) -> str | None:
         if disconnected := follow_connection(job, remote):
             return disconnected
         settle_encoder(job)
+    if job.project().corrects:
+        return correcting_round(job, remote)
     dropped = drop_damaged_models(job)
     withdrawn = tend_machine_labels(job)
     trained = train_if_due(job)

@@ -6,6 +6,7 @@ from typing import Any
 
 from tutee.core.data import Json, Prediction
 from tutee.projects.context import ProjectContext, digest
+from tutee.projects.correcting.items import starting_point
 from tutee.projects.models import open_serving
 from tutee.selection.planning import Role
 from tutee.store.database import Store
@@ -37,6 +38,9 @@ def is_outdated(context: ProjectContext, entry: QueueEntry, task: Task, busy: bo
 def make_contents(store: Store, context: ProjectContext, tasks: Sequence[Task]) -> dict[int, Content]:
     """The serving model's contents for some tasks, by id."""
     documents = {task.id: document_of(task.id, task.document) for task in tasks}
+    if context.project.corrects:
+        starts = {task: starting_point(context, documents[task.id], task.data, task.suspicion) for task in tasks}
+        return {task.id: Content(*start, _inputs(context, task)) for task, start in starts.items()}
     wanted = [task.id for task in tasks if suggests(context, task)]
     predictions: dict[int, Prediction[Any]] = {}
     if wanted and (serving := open_serving(store, context.project)):
@@ -53,5 +57,8 @@ def make_contents(store: Store, context: ProjectContext, tasks: Sequence[Task]) 
 
 
 def _inputs(context: ProjectContext, task: Task) -> str:
+    if context.project.corrects:
+        doubts = [(one.reason, one.marks) for one in task.suspicion.findings] if task.suspicion else []
+        return digest([task.document, context.project.label_config, context.history.renames, doubts])
     prefilled = context.project.serving is not None and suggests(context, task)
     return digest([task.document, context.project.label_config, context.history.renames, prefilled])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NotRequired, TypedDict
 
+from tutee.projects.correcting.report import CorrectionReport
 from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ROUNDS, SLOW
 from tutee.store.database import Transaction
 from tutee.store.heartbeats import SCHEDULER, alive
@@ -20,6 +21,7 @@ _LONG_JOBS = {
     JobName.SLOW_TRAINING: "Training the slow learner",
     JobName.EVALUATE: "Estimating quality",
     JobName.LABEL_ISSUES: "Looking for doubtful labels",
+    JobName.SEARCH: "Looking for the likeliest errors",
     JobName.TEAM: "Comparing the annotators",
     JobName.STANDING: "Trying a change to a person's standing",
     JobName.COTRAIN: "Co-training",
@@ -68,7 +70,9 @@ def job_errors(project: Project, jobs: Sequence[Work]) -> list[str]:
     return errors
 
 
-def state_of(project: Project, jobs: Sequence[Work], open_tasks: int, all_tasks: int) -> tuple[State, str]:
+def state_of(
+    project: Project, jobs: Sequence[Work], open_tasks: int, all_tasks: int, correcting: CorrectionReport | None
+) -> tuple[State, str]:
     """A project's state, and the same in words."""
     round_ = next((work for work in jobs if work.job == JobName.ROUND), None)
     if not project.connected:
@@ -87,7 +91,9 @@ def state_of(project: Project, jobs: Sequence[Work], open_tasks: int, all_tasks:
         return State.IDLE, "Waiting for tasks to be imported."
     if not open_tasks:
         return State.IDLE, "Nothing is left to label."
-    if not project.serving:
+    if correcting and correcting["searching"]:
+        return State.IDLE, "The queue is open, and its order improves until the search for errors has ended."
+    if not project.serving and not correcting:
         return State.IDLE, "Waiting for the first labels; the queue is random until then."
     if project.pinned:
         return State.IDLE, f"Up to date. Model {project.pinned} is pinned."

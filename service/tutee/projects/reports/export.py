@@ -8,7 +8,9 @@ from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
 from tutee.formats.shared import dispute_notice
 from tutee.label_studio.errors import LabelStudioError
+from tutee.projects.admin.update import NO_MODEL
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.export import write_changes, write_corpus
 from tutee.projects.examples import load_labels
 from tutee.projects.models import open_model
 from tutee.projects.reports.filled_pool import fill_tasks, pool_suffixes, write_pool
@@ -27,6 +29,8 @@ class Contents(StrEnum):
     LABELS = "labels"
     MODEL = "model"
     POOL = "pool"
+    CORPUS = "corpus"  # With the next, of a project that corrects one.
+    CHANGES = "changes"
 
 
 def export(
@@ -39,10 +43,16 @@ def export(
 ) -> list[str]:
     """Write a file in the format that its suffix names. Returns what the user should know about it."""
     check_request(runtime, project_id, contents, path.suffix, min_certainty)
+    if path.is_dir() and contents != Contents.CORPUS:
+        raise TuteeError(f"{path} is a folder. Name a file.")
     if contents == Contents.MODEL:
         return _write_model(runtime, project_id, path)
     notes = read_newest(runtime, project_id, whole_pool=contents == Contents.POOL)
     context = ProjectContext(runtime.store.project(project_id))
+    if contents == Contents.CORPUS:
+        return notes + write_corpus(runtime, context, path)
+    if contents == Contents.CHANGES:
+        return notes + write_changes(runtime, context, path)
     if contents == Contents.LABELS:
         return notes + _write_labels(runtime, context, path)
     with runtime.store.session() as db:
@@ -75,6 +85,8 @@ def read_newest(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str
 def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
     project = runtime.store.project(project_id)
     version = project.serving
+    if version is None and project.corrects:
+        raise TuteeError(NO_MODEL)
     if version is None:
         raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
     trainer, model = open_model(runtime.store, project_id, version)
@@ -115,5 +127,7 @@ def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list
     if partial := [unknown for unknown in lacking if unknown]:
         silent = f"{len(partial):,} labels say nothing about {', '.join(sorted(set().union(*partial)))}."
         notes.append(f"{silent} In a .jsonl file their `known_labels` show that.")
+    if context.project.corrects:
+        notes.append("These are just the items that people have looked at. Export the `corpus` for the whole file.")
     count, on_format = context.kind.write_labelled(path, examples)
     return [*notes, *on_format, f"Wrote {count:,} labels."]

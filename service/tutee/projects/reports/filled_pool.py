@@ -17,6 +17,7 @@ from tutee.formats.shared import dispute_notice
 from tutee.formats.tables import TABLE_SUFFIXES, record_entries, write_table
 from tutee.kinds.base import BaseKind
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.items import ITEM_KEY
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.measuring import kept_precision
 from tutee.projects.models import open_model
@@ -164,7 +165,7 @@ class _Filler:
     def _row(
         self, task: Task, document: Document | None, answer: Annotation | None, guess: Prediction[Any] | None
     ) -> Json:
-        data = {key: value for key, value in task.data.items() if key != TOKENS_KEY}
+        data = {key: value for key, value in task.data.items() if key not in (TOKENS_KEY, ITEM_KEY)}
         row: Json = {"id": task.id, "data": data, "filled_by": None, "certainty": None, "values": {}, "unknown": []}
         problem = task.problem or self._notices.get(task.id)
         link = self._runtime.settings.task_link(task.project_id, task.id)

@@ -6,6 +6,7 @@ from tutee.core.errors import TuteeError
 from tutee.core.settings import Settings
 from tutee.kinds import find_kind
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.report import CorrectionReport, correction_report
 from tutee.projects.reports.activity import (
     BackgroundJob,
     State,
@@ -83,6 +84,8 @@ class Status(QualityReport):
     reasons: list[str]
     taken: int
 
+    correcting: CorrectionReport | None
+
 
 def all_statuses(runtime: Runtime) -> list[Status]:
     with runtime.store.session() as db:
@@ -110,7 +113,13 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
     queue = queue_report(db, project_id, open_tasks)
     kind = find_kind(project.config["kind"])
     chosen_learner = project.config["learner"] or kind.default_learner
-    state, summary = state_of(project, jobs, open_tasks, counts.total())
+    correcting = correction_report(db, project, open_tasks)
+    state, summary = state_of(project, jobs, open_tasks, counts.total(), correcting)
+    quality = quality_report(db, settings, project, open_tasks)
+    if correcting:
+        quality["time"] = None
+        quality["estimate_summary"] = correcting["summary"]
+        quality["stopping"] |= {"advice": correcting["advice"], "summary": correcting["advice_summary"]}
     warnings = sync_warnings(db, project)  # A restore can both lose annotations and disconnect.
     if project.connected:
         warnings = queue.warnings + missing_processes(db, jobs) + warnings + _bypasses(db, project_id)
@@ -144,12 +153,13 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
         "model": project.serving,
         "pinned": project.pinned is not None,
         "trained_on": serving.trained_on if serving else 0,
-        "untrained_changes": project.revision - max(0, project.trained_revision),
+        "untrained_changes": 0 if correcting else project.revision - max(0, project.trained_revision),
         "ranked": queue.ranked,
         "queue": queue.tasks,
         "reasons": queue.reasons,
         "taken": queue.taken,
-        **quality_report(db, settings, project, open_tasks),
+        "correcting": correcting,
+        **quality,
     }
 
 

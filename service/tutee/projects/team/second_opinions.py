@@ -16,6 +16,7 @@ from tutee.core.errors import TuteeError
 from tutee.label_studio.errors import LabelStudioError
 from tutee.label_studio.predictions import Publisher
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.items import starting_point
 from tutee.projects.loop.pacing import Pacer, WriteLater
 from tutee.projects.runtime import JobContext
 from tutee.projects.team.review import doubtful_labels
@@ -63,6 +64,8 @@ def tend_second_opinions(job: JobContext, context: ProjectContext, remote: Json)
                 continue
             document = next(document for document in documents if document.id == str(task["id"]))
             blank = context.kind.editor.to_result(context.targets, document, None, context.trainer.resources)
+            if context.project.corrects:  # Blind to the first answer and to the doubts, but not to the file's label.
+                blank, _ = starting_point(context, document, task["data"], None)
             written_at = Publisher(studio, pacer.before_write).put(task, blank, _FRONT)
             with job.lease.session() as db:  # Before the overlap is raised, so that it can always be taken back.
                 queue.add_suggestion(db, project_id, task["id"], written_at, None)

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.consensus.ballots import Ballot
 from tutee.core.data import Dispute, Json
+from tutee.core.suspicion import Suspicion
 from tutee.store.tables.base import Base, Typed, project_key
 
 
@@ -78,6 +79,9 @@ class Task(Base):
     document: Mapped[list[Any] | None]  # The text, and the user's own tokens.
     data: Mapped[Json]
     suggestions: Mapped[list[Suggestion]] = mapped_column(Typed(list[Suggestion]), default=list)  # The last few.
+    # Of an item of a corpus that is being corrected. Only store/corpora.py writes these.
+    place: Mapped[int | None]
+    suspicion: Mapped[Suspicion | None] = mapped_column(Typed(Suspicion))
 
     @classmethod
     def of(cls, project_id: int, state: str) -> ColumnElement[bool]:

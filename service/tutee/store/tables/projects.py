@@ -88,6 +88,11 @@ class Project(Base):
     pinned: Mapped[int | None]
 
     @property
+    def corrects(self) -> bool:
+        """Whether it corrects a labelled corpus, and so trains no model. Its labelling config says so."""
+        return "tutee-correct" in self.label_config
+
+    @property
     def roles(self) -> Roles:
         return Roles(**{role.name: getattr(self, role.name) for role in fields(Roles)})
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.core.data import Document, Evidence, Prediction
+from tutee.core.data import Document, Evidence, Example, Part, Prediction
 from tutee.core.learner import Encoder, Floats, Saved
 from tutee.kinds.trees.learners.span.chart import LONGEST, Indices, best_spans, span_marginals
 from tutee.kinds.trees.learners.span.functions import Variants
 from tutee.kinds.trees.learners.span.inputs import Rows, rows_of
+from tutee.kinds.trees.learners.span.judging import part_chances
 from tutee.kinds.trees.learners.span.network import SPAN_UNITS, Forward, Weights, softmax, spans_where
 from tutee.kinds.trees.tokens import plain_words_of, words_of
 from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree, excerpt
@@ -65,6 +66,9 @@ class SpanModel:
             for start in range(0, len(documents), _DOCUMENTS_AT_ONCE)
             for prediction in self._predict(documents[start : start + _DOCUMENTS_AT_ONCE])
         ]
+
+    def part_chances(self, examples: Sequence[Example[Tree]]) -> list[dict[Part, float]]:
+        return part_chances(self, examples, _INVERSE_TEMPERATURE)
 
     def save(self) -> Saved:
         meta = {"chains": self.chains, "tags": self.tags, "roles": self.roles, "root": self.root}
