@@ -17,7 +17,7 @@ def disagreements(name: str, corpora: Path = CORPORA) -> tuple[int, list[str]]:
     """How many forms of a file have an answer, and those to which the rules give another."""
     source = facts(corpora)
     rows = map(json.loads, (corpora / "forms" / f"{name}.jsonl").read_text().splitlines())
-    answered = [row for row in rows if row["answer"] is not None]
+    answered = [row for row in rows if row.get("answer") is not None]
     wrong = []
     for row in answered:
         try:

@@ -1,0 +1,1 @@
+"""The benchmarks' corpora, made from their public sources."""
