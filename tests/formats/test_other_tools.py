@@ -45,6 +45,8 @@ def causes(corpus):
         {"text": TEXT, "label": [[0, 9, "person"], [16, 20, "place"]]},
         {"text": TEXT, "mentions": [{"begin": s, "end": e, "tag": label} for s, e, label in PLACES]},
         {"text": TEXT, "entities": [{"start": s, "end": e, "value": "x", "entity": label} for s, e, label in PLACES]},
+        {"text": TEXT, "slots": {label: {"span": [str(s), float(e)]} for s, e, label in PLACES}},
+        {"text": TEXT, "slots": {"person": "Mara Quill", "place": "Visby"}},
         {"text": TEXT, "entities": [[label, s, e] for s, e, label in PLACES]},
         {"text": TEXT, "label": {"person": {"Mara Quill": [[0, 9]]}, "place": {"Visby": [[16, 20]]}}},
         {"text": TEXT, "entities": [{"text": "Mara Quill", "type": "person"}, {"text": "Visby", "type": "place"}]},
@@ -241,3 +243,37 @@ def test_a_flat_export_of_classes(corpus):
     assert [one.value.answers() for one in corpus("a.json", rows).examples] == [
         {"sentiment": (m,)} for m in ("glad", "sad")
     ]
+
+
+@pytest.mark.parametrize("line", ["{0}.0\t{1}\t{2}\n", '"{0}"\t"{1}"\t"{2}"\n', "{0};{1};{2}\n", "{1},{2}\n"])
+def test_conll_that_a_spreadsheet_saved_again(corpus, line):
+    content = "".join(line.format(*cells) for cells in zip(range(1, 6), WORDS, BIO, strict=True))
+    assert spans_in(corpus("a.csv", content)) == [[MARA, VISBY]]
+
+
+def test_an_intent_beside_columns_of_slots_in_one_spelling(corpus):
+    read = corpus("a.csv", "text,city,intent\nBook Oslo,Oslo,book\nBook Rome,Rome,book\nTo Riga,Riga,Book.\n")
+    assert [(quoted(one)[0][1], one.value.answers()) for one in read.examples] == [("city", {"intent": ("book",)})] * 3
+
+
+def test_a_layer_of_bare_roles_for_each_label(corpus):
+    people, places = ["B", "I", "O", "O", "O"], ["O", "O", "O", "B", "O"]
+    assert spans_in(corpus("a.jsonl", [{"tokens": WORDS, "tags_person": people, "place_tags": places}])) == [
+        [MARA, VISBY]
+    ]
+    assert spans_in(corpus("a.conll", lines(WORDS, people, places))) == [
+        [("Mara Quill", "entity 1"), ("Visby", "entity 2")]
+    ]
+
+
+def test_a_second_layer_of_tags_is_never_dropped_in_silence(corpus):
+    rows = [{"tokens": WORDS, "ner_tags": BIO, "nested": ["B-name", "O", "O", "O", "O"]}]
+    assert "--spans-from ner_tags,nested" in causes(corpus("a.jsonl", rows))
+    assert spans_in(corpus("a.jsonl", rows, spans_from=["ner_tags", "nested"])) == [[("Mara", "name"), MARA, VISBY]]
+
+
+def test_conll_with_relations_whose_sentences_only_the_numbers_part(corpus):
+    links = ["['N']\t[0]", "['left', 'knows']\t[3, 3]", "['N']\t[2]", "['N']\t[3]", "['N']\t[4]"]
+    first, second = corpus("test.txt", ("#doc 7\n" + lines("01234", WORDS, BIO, links)) * 2).examples
+    assert quoted(second) == [MARA, VISBY]
+    assert first.value.relations == tuple((*first.value.spans, label) for label in ("knows", "left"))

@@ -94,7 +94,8 @@ def new(
     if gold:
         update = replace(update, gold=checked_gold(_read_examples(kind, gold, reading)))
     project = (read_corpus if correct else read_project)(title or file.stem, file, reading, update)
-    note(f"Read {len(project.pool):,} texts. The first, split into words:")
+    read_as = f", as {project.format}" if project.format else ""
+    note(f"Read {len(project.pool):,} texts{read_as}. The first, split into words:")
     for line in project.preview(_PREVIEWED):
         note(f"  {line}")
     for remark in project.remarks():

@@ -13,11 +13,13 @@ TEXT_NAMES = ("text", "$undefined$", "sentence", "question", "utterance", "conte
 QUESTION_NAMES = (
     "label", "labels", "class", "category", "intent", "intents", "sentiment", "topic", "emotion", "choice", "cats",
 )  # fmt: skip
+INTENT_NAMES = ("intent", "intents")  # The questions that are read beside spans too.
 WORDS_NAMES = ("tokens", "words")
 _LABEL_NAMES = ("tokens", "tags", "spans", "template", "alternatives", "tree", "form", "answer", "certainty")
 OWN_NAMES = ("id", "text", *_LABEL_NAMES)
 
 _PHRASE = re.compile(r"[^\W\d]\S*+\s[\W\d]*+\w|[^\W\d\0-\u024f]{2}")  # Several words, or letters that are not Latin.
+_WHOLE = re.compile(r"\s*([0-9]{1,15})(\.0*)?\s*")
 
 
 class NoTextColumn(TuteeError):
@@ -26,6 +28,12 @@ class NoTextColumn(TuteeError):
 
 def plain(name: str) -> str:
     return name.strip().casefold()
+
+
+def whole_number(value: Any) -> Any:
+    """Read a whole number, which spreadsheets and data frames may have turned from 7 into "7" or 7.0."""
+    whole = isinstance(value, str | float) and _WHOLE.fullmatch(str(value))
+    return int(whole[1]) if whole else value
 
 
 def leaves(value: Any, prefix: str = "", depth: int = 5) -> Iterator[tuple[str, Any]]:

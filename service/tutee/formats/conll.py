@@ -12,12 +12,13 @@ from itertools import combinations, groupby, pairwise
 
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
-from tutee.formats.records import Record, Source, first_line
-from tutee.formats.tags import are_rivals, chunks, is_chunk_tag, span_layers, tagged_spans
+from tutee.formats.columns import whole_number
+from tutee.formats.records import Record, Source
+from tutee.formats.tags import are_rivals, chunks, is_chunk_tag, span_layers, tagged_spans, with_label
 from tutee.formats.text import LINE_END
 from tutee.formats.words import spaced_offsets
 
-_PLACE = re.compile(r"[0-9]{1,6}")
+_ALL_QUOTED = re.compile(r'"(?:[^"\t]|"")*+"(?:\t"(?:[^"\t]|"")*+")++')
 _QUOTED = re.compile(r'(?<![^\t])"(""|[,;])"(?![^\t])')  # As a spreadsheet saves these three signs.
 _SPACES = re.compile(r" +")
 _TABS = re.compile(r"(?<! ) *\t[ \t]*")
@@ -49,6 +50,7 @@ def conll_records(source: Source) -> Iterator[Record]:
     for back in layers:
         _check_tags(lines, back, columns[back], source)
     chosen, refusal = _chosen(layers, rows, source)
+    names = {back: f"entity {number}" if len(layers) > 1 else "entity" for number, back in enumerate(layers, 1)}
     for filled, group in groupby(lines, key=lambda line: bool(line[1])):
         if not filled:
             continue
@@ -58,8 +60,24 @@ def conll_records(source: Source) -> Iterator[Record]:
         if all(len(row) > 1 + max(layers, default=0) for row in cells) and any(row[1] not in _NO_TAG for row in cells):
             fields["tags"] = [row[1] for row in cells]
         if chosen:
-            fields["spans"] = tagged_spans(spaced_offsets(words), ([row[-back] for row in cells] for back in chosen))
+            tags = [with_label((row[-back] for row in cells), names[back]) for back in chosen]
+            fields["spans"] = tagged_spans(spaced_offsets(words), tags)
+            fields |= _relations(cells, fields["spans"])
         yield Record(source.line(numbers[0]), fields, refusal=refusal)
+
+
+def _relations(rows: Sequence[list[str]], spans: Sequence[Json]) -> Json:
+    """Read two last columns such as `['works_for'] [7]`, which link the last words of spans, counted from 0."""
+    if not all(len(row) > 3 and row[-2].startswith("['") and row[-1].startswith("[") for row in rows):
+        return {}
+    numbers = {span["end"]: number for number, span in enumerate(spans)}
+    ending = {str(at): numbers.get(end) for at, (_, end) in enumerate(spaced_offsets([row[0] for row in rows]))}
+    links = [
+        {"from": ending[str(at)], "to": ending.get(head), "label": label}
+        for at, row in enumerate(rows)
+        for label, head in zip(re.findall(r"'([^']+)'", row[-2]), re.findall(r"\d+", row[-1]), strict=False)
+    ]
+    return {"relations": [link for link in links if link["label"] != "N"]}
 
 
 def _columns(rows: Sequence[list[str]]) -> dict[int, Counter[str]]:
@@ -89,7 +107,7 @@ def _chosen(layers: list[int], rows: Sequence[list[str]], source: Source) -> tup
         if not numbered.keys() >= set(wanted):
             return layers, f"It has {len(layers)} columns of tags. Give --spans-from their numbers, from 1."
         return [numbered[number] for number in wanted], ""
-    found = [chunks(row[-back] for row in rows) for back in layers] if len(layers) > 1 else []
+    found = [chunks(with_label((row[-back] for row in rows), str(back))) for back in layers] if len(layers) > 1 else []
     if any(are_rivals(one, other) for one, other in combinations(found, 2)):
         return layers, (
             "Two columns of tags mark much the same spans, as gold and predicted tags do. "
@@ -114,26 +132,31 @@ def _table(text: str) -> list[_Line]:
 def _are_numbered(lines: list[_Line]) -> bool:
     """Whether a column numbers the words or the sentences, allowing for a few slips."""
     firsts = [(one[0], other[0]) for (_, one), (_, other) in pairwise(lines) if len(one) > 2 and len(other) > 2]
-    numbers = [(int(one), int(other)) for one, other in firsts if _PLACE.fullmatch(one) and _PLACE.fullmatch(other)]
-    return 2 * sum(other - one in (0, 1) for one, other in numbers) > len(firsts)
+    numbers = [(whole_number(one), whole_number(other)) for one, other in firsts]
+    return 2 * sum(type(a) is int and b in (a, a + 1) for a, b in numbers) > len(firsts)
 
 
 def _from_the_word_on(lines: list[_Line], start: Callable[[list[str]], int]) -> Iterator[_Line]:
-    """Drop a first column that names the sentence, which is one that seldom changes."""
+    """Drop a first column that names the sentence, which is one that seldom changes, or that numbers its words."""
     names = [columns[0] if start(columns) else None for _, columns in lines if columns]
     by_sentence = 2 * sum(other in (one, None) for one, other in pairwise(names)) >= len(names) - 1
     sentence = None
     for number, columns in lines:
-        if by_sentence and start(columns) and columns[0] != sentence:
+        if start(columns):
+            if columns[0] != sentence if by_sentence else _starts_again(sentence, columns[0]):
+                yield number, []
             sentence = columns[0]
-            yield number, []
         yield number, columns[start(columns) :]
+
+
+def _starts_again(before: str | None, number: str) -> bool:
+    last = whole_number(before)
+    return number in ("0", "1") and isinstance(last, int) and last >= int(number)
 
 
 def _lines(text: str) -> Iterator[_Line]:
     """Split a text into lines of columns, without comments. A line with no columns ends a sentence."""
-    top = first_line(text.lstrip()).replace('"', "")
-    separator = next((each for each in ",;" if _word_column(top.split(each)) is not None), None)
+    separator = _separator(text)
     for number, raw in enumerate(LINE_END.split(text), 1):
         line = raw.strip(" \t\ufeff")
         columns = _split_csv(line, separator) if separator else _split(line)
@@ -143,11 +166,24 @@ def _lines(text: str) -> Iterator[_Line]:
             yield number, columns
 
 
+def _separator(text: str) -> str | None:
+    """The comma or semicolon of a CSV with a row a word, which its header or its tags show."""
+    lines = [line.replace('"', "") for line in LINE_END.split(text[:2000]) if line.strip(" ,;\t")]
+    for each in ",;" if lines else ():
+        rows = [line.split(each) for line in lines]
+        tagged = sum(len(row) > 1 and " " not in row[0] and is_chunk_tag(row[-1]) for row in rows)
+        if _word_column(rows[0]) is not None or 2 * tagged > len(rows):
+            return each
+    return None
+
+
 def _split_csv(line: str, separator: str) -> list[str]:
     return [cell for cell in next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator)) if cell]
 
 
 def _split(line: str) -> list[str]:
+    if _ALL_QUOTED.fullmatch(line):
+        return _split_csv(line, "\t")
     line = _QUOTED.sub(lambda cell: cell[1][0], line)
     most_gaps = 3 if " -X- _ " in line else 0  # Label Studio writes four columns, and its labels can hold spaces.
     return _TABS.split(line) if "\t" in line else _SPACES.split(line, maxsplit=most_gaps)

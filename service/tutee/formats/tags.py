@@ -6,7 +6,7 @@ label, and that chunk is still open. Every other tag but O starts a chunk.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 from tutee.core.data import Json, Offsets
 
@@ -64,11 +64,20 @@ def span_layers[K](columns: Mapping[K, Counter[str]]) -> list[K]:
     Syntactic chunks, and roles without a label, count only where no other column marks anything.
     """
     marking = [key for key, counts in columns.items() if _marks_spans(counts)]
-    named = [key for key in marking if not _is_syntax(columns[key])]
+    labels = {key: {as_chunk_tag(tag)[2:] for tag in columns[key] if tag not in _OUTSIDE} for key in marking}
+    bare = [key for key in marking if labels[key] == {""}]
+    named = [key for key in marking if key not in bare and not _are_phrases(labels[key])]
+    if not any(labels[key] for key in named):
+        named = [key for key in marking if key in named or (key in bare and "O" in columns[key])]
     return named or marking[-1:]
 
 
-def are_rivals(one: Collection[Chunk], other: Collection[Chunk]) -> bool:
+def with_label(tags: Iterable[str], label: str) -> list[str]:
+    """The tags, with this label on those that are only a role, such as B."""
+    return [f"{tag}-{label}" if len(tag) == 1 and tag not in _OUTSIDE and is_chunk_tag(tag) else tag for tag in tags]
+
+
+def are_rivals(one: Collection[Hashable], other: Collection[Hashable]) -> bool:
     """Whether two layers are two opinions, such as gold and predicted tags, rather than spans of two sorts."""
     return one != other and 2 * len(set(one) & set(other)) > min(len(one), len(other))
 
@@ -87,6 +96,5 @@ def _marks_spans(counts: Counter[str]) -> bool:
     return 2 * (tags + blanks * labelled) > counts.total() or 3 * counts["O"] > counts.total()
 
 
-def _is_syntax(counts: Counter[str]) -> bool:
-    labels = {as_chunk_tag(tag)[2:] for tag in counts if tag not in _OUTSIDE}
-    return labels == {""} or ("NP" in labels and 2 * len(labels & _PHRASES) > len(labels))
+def _are_phrases(labels: set[str]) -> bool:
+    return "NP" in labels and 2 * len(labels & _PHRASES) > len(labels)

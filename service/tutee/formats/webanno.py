@@ -23,7 +23,7 @@ class _Layer(NamedTuple):
 
 
 def looks_like_webanno(text: str) -> bool:
-    return text.startswith("#FORMAT=WebAnno TSV")
+    return text.lstrip().startswith("#FORMAT=WebAnno TSV")
 
 
 def webanno_records(source: Source) -> Iterator[Record]:

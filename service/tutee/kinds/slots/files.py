@@ -98,7 +98,7 @@ def with_one_spelling(corpus: Corpus[Slots], where: str) -> Corpus[Slots]:
 
 
 def _labels(value: Slots) -> list[str]:
-    return [span.label for span in value.spans] + [slot for slot, _ in value.fillers or ()]
+    return [part.label for part in value.parts] + [slot for slot, _ in value.fillers or ()]
 
 
 def _label_key(label: str) -> str:
@@ -106,6 +106,10 @@ def _label_key(label: str) -> str:
 
 
 def _tagged(document: Document, tags: list[Any]) -> Iterator[Span]:
+    """The spans of a list of tags, or of a list of such lists."""
+    if tags and all(isinstance(layer, list) and layer and isinstance(layer[0], str) for layer in tags):
+        yield from chain.from_iterable(_tagged(document, layer) for layer in tags)
+        return
     if document.tokens is None or len(tags) != len(document.tokens) or not all(map(is_chunk_tag, tags)):
         raise Unusable(f"Expected spans, or `tokens` with a tag such as O or B-city for each, but found {tags!r:.60}.")
     for first, stop, label in chunks(tags):

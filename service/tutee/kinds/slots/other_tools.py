@@ -7,7 +7,7 @@ from tutee.core.data import Json, Problem
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
 from tutee.formats.annotations import quote_of
-from tutee.formats.columns import plain
+from tutee.formats.columns import INTENT_NAMES, plain
 from tutee.formats.detection import tool_of
 from tutee.formats.rows import Row
 from tutee.kinds.slots.prodigy import merged_by_text
@@ -15,7 +15,7 @@ from tutee.kinds.slots.span_shapes import as_spans, holds_spans
 from tutee.kinds.slots.units import in_code_points
 
 _NOT_LABELS = ("teacher", "tokens", "parts", "record", "disputed", "predictions", "relations", "meta")
-_INTENT_NAMES = ("intent", "intents")
+_ENTITY_NAMES = ("entities", "slots", "annotations", "annotation", "mentions")
 
 
 def in_own_shape(rows: list[Row], reading: Reading, where: str) -> tuple[list[Row], list[Problem]]:
@@ -43,8 +43,13 @@ def _spans_keys(rows: Sequence[Row], reading: Reading, where: str) -> list[str]:
             if key not in found and key not in _NOT_LABELS and holds_spans(value):
                 found[key] = isinstance(value, list) and isinstance(value[0], dict) and "labels" in value[0]
     present = dict.fromkeys(key for row in rows for key in row.fields)
-    if wanted := [key for key in reading.spans_from or () if key in present]:
+    wanted = [key for key in reading.spans_from or () if not key.isdecimal()]  # A number is a column of CoNLL.
+    if wanted and all(key in present and key != "ner_tags" for key in wanted):
         return wanted
+    if wanted and "ner_tags" in present:  # The words' tags were read from those keys.
+        return []
+    if wanted:
+        raise TuteeError(f"{where} lacks a column that --spans-from names. It has {', '.join(present) or 'none'}.")
     own = [key for key in found if plain(key) == "spans"]
     if own and not any(is_regions for key, is_regions in found.items() if key not in own):
         return own
@@ -63,7 +68,8 @@ def _with_own_keys(row: Row, keys: Sequence[str]) -> Row:
         fields["spans"] = [span for value in given for span in as_spans(value)]
     if not keys and not {"spans", "template", "ner_tags"} & fields.keys():
         fields |= _without_offsets(fields)
-    elif intents := {key: fields[key] for key in fields if plain(key) in _INTENT_NAMES and _are_answers(fields[key])}:
+    intents = {key: fields[key] for key in fields if plain(key) in INTENT_NAMES and _are_answers(fields[key])}
+    if intents and (keys or {"spans", "template", "ner_tags"} & fields.keys()):
         fields["choices"] = intents | (fields["choices"] if isinstance(fields.get("choices"), dict) else {})
         if keys and keys != ["spans"]:  # Such corpora leave the key out where no slot is filled.
             fields.setdefault("spans", [])
@@ -72,13 +78,12 @@ def _with_own_keys(row: Row, keys: Sequence[str]) -> Row:
 
 def _without_offsets(fields: Json) -> Json:
     """The labels of a file in which no span has offsets: entities as strings, or a list of classes."""
-    match fields.get("entities"):
-        case []:
-            return {"spans": []}
-        case dict() as template:
-            return {"template": template}
-        case [*entities]:
-            return _template(entities) or {"spans": entities}
+    for name in _ENTITY_NAMES:
+        match fields.get(name):
+            case dict() as template:
+                return {"template": template}
+            case [*entities] if name == "entities" or not (entities and _are_answers(entities)):
+                return (entities and _template(entities)) or {"spans": entities}
     classes = {
         key: fields[key] for key in fields if plain(key) in ("label", "labels") and isinstance(fields[key], list)
     }

@@ -8,16 +8,16 @@ import re
 from collections import Counter
 from typing import Any
 
-from tutee.core.data import Problem
+from tutee.core.data import Json, Problem
 from tutee.core.errors import Unusable
-from tutee.formats.columns import OWN_NAMES, QUESTION_NAMES, plain
+from tutee.formats.columns import INTENT_NAMES, OWN_NAMES, QUESTION_NAMES, plain
 from tutee.formats.rows import Row
 from tutee.kinds.slots.files import LABEL_FIELDS
 from tutee.kinds.slots.limits import checked_words
 from tutee.kinds.slots.templates import Finder
 
 _BETWEEN_FILLERS = re.compile(r"[;|\n]")
-_NEVER_SLOTS = ("intent", "intents", "sentiment")  # Their answers are often words of the text.
+_NEVER_SLOTS = (*INTENT_NAMES, "sentiment")  # Their answers are often words of the text.
 _NO_FILLER = re.compile(r"\s*([-–—]*|#?n/a)\s*", re.IGNORECASE)
 
 
@@ -51,13 +51,18 @@ def with_slot_columns(rows: list[Row], where: str) -> tuple[list[Row], list[Prob
         if name not in slots
     ]
     if slots:
+        intents = [name for name in filled if plain(name) in INTENT_NAMES]
         rows = [
-            row._replace(fields={"template": {slot: template.get(slot) for slot in slots}})
+            row._replace(fields={"template": {slot: template.get(slot) for slot in slots}} | _choices(row, intents))
             for row, template in zip(rows, templates, strict=True)
         ]
     elif questions := [name for name in filled if plain(name) in QUESTION_NAMES]:
-        return [row._replace(fields={"choices": {name: _answers(row, name) for name in questions}}) for row in rows], []
+        return [row._replace(fields=_choices(row, questions)) for row in rows], []
     return rows, notices
+
+
+def _choices(row: Row, columns: list[str]) -> Json:
+    return {"choices": {name: _answers(row, name) for name in columns}}
 
 
 def _answers(row: Row, column: str) -> Any:

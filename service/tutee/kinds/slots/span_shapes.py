@@ -1,10 +1,10 @@
 """The shapes in which other tools list a text's spans, each brought into tutee's: `start`, `end` and `label`."""
 
-import re
 from collections.abc import Iterator
-from typing import Any, TypeIs
+from typing import Any
 
-from tutee.core.data import Json
+from tutee.core.data import Json, Offsets
+from tutee.formats.columns import whole_number
 
 _STARTS = (
     "start",
@@ -20,7 +20,6 @@ _STARTS = (
 _ENDS = ("end", "endoffset", "stop", "endpos", "endchar", "charend", "endidx", "endindex")
 _PAIRS = ("span", "offset", "offsets", "position", "pos", "range")
 _LABELS = ("label", "labels", "type", "entitytype", "entitygroup", "tag", "category", "class", "slot", "entity", "name")
-_WHOLE = re.compile(r"\s*([0-9]{1,15})(\.0*)?\s*")
 
 
 def holds_spans(value: object) -> bool:
@@ -42,7 +41,7 @@ def _items(value: list[Any] | Json) -> Iterator[Any]:
             yield from _shaped(item)
         return
     for label, given in value.items():  # {"city": span}, {"city": [spans]} or {"city": {"Oslo": [[0, 4]]}}
-        if _is_pair(given) or (isinstance(given, dict) and _place(given)):
+        if _pair(given) or (isinstance(given, dict) and _place(given)):
             yield from _shaped(given, label)
         elif isinstance(given, dict) and all(isinstance(places, list) for places in given.values()):
             for quote, places in given.items():
@@ -58,8 +57,8 @@ def _shaped(item: Any, label: str | None = None) -> Iterator[Any]:
         yield span
     elif isinstance(item, dict) and isinstance(item.get("points"), list):  # Dataturks counts the last character in.
         for point in item["points"]:
-            fits = isinstance(point, dict) and type(point.get("end")) is int
-            yield point | {"end": point["end"] + 1, "label": item.get("label")} if fits else item
+            place = _pair([point.get("start"), point.get("end")]) if isinstance(point, dict) else None
+            yield point | {"start": place[0], "end": place[1] + 1, "label": item.get("label")} if place else item
     elif isinstance(item, dict) and (place := _place(item)):
         keys = _keys(item)
         named = label or next((keys[name] for name in _LABELS if name in keys), None)
@@ -71,13 +70,11 @@ def _shaped(item: Any, label: str | None = None) -> Iterator[Any]:
 
 def _from_list(item: list[Any], label: str | None) -> Json | None:
     """Read [0, 4, "city"], with the label first or last, or [0, 4] under its label."""
-    if len(item) >= 3 and isinstance(item[2], str) and _is_pair(list(map(_number, item[:2]))):
-        return {"start": _number(item[0]), "end": _number(item[1]), "label": item[2]}
-    numbers = [member for member in item if type(member) is int]
-    names: list[str | None] = [member for member in item if isinstance(member, str)] or [label]
-    if len(numbers) != 2 or len(names) != 1:
-        return None
-    return {"start": numbers[0], "end": numbers[1], "label": names[0]}
+    if place := _pair(item[:2]):
+        named = item[2] if len(item) > 2 else label
+    elif place := _pair(item[1:]):
+        named = item[0]
+    return {"start": place[0], "end": place[1], "label": named} if place and isinstance(named, str) else None
 
 
 def _keys(item: Json) -> Json:
@@ -86,21 +83,17 @@ def _keys(item: Json) -> Json:
 
 def _place(item: Json) -> tuple[Any, Any] | None:
     keys = _keys(item)
-    start, end = (next((_number(keys[name]) for name in names if name in keys), None) for names in (_STARTS, _ENDS))
+    start, end = (
+        next((whole_number(keys[name]) for name in names if name in keys), None) for names in (_STARTS, _ENDS)
+    )
     if start is not None and end is not None:
         return start, end
-    for pair in (keys.get(name) for name in _PAIRS):
-        pair = pair[0] if isinstance(pair, list) and len(pair) == 1 else pair
-        if _is_pair(pair):
-            return pair[0], pair[1]
-    return None
+    pairs = (keys[name] for name in _PAIRS if isinstance(keys.get(name), list))
+    return next(filter(None, (_pair(pair[0] if len(pair) == 1 else pair) for pair in pairs)), None)
 
 
-def _is_pair(value: Any) -> TypeIs[list[int]]:
-    return isinstance(value, list) and len(value) == 2 and all(type(number) is int for number in value)
-
-
-def _number(value: Any) -> Any:
-    """Read a whole number, which spreadsheets and data frames may have turned from 7 into "7" or 7.0."""
-    whole = isinstance(value, str | float) and _WHOLE.fullmatch(str(value))
-    return int(whole[1]) if whole else value
+def _pair(value: Any) -> Offsets | None:
+    if not isinstance(value, list) or len(value) != 2:
+        return None
+    start, end = map(whole_number, value)
+    return (start, end) if type(start) is int and type(end) is int else None

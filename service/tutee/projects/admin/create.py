@@ -15,6 +15,7 @@ from tutee.core.label_config import LabelConfig
 from tutee.core.schema import Schema
 from tutee.encoders.pretrained import encoder_source, fetch_encoder
 from tutee.encoders.sentences import fetch_sentence_encoder, sentence_source
+from tutee.formats.text import rereadable
 from tutee.kinds import find_kind
 from tutee.kinds.base import BaseKind
 from tutee.projects.admin.update import ProjectUpdate, draft_update
@@ -40,6 +41,7 @@ class NewProject:
     rows: Sequence[PoolItem]
     update: ProjectUpdate
     trainer: Trainer[Any]
+    format: str = ""  # What its file was read as, in words.
     unused_labels: int = 0  # The texts that have labels in the file, and are not among the given examples.
     problems: Sequence[Problem] = ()  # Of a corpus to correct: what gets no task.
 
@@ -90,8 +92,10 @@ def read_project(title: str, path: Path, reading: Reading, update: ProjectUpdate
     """Read a file of texts, and check the user's choices against it."""
     assert update.kind
     kind = find_kind(update.kind)
-    project = plan_project(title, path, kind.read_pool(path, reading), update)
-    return replace(project, unused_labels=_count_unused(kind, path, reading, update))
+    with rereadable(path) as file:
+        project = plan_project(title, path, kind.read_pool(file, reading), update)
+        unused = _count_unused(kind, file, reading, update)
+        return replace(project, format=kind.format_of(file, reading), unused_labels=unused)
 
 
 def plan_project(title: str, path: Path, rows: Sequence[PoolItem], update: ProjectUpdate) -> NewProject:
@@ -144,7 +148,7 @@ def _is_as_made(config: LabelConfig, fresh: LabelConfig) -> bool:
 
 def _count_unused(kind: BaseKind[Any], path: Path, reading: Reading, update: ProjectUpdate) -> int:
     try:
-        examples = kind.read_labelled(path, reading).examples if path.exists() else []  # Standard input is used up.
+        examples = kind.read_labelled(path, reading).examples
     except TuteeError:
         return 0
     given = {example.document.text for example in update.examples or ()}
