@@ -5,12 +5,12 @@ import sys
 
 _LARGE_POOL = "slots restaurant --pool 20000 --trials 3 --peer-trials 0 --strategy auto"
 COMMANDS = (
-    "encoding", "files", "fuzzing scale", "interfaces", "slots", "crf_scale", "rapier whole", "rapier paper", "span", "grammars",
+    "encoding", "files", "interfaces", "slots", "crf_scale", "rapier whole", "rapier paper", "span", "grammars",
     "template", "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
     "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "correcting", "live",
     "team_page", "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj",
     "teams people restaurant --trials 10",
-    "busy_cores", "idle",
+    "busy_cores", "idle", "fuzzing scale",
     _LARGE_POOL, f"{_LARGE_POOL} --shortlist 700",
 )  # fmt: skip
 

@@ -81,7 +81,7 @@ class Host:
         for name in SOURCES:
             shutil.copytree(built := fetch_encoder(name), self.prefix / "encoders" / built.name)
         tools = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-        python = "/usr/bin/python3" if USER else sys.executable  # Root's own may be out of the user's reach.
+        python = str(Path(sys.executable).resolve())  # The unprivileged user must be able to run it.
         subprocess.run(
             ["sh", "deploy/install.sh", self.prefix], cwd=ROOT, env=os.environ | tools | {"PYTHON": python}, check=True
         )
