@@ -32,6 +32,7 @@ x-tutee: &tutee
     TUTEE_BROKER_URL_FILE: /run/secrets/broker_url
     TUTEE_CACHE_GB: ${TUTEE_CACHE_GB:-4}
     TUTEE_THREADS: ${TUTEE_THREADS:-2}
+    TUTEE_TEACHER_KEY: ${TUTEE_TEACHER_KEY:-}
     SSL_CERT_FILE: /run/private-ca.pem
 
 services:
@@ -72,6 +73,10 @@ services:
   slow:
     <<: *tutee
     command: [worker, --queue, slow]
+    cpu_shares: 128
+  teachers:
+    <<: *tutee
+    command: [worker, --queue, teachers]
     cpu_shares: 128
   scheduler:
     <<: *tutee

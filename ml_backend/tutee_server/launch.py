@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -16,7 +17,7 @@ from tutee.core.home import make_private_folder
 from tutee.core.logs import set_up_logs
 from tutee.core.settings import Settings, local_login_file
 from tutee.label_studio import local
-from tutee.projects.jobs.dispatch import BACKGROUND, ROUNDS, SLOW, queue_depths
+from tutee.projects.jobs.dispatch import BACKGROUND, ON_DEMAND, ROUNDS, queue_depths
 from tutee.projects.runtime import Runtime
 from tutee.store.database import StoreError
 from tutee_server.supervisor import Supervisor, end_with_supervisor
@@ -54,7 +55,8 @@ def start_tutee(supervisor: Supervisor, host: str, port: int) -> Runtime:
     supervisor.start_tutee("serve", "--host", host, "--port", str(port))
     for queue in (ROUNDS, BACKGROUND):
         supervisor.start_tutee("worker", "--queue", queue)
-    supervisor.start_tutee_when(lambda: _has_slow_job(runtime), "worker", "--queue", SLOW)
+    for queue in ON_DEMAND:
+        supervisor.start_tutee_when(partial(_has_job, runtime, queue), "worker", "--queue", queue)
     supervisor.start_tutee("scheduler")
     supervisor.wait_for(f"{own_url(host, port)}/ready")
     return runtime
@@ -72,9 +74,9 @@ def free_port(first: int, besides: int | None = None) -> int:
     raise TuteeError(f"No port from {first} on is free. Name one.")
 
 
-def _has_slow_job(runtime: Runtime) -> bool:
+def _has_job(runtime: Runtime, queue: str) -> bool:
     try:
-        return queue_depths(runtime.store)[SLOW] > 0
+        return queue_depths(runtime.store)[queue] > 0
     except StoreError:
         return False
 

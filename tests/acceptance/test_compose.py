@@ -27,7 +27,7 @@ from tutee.label_studio import local
 pytestmark = pytest.mark.acceptance
 
 ROOT = Path(__file__).parents[2]
-TUTEE_SERVICES = ("scheduler", "slow", "background", "rounds", "server")
+TUTEE_SERVICES = ("scheduler", "teachers", "slow", "background", "rounds", "server")
 DATABASES = ("tutee", "label_studio")
 USER = "nobody" if os.geteuid() == 0 else None
 

@@ -44,6 +44,7 @@ _PROJECT_OPTIONS = {
     "time_zone": click.option(
         "--timezone", "--time-zone", "time_zone", metavar="ZONE", help="Of the schedule; UTC by default."
     ),
+    **options.TEACHER_OPTIONS,
 }
 
 

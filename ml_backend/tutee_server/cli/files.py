@@ -28,11 +28,24 @@ _explain_option = click.option("--explain", is_flag=True, help="Add each part's 
 @_file_argument
 @click.option("--out", required=True, type=options.OUTPUT, metavar="MODEL", help="Where to write the model.")
 @options.labelled_option
+@click.option("--pool", type=options.INPUT, metavar="FILE", help="Unlabelled texts to distil the teacher over.")
 @options.config_options_except("strategy", "batch")
+@options.teacher_options
 @options.reading_options
-def train(kind: str, file: Path, out: Path, labelled: Path | None, changes: Json, reading: Reading) -> None:
+def train(
+    kind: str,
+    file: Path,
+    out: Path,
+    labelled: Path | None,
+    pool: Path | None,
+    changes: Json,
+    teaching: Json,
+    reading: Reading,
+) -> None:
     """Train a model on a labelled FILE. Labels that cannot be used are listed, and training goes on."""
-    model = tutee.train(kind, file, labelled=labelled, monitor=TERMINAL, **changes, **reading._asdict())
+    model = tutee.train(
+        kind, file, labelled=labelled, pool=pool, monitor=TERMINAL, **changes, **teaching, **reading._asdict()
+    )
     model.save(out)
     note(f"Trained {model.info.learner} on {model.info.trained_on:,} examples, and wrote {out}.")
 
@@ -42,10 +55,11 @@ def train(kind: str, file: Path, out: Path, labelled: Path | None, changes: Json
 @_file_argument
 @_out_option
 @_explain_option
+@options.teacher_options
 @options.reading_options
-def predict(model_path: Path, file: Path, out: Path | None, explain: bool, reading: Reading) -> None:
+def predict(model_path: Path, file: Path, out: Path | None, explain: bool, teaching: Json, reading: Reading) -> None:
     """Label each text of FILE, in order, as JSON Lines. A text that cannot be used gets an `error`."""
-    predictions = _load_for(model_path, out).stream(file, monitor=TERMINAL, **reading._asdict())
+    predictions = _load_for(model_path, out).stream(file, monitor=TERMINAL, **teaching, **reading._asdict())
     _write(predictions, out, explain)
 
 
@@ -55,10 +69,15 @@ def predict(model_path: Path, file: Path, out: Path | None, explain: bool, readi
 @click.option("--top", type=options.POSITIVE, metavar="K", help="Only the K least certain.")
 @_out_option
 @_explain_option
+@options.teacher_options
 @options.reading_options
-def rank(model_path: Path, file: Path, top: int | None, out: Path | None, explain: bool, reading: Reading) -> None:
+def rank(
+    model_path: Path, file: Path, top: int | None, out: Path | None, explain: bool, teaching: Json, reading: Reading
+) -> None:
     """Label each text of FILE, least certain first. Texts that cannot be used are listed and left out."""
-    predictions = tutee.rank(_load_for(model_path, out), file, top=top, monitor=TERMINAL, **reading._asdict())
+    predictions = tutee.rank(
+        _load_for(model_path, out), file, top=top, monitor=TERMINAL, **teaching, **reading._asdict()
+    )
     _write(predictions, out, explain)
 
 
@@ -67,10 +86,11 @@ def rank(model_path: Path, file: Path, top: int | None, out: Path | None, explai
 @_file_argument
 @options.json_option
 @options.tag_names_option
+@options.teacher_options
 @options.reading_options
-def evaluate(model_path: Path, file: Path, as_json: bool, reading: Reading) -> None:
+def evaluate(model_path: Path, file: Path, as_json: bool, teaching: Json, reading: Reading) -> None:
     """Score a model on a labelled FILE, with precision and recall by label."""
-    report = tutee.evaluate(model_path, file, monitor=TERMINAL, **reading._asdict())
+    report = tutee.evaluate(model_path, file, monitor=TERMINAL, **teaching, **reading._asdict())
     if as_json:
         print_json(report)
         return

@@ -13,6 +13,7 @@ from tutee.formats.text import refuse_overwriting
 from tutee.kinds import KINDS
 from tutee.library.inputs import with_tag_names
 from tutee.training.configuring import split_labels
+from tutee.training.teachers import DEFAULT_BUDGET
 
 Command = Callable[..., Any]
 
@@ -106,6 +107,39 @@ def config_options_except(*left_out: str) -> Callable[[Command], Command]:
 
 
 config_options = config_options_except()
+
+
+TEACHER_OPTIONS = {
+    "teacher": click.option(
+        "--teacher",
+        metavar="SOURCE",
+        help="Another model, whose answers are evidence: predictions[:VERSION] (default: those that the project or the "
+        "file has), the URL of an OpenAI-compatible server or an ML backend, hf:NAME, gliner:NAME, or none.",
+    ),
+    "teacher_model": click.option("--teacher-model", metavar="NAME", help="The model, of a server that has several."),
+    "teacher_key_env": click.option(
+        "--teacher-key-env", metavar="VARIABLE", help="The environment variable that holds the teacher's key."
+    ),
+    "teacher_budget": click.option(
+        "--teacher-budget",
+        type=POSITIVE,
+        metavar="N",
+        help=f"The most texts to ask it about; {DEFAULT_BUDGET} by default.",
+    ),
+}
+
+
+def teacher_options(command: Command) -> Command:
+    """Add the options that choose a teacher. The command gets those that the user gave as `teaching`."""
+
+    @wraps(command)
+    def run(*arguments: Any, **values: Any) -> Any:
+        given = {name: value for name in TEACHER_OPTIONS if (value := values.pop(name)) is not None}
+        return command(*arguments, teaching=given, **values)
+
+    for option in reversed(TEACHER_OPTIONS.values()):
+        option(run)
+    return run
 
 
 def _question(text: str) -> tuple[str, list[str]]:

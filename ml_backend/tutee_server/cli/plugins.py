@@ -8,6 +8,7 @@ from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.options import options_of
 from tutee.core.plugins import Registry, package_of
+from tutee.core.teacher import TEACHERS
 from tutee.encoders.pretrained import ENCODERS
 from tutee.kinds import KINDS, LEARNERS
 from tutee.selection import STRATEGIES
@@ -18,8 +19,9 @@ from tutee_server.cli.output import note, print_json, print_table
 @click.command()
 @options.json_option
 def plugins(as_json: bool) -> None:
-    """List the kinds, learners, strategies and encoders that are installed, with their options and defaults."""
-    rows = [_row(registry, name) for registry in (KINDS, LEARNERS, STRATEGIES, ENCODERS) for name in registry.names()]
+    """List the kinds, learners, strategies, encoders and teachers that are installed, with their options."""
+    registries: list[Registry[Any]] = [KINDS, LEARNERS, STRATEGIES, ENCODERS, TEACHERS]
+    rows = [_row(registry, name) for registry in registries for name in registry.names()]
     if as_json:
         for row in rows:
             print_json(row)

@@ -46,9 +46,16 @@ from tutee_server.cli.output import TERMINAL, print_json
 @options.json_option
 @options.labelled_option
 @options.config_options_except("strategy")
+@options.teacher_options
 @options.reading_options
 def simulate(
-    jobs: int | None, plot: Path | None, as_json: bool, changes: Json, reading: Reading, **arguments: Any
+    jobs: int | None,
+    plot: Path | None,
+    as_json: bool,
+    changes: Json,
+    teaching: Json,
+    reading: Reading,
+    **arguments: Any,
 ) -> None:
     """Replay the labelled file TRAIN as a pool, and measure the work that a strategy saves against random order.
 
@@ -58,7 +65,9 @@ def simulate(
         raise TuteeError(f"Cannot draw {plot.name}. End the name in one of {', '.join(PLOT_SUFFIXES)}.")
     if plot and not plot.parent.is_dir():
         raise TuteeError(f"There is no folder {plot.parent} for the plot. Make it first.")
-    result = tutee.simulate(jobs=jobs or threads(), monitor=TERMINAL, **arguments, **changes, **reading._asdict())
+    result = tutee.simulate(
+        jobs=jobs or threads(), monitor=TERMINAL, **arguments, **changes, **teaching, **reading._asdict()
+    )
     click.echo(repr(result), nl=False, err=as_json)  # With --json, the output is JSON Lines alone.
     if as_json:
         for row in result.rows():

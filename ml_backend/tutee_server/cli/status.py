@@ -10,6 +10,7 @@ from tutee.projects.reports import status as reports
 from tutee.projects.reports.quality import EstimateReport
 from tutee.projects.reports.status import Status
 from tutee.projects.runtime import open_runtime
+from tutee.projects.teacher.report import TeacherReport
 from tutee_server.cli import options
 from tutee_server.cli.output import note, print_json, print_table, printable, shown_time
 
@@ -102,6 +103,8 @@ def _brief(report: Status) -> Iterator[str]:
 
 def _details(report: Status) -> Iterator[str]:
     yield _line("Stopping", report["stopping"]["summary"])
+    if report["teacher"]:
+        yield from (_line("Teacher", text) for text in _about_teacher(report["teacher"]))
     if not report["correcting"]:
         yield _line("Gate", report["gate"]["summary"])
     yield from _listed("Suspect", [f"{task['link']} {task['reason']}" for task in report["gate"]["suspects"]])
@@ -118,6 +121,16 @@ def _details(report: Status) -> Iterator[str]:
         yield _line("Schedule", f"{schedule['cron']}; next at {next_run} {schedule['time_zone']}")
     yield from _listed("Unusable", [f"{task['link']} {task['cause']}" for task in report["problems"]])
     yield from _listed("Doubtful", [f"{task['link']} {task['reason']}" for task in report["doubts"]])
+
+
+def _about_teacher(teacher: TeacherReport) -> Iterator[str]:
+    budget = f"; {teacher['spent']:,} of a budget of {teacher['budget']:,} texts spent" if teacher["budget"] else ""
+    yield f"{teacher['name']}: {teacher['answers']:,} tasks answered{budget}"
+    if compared := teacher["comparison"]:
+        scores = {"teacher": compared["teacher"], "tutee with it": compared["with_teacher"], "alone": compared["alone"]}
+        shown = ", ".join(f"{name} {s['score']:.1f} ({s['low']:.0f}-{s['high']:.0f})" for name, s in scores.items())
+        yield f"{shown}; model {compared['model']} on {compared['checks']} check tasks"
+    yield teacher["summary"]
 
 
 def _listed(title: str, texts: Sequence[str]) -> Iterator[str]:

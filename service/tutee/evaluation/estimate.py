@@ -112,19 +112,23 @@ def interval(tallies: Sequence[Tally]) -> Interval | None:
     share = total.score / 100
     parts = [(predicted + gold) / 2 for _, predicted, gold in total.target_counts.values()]
     trials = len(parts) * harmonic_mean(parts)  # A mean over targets is little surer than its thinnest one.
-    if (variance := _jackknife_variance(tallies)) > 0:
+    if (variance := jackknife_variance(jackknife_scores(tallies)) / 100**2) > 0:
         trials = min(trials, share * (1 - share) / variance)
     low, high = wilson(share, max(trials, 1), float(stdtrit(len(tallies) - 1, 0.975)))
     high += _ALLOWANCE * (1 - high)
     return Interval(total.score, max(0.0, min(100 * low, total.score)), min(100.0, max(100 * high, total.score)))
 
 
-def _jackknife_variance(tallies: Sequence[Tally]) -> float:
-    """The variance of the score as a share. Many tasks are left out in groups, which bounds the cost."""
+def jackknife_scores(tallies: Sequence[Tally]) -> list[float]:
+    """The score with each task left out in turn. Many tasks are left out in groups, which bounds the cost."""
     count = min(len(tallies), _JACKKNIFE_GROUPS)
     groups = [Tally.total(tallies[start::count]) for start in range(count)]
-    shares = [Tally.total(groups[:left_out] + groups[left_out + 1 :]).score / 100 for left_out in range(count)]
-    return (count - 1) * pvariance(shares)
+    return [Tally.total(groups[:left_out] + groups[left_out + 1 :]).score for left_out in range(count)]
+
+
+def jackknife_variance(figures: Sequence[float]) -> float:
+    """The variance of a figure, from its values with each group left out."""
+    return (len(figures) - 1) * pvariance(figures)
 
 
 def wilson(share: float, trials: float, quantile: float) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from tutee.core.data import Document, Json, Offsets
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
+from tutee.core.teacher import teacher_in
 from tutee.formats.brat import brat_records
 from tutee.formats.columns import OWN_NAMES, plain, text_column, value_under
 from tutee.formats.detection import FORMATS, TOOLS, check_format, detect, has_own_suffix, is_brat, tool_of
@@ -140,7 +141,7 @@ def _row(task: Task, column: str, number: int, reading: Reading, spellings: Mapp
     given_id = fields.get("id") if type(fields.get("id")) is int else fields.pop("id", None)
     name = "" if given_id is None else str(given_id).strip()
     # JSON can hold half an emoji, which nothing else can. Its stand-in keeps the offsets.
-    document = Document(name or str(number), _LONE_SURROGATE.sub("\ufffd", text), tokens, tags)
+    document = Document(name or str(number), _LONE_SURROGATE.sub("\ufffd", text), tokens, tags, teacher_in(fields))
     return Row(record.where, document, fields, annotations, spellings, record.notices, record.refusal)
 
 

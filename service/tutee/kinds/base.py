@@ -37,6 +37,7 @@ class BaseKind[A](Kind[A]):
     sample: Sample
     metric = "F1"  # The score's name in tables.
     options: type[Any] = NoOptions  # Those that hold whatever the learner is.
+    takes_teacher = False  # Whether its models weigh in the teacher's answer that a document may carry.
     label_suffixes: tuple[str, ...] = (".jsonl",)  # The file types that `write_labelled` writes, the default first.
 
     @property
@@ -86,6 +87,12 @@ class BaseKind[A](Kind[A]):
     def report(self, examples: Sequence[Example[A]], guesses: Sequence[A | None], resources: Resources) -> Json:
         """What `tutee evaluate` prints: at least the keys of `Tally.report`."""
         return Tally.total(self.tally(*pair, resources) for pair in zip(examples, guesses, strict=True)).report()
+
+    def teacher_guesses(
+        self, checks: Sequence[Example[A]], labels: Sequence[Example[A]], resources: Resources
+    ) -> list[tuple[Example[A], A]]:
+        """The checks that a teacher has answered, each with that answer in the terms of the other `labels`."""
+        return []
 
     def rejected(self, examples: Sequence[Example[A]], resources: Resources) -> dict[int, str]:
         """The positions of the examples that no learner should learn from, each with the reason."""

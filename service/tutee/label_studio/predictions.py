@@ -17,6 +17,14 @@ def ours(task: Json) -> list[Json]:
     return sorted(mine, key=lambda prediction: (prediction["model_version"] != QUEUE, prediction["id"]))
 
 
+def others(task: Json) -> list[Json]:
+    """The predictions of other models on a task."""
+    listed = [prediction for prediction in task.get("predictions") or () if isinstance(prediction, dict)]
+    return [
+        one for one in listed if one.get("model_version") not in (QUEUE, RESERVE) and isinstance(one["result"], list)
+    ]
+
+
 def queue_scores(task: Json) -> list[float]:
     """The scores of a task's predictions in the queue. There should be one at most."""
     return [prediction["score"] for prediction in ours(task) if prediction["model_version"] == QUEUE]

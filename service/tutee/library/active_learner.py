@@ -8,6 +8,7 @@ from tutee.core import data as core
 from tutee.core.data import Example
 from tutee.core.errors import TuteeError
 from tutee.core.matrix_threads import one_matrix_thread
+from tutee.library.consulting import Consultant
 from tutee.library.inputs import Data, name_of, report_passed_over, split_options
 from tutee.library.model import Model
 from tutee.library.monitor import LOGGING, Monitor
@@ -37,6 +38,7 @@ class ActiveLearner:
     ) -> None:
         """Start on `pool`, whose labels are not read. `labelled` is a head start; options are `tutee simulate`'s."""
         self._monitor = monitor
+        self._teacher = Consultant(options, monitor)
         self._reader, config = split_options(kind, options, monitor)
         self._config = config
         self._items = []
@@ -44,7 +46,7 @@ class ActiveLearner:
             if fault := fault_of(self._reader.kind, item.document):
                 monitor.warn(f"Text {item.document.id}: {fault} It is left out.")
             else:
-                self._items.append(item)
+                self._items.append(item._replace(document=self._teacher.as_answered(item.document)))
         if not self._items:
             raise TuteeError(f"{name_of(pool)} holds no usable texts.")
         documents = [item.document for item in self._items]
@@ -56,9 +58,13 @@ class ActiveLearner:
             self._tasks_with_text[document.text].append(task)
         self._examples: dict[int | str, Example[Any]] = {}  # By place in the pool, or by text if from outside it.
         self._model: Model | None = None
-        self._stale = self._trainer.zero_shot
-        if labelled is not None:
-            self.teach(labelled)
+        examples = self._reader.examples(labelled)
+        settled = make_trainer(config, documents, examples)
+        self._teacher.open(settled, ModelInfo.of(settled, examples).labels)
+        is_taught = self._teacher.choice.is_asked or any(document.teacher for document in documents)
+        self._stale = self._trainer.zero_shot or (is_taught and settled.kind.takes_teacher)
+        if examples:
+            self._add(examples)
 
     @property
     def model(self) -> Model | None:
@@ -87,7 +93,7 @@ class ActiveLearner:
         model = self.model
         context = QueryContext(self._trainer, model.fitted, list(self._examples.values())) if model else None
         tasks = self._pool.query(context, size)
-        items = [self._items[task.id] for task in tasks]
+        items = list(self._teacher.items([self._items[task.id] for task in tasks], list(self._examples.values())))
         if model:
             predictions = list(model.predict_items(items))
         else:
@@ -96,12 +102,16 @@ class ActiveLearner:
 
     def teach(self, rows: Data) -> None:
         """Add labelled rows. One with a text of the pool takes it out of the pool; taught again, it is a correction."""
-        examples = self._reader.examples(rows)
+        self._add(self._reader.examples(rows))
+
+    def _add(self, examples: list[Example[Any]]) -> None:
         report_passed_over(self._trainer, examples, self._monitor)
-        for example in examples:
+        for example in self._teacher.for_training(examples):
             task = self._task_of(example.document)
             if task is not None:
                 self._pool.mark_labelled(task)
+                answer = example.document.teacher or self._items[task].document.teacher
+                example = replace(example, document=example.document._replace(teacher=answer))
             self._examples[example.document.text if task is None else task] = example
         self._stale = True
 

@@ -1,6 +1,7 @@
 """A trained model, and the functions that make and use one."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,11 @@ from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import PoolItem
 from tutee.core.scoring import metric_name
+from tutee.library.consulting import Consultant
 from tutee.library.inputs import Data, Reader, StrPath, name_of, prepare_trainer, split_options
 from tutee.library.monitor import LOGGING, Monitor
 from tutee.library.prediction import Prediction
+from tutee.training.distillation import distil
 from tutee.training.model_file import read_info, read_model, write_model
 from tutee.training.model_info import ModelInfo
 from tutee.training.predicting import predict_each
@@ -32,7 +35,8 @@ class Model:
 
     def stream(self, data: Data, *, monitor: Monitor = LOGGING, **reading: Any) -> Iterator[Prediction]:
         """As `predict`, but each is made when it is asked for."""
-        pool = Reader(self.trainer.kind, reading, monitor).pool(data)
+        teacher = self._consultant(reading, monitor)
+        pool = list(teacher.items(Reader(self.trainer.kind, reading, monitor).pool(data)))
         if not pool:
             monitor.inform(f"{name_of(data)} holds no texts.")
         yield from self.predict_items(pool, monitor)
@@ -48,6 +52,14 @@ class Model:
                     monitor.warn(f"Text {prediction.id}: {prediction.error}")
                 progress(done, len(pool))
                 yield prediction
+
+    def _consultant(self, options: dict[str, Any], monitor: Monitor) -> Consultant:
+        """Take the teacher out of a call's options."""
+        teacher = Consultant(options, monitor)
+        if teacher.choice.is_asked and not self.info.taught:
+            raise TuteeError("This model has no use for a teacher. Leave out --teacher, or train the model with it.")
+        teacher.open(self.trainer, self.info.labels)
+        return teacher
 
     def rules(self) -> list[str]:
         """A rule learner's rules, each with its coverage."""
@@ -65,16 +77,40 @@ class Model:
         return f"<tutee.Model of {self.info.kind}, by {self.info.learner}>"
 
 
-def train(kind: str, data: Data, *, labelled: Data | None = None, monitor: Monitor = LOGGING, **options: Any) -> Model:
+def train(
+    kind: str,
+    data: Data,
+    *,
+    labelled: Data | None = None,
+    pool: Data | None = None,
+    monitor: Monitor = LOGGING,
+    **options: Any,
+) -> Model:
     """Train a model on the examples of `data`, and on those of `labelled` too.
 
     The options are the command's: `learner`, `encoder`, `seed`, `labels`, those for reading, and the learner's own.
+    With a `teacher`, and the unlabelled texts of a `pool` to distil it over, the model needs no teacher afterwards.
     """
+    teacher = Consultant(options, monitor)
     reader, config = split_options(kind, options, monitor)
     examples = reader.examples(labelled) + reader.examples(data)
     trainer = prepare_trainer(config, examples, [], monitor)
+    unlabelled = [] if pool is None else [item.document for item in reader.pool(pool)]
+    teacher.open(trainer, ModelInfo.of(trainer, examples).labels)
+    examples = teacher.for_training(examples)
     with monitor.progress("Training"):
-        return Model(trainer, trainer.fit(examples), ModelInfo.of(trainer, examples))
+        model = Model(trainer, trainer.fit(examples), ModelInfo.of(trainer, examples))
+    if pool is None:
+        if model.info.taught:
+            monitor.inform("The model does best with its teacher's answers. With --pool it would need none.")
+        return model
+    answered = [document for document in teacher.documents(unlabelled, examples) if document.teacher]
+    if not (answered and model.info.taught):
+        monitor.warn("The pool is not used, as no teacher has answered both its texts and the examples.")
+        return model
+    with monitor.progress("Distilling") as progress:
+        student = distil(model.fitted, trainer, examples, answered, progress)
+    return Model(trainer, student, replace(model.info, taught=None))
 
 
 def load(path: StrPath) -> Model:
@@ -97,7 +133,8 @@ def evaluate(model: Model | StrPath, data: Data, *, monitor: Monitor = LOGGING, 
     """Score a model on labelled data. The result is what `tutee evaluate --json` prints, with scores in 0-100."""
     model = as_model(model)
     kind = model.trainer.kind
-    examples = Reader(kind, reading, monitor).examples(data)
+    teacher = model._consultant(reading, monitor)
+    examples = teacher.examples(Reader(kind, reading, monitor).examples(data))
     predictions = model.predict_items([PoolItem(example.document, {}) for example in examples], monitor)
     report = kind.report(examples, [prediction.value for prediction in predictions], model.trainer.resources)
     return {"metric": metric_name(report, kind.metric), "examples": len(examples)} | report

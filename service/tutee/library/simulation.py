@@ -11,9 +11,11 @@ from typing import Any
 
 from rich.console import Console
 
-from tutee.core.data import Json
+from tutee.core.data import Example, Json
 from tutee.core.errors import TuteeError
+from tutee.core.scoring import Tally
 from tutee.evaluation.effort import Pace
+from tutee.library.consulting import Consultant
 from tutee.library.inputs import Data, StrPath, prepare_trainer, split_options
 from tutee.library.monitor import LOGGING, Monitor
 from tutee.selection import check_strategy
@@ -22,7 +24,8 @@ from tutee.simulation.curves import Curve
 from tutee.simulation.experiment import Split, Trial, compare, make_splits
 from tutee.simulation.replay import Plan
 from tutee.training.configuring import committee_members
-from tutee.training.trainer import make_trainer
+from tutee.training.model_info import ModelInfo
+from tutee.training.trainer import Trainer, make_trainer
 
 _DEFAULT_TRIALS = 5
 
@@ -88,15 +91,21 @@ def simulate(
     listed = strategy if isinstance(strategy, str) else ",".join(strategy)
     asked = [name.strip() for name in listed.split(",")]
     names = list(dict.fromkeys([*asked, report.BASELINE] if baseline else asked))
+    teacher = Consultant(options, monitor)
     reader, config = split_options(kind, options, monitor, [one for name in names for one in committee_members(name)])
     for name in names:
         check_strategy(make_trainer(replace(config, strategy=name)))
     pool, held_out, head_start = map(reader.examples, (train, test, labelled))
-    splits = [Split(pool, held_out)] if held_out else make_splits(pool, folds or _DEFAULT_TRIALS, config.seed)
 
     started = time.process_time()
     trainer = prepare_trainer(config, [*head_start, *pool], [example.document for example in held_out], monitor)
+    encoding_seconds = time.process_time() - started
     config = trainer.config
+    teacher.open(trainer, ModelInfo.of(trainer, [*head_start, *pool]).labels)
+    # The teacher is shown the head start alone, since the pool's labels are not known yet.
+    held_out, head_start, pool = (teacher.examples(some, head_start) for some in (held_out, head_start, pool))
+    _report_teacher(trainer, held_out or pool, pool, monitor)
+    splits = [Split(pool, held_out)] if held_out else make_splits(pool, folds or _DEFAULT_TRIALS, config.seed)
     plan = Plan(min(budget, *(len(split.pool) for split in splits)), bootstrap, checks, shortlist)
     runs = [
         Trial(replace(config, seed=(config.seed + n) % 2**32), splits[n % len(splits)], plan, head_start, score_every)
@@ -104,9 +113,18 @@ def simulate(
     ]
     monitor.inform(
         f"Learner {config.learner}, encoder {config.encoder}; trials: {len(runs)}, labels: up to {plan.budget:,}. "
-        f"Encoding took {time.process_time() - started:.1f} CPU s, which no round includes."
+        f"Encoding took {encoding_seconds:.1f} CPU s, which no round includes."
     )
     with monitor.progress("Simulating") as progress:
         results = compare(names, runs, jobs, progress)
     metric = trainer.resources.schema.metric or trainer.kind.metric
     return Simulation(metric, {name: Curve(points, seconds) for name, points in results.items()})
+
+
+def _report_teacher(
+    trainer: Trainer[Any], test: Sequence[Example[Any]], labels: Sequence[Example[Any]], monitor: Monitor
+) -> None:
+    kind, resources = trainer.kind, trainer.resources
+    if pairs := kind.teacher_guesses(test, labels, resources):
+        score = Tally.total(kind.tally(*pair, resources) for pair in pairs).score
+        monitor.inform(f"The teacher itself scores {score:.1f}, on the {len(pairs):,} test texts that it answered.")

@@ -13,6 +13,7 @@ from tutee.kinds import find_kind, find_learner
 from tutee.selection.batches import batch_size
 from tutee.store.tables.labels import TargetHistory
 from tutee.store.tables.projects import Project
+from tutee.training.teachers import DEFAULT_BUDGET, PREDICTIONS, TeacherChoice
 from tutee.training.trainer import Trainer, make_trainer
 
 
@@ -45,6 +46,10 @@ class ProjectContext:
         is_slow = learner != self.kind.default_learner and find_learner(self.kind, learner).capabilities.slow
         return make_trainer(self.config) if is_slow else None
 
+    @property
+    def teacher(self) -> TeacherChoice:
+        return teacher_of(self.project)
+
     @cached_property
     def config_hash(self) -> str:
         return config_hash(self.trainer)
@@ -59,6 +64,11 @@ class ProjectContext:
 
     def batch(self, labelled: int) -> int:
         return batch_size(labelled, self.config.batch)
+
+
+def teacher_of(project: Project) -> TeacherChoice:
+    budget = DEFAULT_BUDGET if project.teacher_budget is None else project.teacher_budget
+    return TeacherChoice(project.teacher or PREDICTIONS, project.teacher_model, project.teacher_key_env, budget)
 
 
 def config_hash(trainer: Trainer[Any]) -> str:

@@ -14,6 +14,7 @@ from tutee.core.data import Example, Prediction
 from tutee.core.scoring import Tally
 from tutee.evaluation.crossfit import make_folds, predict_labels
 from tutee.evaluation.estimate import Estimate, interval, make_estimate
+from tutee.evaluation.teacher_worth import Worth, teacher_worth, twin_of
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_gold, load_labels
 from tutee.projects.jobs.slices import Slice
@@ -41,6 +42,7 @@ class Measurement:
     labels: list[Example[Any]]  # The labels that the model learned.
     is_outdated: bool  # Whether many of its examples have since been changed or deleted.
     gold: list[Example[Any]]  # The checks, if they are a gold file's.
+    worth: Worth | None  # Of the teacher, if it has answered enough of them.
 
 
 def measure(
@@ -59,22 +61,28 @@ def measure(
     own = data.within(learned)
     is_outdated = len(own.examples) < _STILL_THERE * len(learned.fingerprints)
 
-    done = {check.document.id for check in checks if predictions.get(check.document)}
+    twins = {check: twin_of(check) for check in checks if check.document.teacher}
+    wanted = [*checks, *twins.values()]
+    done = {check.document.id for check in wanted if predictions.get(check.document)}
     seen = [check for check in checks if learned.has_text(check.document)]
-    unseen = [check for check in checks if not learned.has_text(check.document) and check.document.id not in done]
+    unseen = [check for check in wanted if not learned.has_text(check.document) and check.document.id not in done]
     folds = [] if is_outdated or trainer.learner.capabilities.slow else make_folds(own.examples, seen)
+    for fold in folds:
+        fold.held_out.extend([twins[check] for check in fold.held_out if check in twins])
     for check, prediction in (*predict_labels(kind, model, unseen), *turn.predict(trainer, folds, done)):
         predictions.by_task[check.document.id] = CheckPrediction.of(kind, check.document, prediction)
 
     guesses = {
         check.document.id: _renamed_value(context, found, check)
-        for check in checks
+        for check in wanted
         if (found := predictions.get(check.document))
     }
     guessed = [check for check in checks if check.document.id in guesses]
     values = [guesses[check.document.id] for check in guessed]
     estimate = make_estimate(trainer, guessed, values, (example.document for example in own.examples), pool)
-    return Measurement(predictions, guesses, estimate, own.labels, is_outdated, gold)
+    worth = teacher_worth(trainer, checks, data.examples, guesses) if twins and not turn.cut_short else None
+    of_checks = dict(zip((check.document.id for check in guessed), values, strict=True))
+    return Measurement(predictions, of_checks, estimate, own.labels, is_outdated, gold, worth)
 
 
 def checks_among(db: Transaction, context: ProjectContext, labels: list[Example[Any]]) -> list[Example[Any]]:

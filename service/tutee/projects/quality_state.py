@@ -11,6 +11,7 @@ from tutee.evaluation.snapshots import Snapshot
 from tutee.evaluation.stopping import Advice, History
 from tutee.kinds.base import BaseKind
 from tutee.projects.context import digest
+from tutee.projects.teacher.state import TeacherComparison
 from tutee.store.database import Transaction
 from tutee.store.state import delete_state
 
@@ -147,6 +148,7 @@ def delete_quality_state(db: Transaction, project_id: int) -> None:
     delete_state(db, project_id, Baseline)
     delete_state(db, project_id, Judgement)
     delete_state(db, project_id, Handover)
+    delete_state(db, project_id, TeacherComparison)
     delete_state(db, project_id, PaceHistory)
     delete_state(db, project_id, LabelIssues)
     delete_state(db, project_id, ContradictionSearch)

@@ -122,9 +122,9 @@ def delete_labels(db: Transaction, project: Project, labels: Collection[Label]) 
 def stored_labels(db: Transaction, project_id: int) -> list[StoredLabel]:
     """The labels of all tasks but those that are wholly in dispute, oldest first."""
     columns = (Label.row, Label.digest, Label.source, Label.annotator, Label.saved_at, Label.disputes)
-    wanted = select(Task.id, Task.document, *columns).join(Label, Label.its_task()).where(Label.annotated(project_id))
-    rows: Iterable[Any] = db.execute(wanted.order_by(Label.labelled_at, Task.id))
-    return [StoredLabel(document_of(task_id, document), row, *rest) for task_id, document, row, *rest in rows if row]
+    wanted = select(Task.id, Task.document, Task.teacher, *columns).join(Label, Label.its_task())
+    rows: Iterable[Any] = db.execute(wanted.where(Label.annotated(project_id)).order_by(Label.labelled_at, Task.id))
+    return [StoredLabel(document_of(id_, text, taught), row, *rest) for id_, text, taught, row, *rest in rows if row]
 
 
 def projects_with_unread_labels(db: Transaction) -> list[int]:

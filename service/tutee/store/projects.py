@@ -22,6 +22,10 @@ class ProjectOptions(TypedDict, total=False):
     scheduled_at: float | None
     cotrain: bool
     partner: str
+    teacher: str
+    teacher_model: str | None
+    teacher_key_env: str | None
+    teacher_budget: int
 
 
 def find_project(db: Transaction, project_id: int) -> Project | None:

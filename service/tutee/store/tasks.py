@@ -38,15 +38,17 @@ class TaskReading:
     problem: str | None = None
 
 
-def document_of(name: object, stored: Sequence[Any] | None) -> Document:
-    """A document from the form in which it is stored."""
+def document_of(name: object, stored: Sequence[Any] | None, teacher: str | None = None) -> Document:
+    """A document from the form in which it is stored. A task's answer from its teacher is stored beside that."""
     assert stored is not None, "an unusable task has no document"
-    text, tokens, tags = stored
-    return Document(str(name), text, tokens and tuple(map(tuple, tokens)), tags and tuple(tags))
+    text, tokens, tags, *own = stored
+    teacher = own[0] if own else teacher
+    return Document(str(name), text, tokens and tuple(map(tuple, tokens)), tags and tuple(tags), teacher)
 
 
 def stored_form(document: Document) -> list[Any]:
-    return [document.text, document.tokens and list(map(list, document.tokens)), document.tags and list(document.tags)]
+    _, text, tokens, tags, teacher = document
+    return [text, tokens and list(map(list, tokens)), tags and list(tags), *([teacher] if teacher else [])]
 
 
 def find_tasks(db: Transaction, project_id: int, ids: Collection[int]) -> dict[int, Task]:
@@ -75,11 +77,10 @@ def ids_stored_before(
 
 def load_documents(db: Transaction, project_id: int, ids: Sequence[int]) -> list[Document]:
     """The tasks' documents in the order of `ids`, without those that are gone or have no usable text."""
-    found: dict[int, Any] = {}
-    for chunk in in_chunks(ids):
-        rows = db.execute(select(Task.id, Task.document).where(Task.project_id == project_id, Task.id.in_(chunk)))
-        found.update(rows.all())
-    return [document_of(task_id, found[task_id]) for task_id in ids if found.get(task_id)]
+    mine = select(Task.id, Task.document, Task.teacher).where(Task.project_id == project_id)
+    rows = (row for chunk in in_chunks(ids) for row in db.execute(mine.where(Task.id.in_(chunk))))
+    found = {task_id: document_of(task_id, stored, teacher) for task_id, stored, teacher in rows if stored}
+    return [found[task_id] for task_id in ids if task_id in found]
 
 
 def shuffled_ids(db: Transaction, project_id: int, *states: TaskState, limit: int | None = None) -> list[int]:
@@ -160,6 +161,7 @@ def set_reading(task: Task, reading: TaskReading) -> None:
     columns = _read(reading)
     if columns["document"] != task.document:
         task.suggestions = []  # Their offsets are of the old text.
+        task.teacher = task.asked = None
     for name, value in columns.items():
         setattr(task, name, value)
 

@@ -31,6 +31,7 @@ class JobName(StrEnum):
     LABEL_ISSUES = "doubt"
     EXPORT = "export"
     FILL = "fill"
+    TEACHER = "teacher"
     TEAM = "team"
     SEARCH = "search"
     STANDING = "standing"

@@ -27,6 +27,7 @@ class ModelInfo:
     low: float | None = None
     high: float | None = None
     checks: int | None = None
+    taught: bool | None = None  # True if it has learned to weigh in a teacher's answers.
 
     @classmethod
     def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]], at: float | None = None) -> ModelInfo:
@@ -43,4 +44,5 @@ class ModelInfo:
             len(examples),
             date,
             metric=trainer.resources.schema.metric or kind.metric,
+            taught=(kind.takes_teacher and any(example.document.teacher for example in examples)) or None,
         )

@@ -25,6 +25,7 @@ from tutee.kinds.slots.other_tools import in_own_shape
 from tutee.kinds.slots.records import learn_shapes, to_record
 from tutee.kinds.slots.schema import SlotsOptions, check_only, inferred_schema
 from tutee.kinds.slots.slot_columns import with_slot_columns
+from tutee.kinds.slots.teaching.translation import translated
 from tutee.kinds.slots.value import Asked, Relation, Slots, Span
 from tutee.kinds.slots.writers import WRITERS
 from tutee.text.tokens import offsets_of
@@ -44,6 +45,7 @@ class SlotsKind(BaseKind[Slots]):
     name = "slots"
     default_learner = "crf"
     options = SlotsOptions
+    takes_teacher = True
     editor: Editor[Slots] = SlotsEditor()
     sample = Sample(
         title="Job postings",
@@ -105,6 +107,11 @@ class SlotsKind(BaseKind[Slots]):
 
     def tally(self, example: Example[Slots], guess: Slots | None, resources: Resources) -> Tally:
         return tally(example, guess)
+
+    def teacher_guesses(
+        self, checks: Sequence[Example[Slots]], labels: Sequence[Example[Slots]], resources: Resources
+    ) -> list[tuple[Example[Slots], Slots]]:
+        return translated(checks, labels, resources)
 
     def to_row(self, document: Document, value: Slots | None) -> Json:
         return files.to_row(document, value or Slots())

@@ -4,8 +4,9 @@ Spans are predicted first. Relations, and questions about spans, are predicted o
 product of its targets', so a text is in doubt if any of them is.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, cast
 
@@ -21,9 +22,12 @@ from tutee.kinds.slots.value import Asked, Slots, Span, sorted_choices
 if TYPE_CHECKING:  # They import SciPy, which spans alone need not wait for.
     from tutee.kinds.slots.classifiers.questions import QuestionModel, Reply
     from tutee.kinds.slots.classifiers.relations import Found, RelationModel
+    from tutee.kinds.slots.teaching.trust import Trust
 
 _OWN = "template"  # This model's key in the saved meta, whose other keys are the span model's.
 _NO_SPANS = Prediction(Slots(spans_known=False), 1.0)
+
+FindSpans = Callable[[Model[Slots], Sequence[Document]], list[Prediction[Slots]]]
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,19 @@ class TemplateModel:
     spans: Model[Slots] | None
     relations: RelationModel | None = None
     questions: tuple[QuestionModel, ...] = ()
+    trust: Trust | None = None  # In a teacher, whose answers come with the texts.
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
-        return self._completed(documents, self.spans.predict(documents) if self.spans else [_NO_SPANS] * len(documents))
+        return self._predict(documents, lambda model, some: model.predict(some))
 
-    def _completed(self, documents: Sequence[Document], marked: list[Prediction[Slots]]) -> list[Prediction[Slots]]:
-        """Add relations and answers to the span model's predictions."""
+    def _predict(self, documents: Sequence[Document], find_spans: FindSpans) -> list[Prediction[Slots]]:
+        """Find the spans, and add relations and answers to them."""
+        if self.spans is None:
+            marked = [_NO_SPANS] * len(documents)
+        elif self.trust:
+            marked = self.trust.predict_spans(self.spans, documents, partial(find_spans, self.spans))
+        else:
+            marked = find_spans(self.spans, documents)
         if not documents or not (self.relations or self.questions):
             return marked
         spans = list(map(_span_certainties, marked))
@@ -61,7 +72,12 @@ class TemplateModel:
                 places = [(text, Asked(question.name, span)) for text, some in enumerate(asked_of) for span in some]
             else:
                 features, places = of_texts, [(text, Asked(question.name)) for text in range(len(documents))]
-            for (text, asked), reply in zip(places, model.reply(features) if places else [], strict=True):
+            if not places:
+                continue
+            probabilities = model.classifier.probabilities(features)
+            if self.trust:
+                probabilities = self.trust.weigh_answers(question, self.schema, documents, probabilities)
+            for (text, asked), reply in zip(places, model.reply(probabilities), strict=True):
                 replies[text][asked] = reply
         return replies
 
@@ -106,6 +122,8 @@ class TemplateModel:
     def save(self) -> Saved:
         saved = self.spans.save() if self.spans else Saved({}, {})
         own: Json = {"schema": self.schema.to_json(), "slots": msgspec.to_builtins(self.shapes)}
+        if self.trust:
+            own["trust"] = msgspec.to_builtins(self.trust)
         arrays = dict(saved.arrays)
         if self.relations:
             own["relations"], of_relations = self.relations.save()
@@ -125,14 +143,33 @@ class RuleTemplateModel(TemplateModel):
         return cast(RuleModel, self.spans).near_misses(documents)
 
     def predict_refined(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
-        return self._completed(documents, refined_predictions(cast(Model[Slots], self.spans), documents))
+        return self._predict(documents, refined_predictions)
 
 
 def fit_template(
     learner: Learner[Slots], examples: Sequence[Example[Slots]], previous: Model[Slots] | None, resources: Resources
 ) -> TemplateModel:
+    schema = inferred_schema(resources.schema, resources.typed(SlotsOptions), resources.labels, examples)
+    model = _fit_targets(learner, schema, resources, examples, previous)
+    if examples and not any(example.document.teacher for example in examples):
+        return model
+    from tutee.kinds.slots.teaching.trust import fit_trust
+
+    earlier = previous.trust if isinstance(previous, TemplateModel) else None
+    if earlier and resources.fresh:  # A quick update has no time for cross-validation.
+        return replace(model, trust=earlier)
+    fit_fold = partial(_fit_targets, learner, replace(schema, relations=()), replace(resources, fresh=frozenset()))
+    return replace(model, trust=fit_trust(model, examples, fit_fold, earlier))
+
+
+def _fit_targets(
+    learner: Learner[Slots],
+    schema: Schema,
+    resources: Resources,
+    examples: Sequence[Example[Slots]],
+    previous: Model[Slots] | None = None,
+) -> TemplateModel:
     options = resources.typed(SlotsOptions)
-    schema = inferred_schema(resources.schema, options, resources.labels, examples)
     with_spans = [_spans_alone(example) for example in examples if example.value.spans_known]
     earlier = previous.spans if isinstance(previous, TemplateModel) else previous
     spans = learner.fit(with_spans, earlier, resources) if schema.spans else None
@@ -161,6 +198,10 @@ def load_template(learner: Learner[Slots], saved: Saved, resources: Resources) -
     )
     spans = learner.load(of_spans, resources) if schema.spans else None
     model = _template_model(schema, msgspec.convert(own.get("slots", {}), dict[str, SlotShape]), resources, spans)
+    if "trust" in own:
+        from tutee.kinds.slots.teaching.trust import Trust
+
+        model = replace(model, trust=msgspec.convert(own["trust"], Trust))
     if not (schema.relations or schema.questions):
         return model
     from tutee.kinds.slots.classifiers.answers import AnswerClassifier

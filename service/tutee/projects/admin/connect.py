@@ -19,6 +19,7 @@ from tutee.projects.examples import replace_extras
 from tutee.projects.quality_state import delete_quality_state
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.label_config import follow_targets
+from tutee.projects.teacher.choosing import follow_choice
 from tutee.store import projects
 from tutee.store.corpora import replace_files
 from tutee.store.database import Transaction
@@ -177,10 +178,11 @@ def _save_update(db: Transaction, project: Project, draft: Draft) -> None:
     update = draft.update
     old_config = project.config
     before = ProjectContext(project)
-    old_hashes = _config_hashes(before)
+    old_hashes, old_teacher = _config_hashes(before), before.teacher
     projects.set_choices(project, TrainingConfig(**draft.project.config), update.options, update.chooses_encoder)
     after = ProjectContext(project)
     follow_targets(db, project, before.targets, after.targets)
+    follow_choice(db, project, old_teacher, after.teacher)
     if update.examples is not None:
         # Where each project has labels of its own, a file says nothing of those that it never uses.
         known = frozenset(update.example_labels()) if after.kind.editor.default_labels is None else None

@@ -1,5 +1,6 @@
 """What connecting a project changes, learns and ignores, in words, before anything is changed."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from tutee.core.config import TrainingConfig
@@ -9,7 +10,7 @@ from tutee.core.task_texts import ADDRESS_PROBLEM
 from tutee.encoders.pretrained import cache_cap
 from tutee.label_studio.claim import claimant
 from tutee.label_studio.names import QUEUE, RESERVE
-from tutee.label_studio.predictions import ours
+from tutee.label_studio.predictions import others, ours
 from tutee.label_studio.wiring import settings_to_make
 from tutee.projects.admin.connect import is_taken
 from tutee.projects.admin.learned import describe_targets, tag_of
@@ -17,6 +18,7 @@ from tutee.projects.admin.update import Draft
 from tutee.projects.context import ProjectContext
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import read_document
+from tutee.projects.teacher.choosing import describe
 from tutee.training.trainer import make_trainer
 
 _WORDS_A_SECOND = 1500  # On one core with AVX2 only.
@@ -59,7 +61,8 @@ def dry_run_report(runtime: Runtime, draft: Draft) -> DryRun:
         )
     if is_taken(runtime, remote):
         expect.append("Another installation of tutee has connected this project. If it still runs, it will disconnect.")
-    return DryRun(_changes(runtime, draft), _learns(runtime, draft, config), ignores, expect)
+    learns = _learns(runtime, draft, config) + _teacher(context, page.tasks)
+    return DryRun(_changes(runtime, draft), learns, ignores, expect)
 
 
 def _changes(runtime: Runtime, draft: Draft) -> list[str]:
@@ -97,11 +100,26 @@ def _learns(runtime: Runtime, draft: Draft, config: TrainingConfig) -> list[str]
     return lines
 
 
+def _teacher(context: ProjectContext, tasks: list[Json]) -> list[str]:
+    choice = context.teacher
+    if choice.is_asked:
+        return [f"with the teacher {describe(choice)}, which is sent up to {choice.budget:,} texts, and some labels"]
+    versions = Counter(one.get("model_version") for task in tasks for one in others(task))
+    found = ", ".join(f"{version or ''!r} ({count:,})" for version, count in versions.most_common(5))
+    if not (found and _reads_predictions(context)):
+        return []
+    return [f"with {describe(choice)} as a teacher; the first {len(tasks):,} tasks have the versions {found}"]
+
+
+def _reads_predictions(context: ProjectContext) -> bool:
+    return context.kind.takes_teacher and context.teacher.reads_predictions
+
+
 def _ignored(context: ProjectContext, remote: Json) -> list[str]:
     label_config = context.label_config
     used = {control.name for control in (*context.targets.controls, *context.targets.helpers)}
     ignored = [tag_of(control) for control in label_config.controls if control.name not in used]
-    if remote["model_version"] not in (None, "", QUEUE, RESERVE):
+    if remote["model_version"] not in (None, "", QUEUE, RESERVE) and not _reads_predictions(context):
         ignored.append(f"the predictions of {remote['model_version']!r}: they stay, but no longer pre-fill tasks")
     return ignored
 

@@ -15,6 +15,7 @@ from tutee.kinds import DEFAULT_KIND, KINDS, find_kind
 from tutee.projects.context import ProjectContext
 from tutee.projects.jobs.schedule import next_time
 from tutee.projects.runtime import Runtime
+from tutee.projects.teacher.choosing import check_teacher, with_own_settings
 from tutee.selection import check_strategy
 from tutee.store.corpora import SourceFile
 from tutee.store.projects import ProjectOptions, find_project, set_choices, unsaved_project
@@ -97,12 +98,13 @@ def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft
         remote["id"], remote["created_at"], remote["title"] or "", remote["label_config"], TrainingConfig(kind)
     )
     project.label_config = remote["label_config"]  # On this copy alone: the round takes a new config in.
-    update = replace(update, kind=kind, options=_with_next_run(project, update.options))
+    update = replace(update, kind=kind, options=with_own_settings(project, _with_next_run(project, update.options)))
     partner = update.options.get("partner", project.partner)
     config = configure(TrainingConfig(**project.config), update.config, [partner] if partner else [])
     set_choices(project, config, update.options, update.chooses_encoder)
     context = ProjectContext(project)
     check_strategy(context.trainer)
+    check_teacher(context, remote)
     if context.project.corrects and (project.cotrain or update.gold):
         raise TuteeError(NO_MODEL)
     return Draft(update, remote, context, is_known=stored is not None)

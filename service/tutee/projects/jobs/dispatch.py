@@ -25,9 +25,11 @@ log = logging.getLogger(__name__)
 ROUNDS = "rounds"  # What annotators wait for.
 BACKGROUND = "background"
 SLOW = "slow"  # Training that takes so long that it would hold up the background.
-QUEUES = (ROUNDS, BACKGROUND, SLOW)
+TEACHERS = "teachers"  # Asking another model, which may keep its worker waiting.
+QUEUES = (ROUNDS, BACKGROUND, SLOW, TEACHERS)
+ON_DEMAND = (SLOW, TEACHERS)  # `tutee up` starts their workers when a job first needs them.
 
-TIME_LIMITS = {ROUNDS: 600.0, BACKGROUND: 2 * 3600.0, SLOW: 24 * 3600.0}  # Without a sign of life.
+TIME_LIMITS = {ROUNDS: 600.0, BACKGROUND: 2 * 3600.0, SLOW: 24 * 3600.0, TEACHERS: 3600.0}  # Without a sign of life.
 _RESEND_SECONDS = 15.0  # A message that no worker has taken by then may be lost.
 
 
@@ -53,6 +55,7 @@ JOBS: dict[str, JobType] = {
     JobName.TEAM: JobType(BACKGROUND, "tutee.projects.team.job:study_team"),
     JobName.SEARCH: JobType(BACKGROUND, "tutee.projects.correcting.search:search_corpus"),
     JobName.STANDING: JobType(BACKGROUND, "tutee.projects.team.standings:weigh_proposal"),
+    JobName.TEACHER: JobType(TEACHERS, "tutee.projects.teacher.job:ask_teacher"),
     JobName.SLOW_TRAINING: JobType(SLOW, "tutee.projects.jobs.slow_training:train_slow_learner"),
 }
 

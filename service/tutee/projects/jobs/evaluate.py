@@ -27,6 +27,7 @@ from tutee.projects.quality_state import (
     delete_quality_state,
 )
 from tutee.projects.runtime import JobContext
+from tutee.projects.teacher.state import keep_comparison
 from tutee.store import roles
 from tutee.store.database import Store, Transaction, get_project
 from tutee.store.labels import digests
@@ -119,6 +120,7 @@ def _evaluate(job: JobContext, context: ProjectContext, record: ModelRecord, tur
             return None
         evaluation = Evaluation(measured.estimate, verdict, project.random_before, project.trained_revision)
         record_evaluation(db, project.id, version, evaluation)
+        keep_comparison(db, context, version, measured.worth)
         change_roles(db, project.id, roles.EvaluationEnded(version))
         if gated is None:
             return None if earlier else f"evaluated model {version}"

@@ -17,6 +17,7 @@ from tutee.projects.loop.demand import Demand
 from tutee.projects.loop.scores import Ids, pack, ranking_strategy, unpack
 from tutee.projects.machine_labels import disputed_tasks
 from tutee.projects.runtime import JobContext
+from tutee.projects.teacher.answers import rankable_ids
 from tutee.selection.checks import held_back
 from tutee.selection.planning import Role
 from tutee.selection.shortlist import shortlist
@@ -55,7 +56,7 @@ def rank(job: JobContext, context: ProjectContext, demand: Demand) -> Ranking:
             _release_first_checks(db, context)
     with store.session() as db:
         pool_revision = queue.queue_state(db, project.id).pool_revision
-        ids = np.fromiter(queue.open_ids(db, project.id), np.int64)
+        ids = np.fromiter(rankable_ids(db, project.id), np.int64)
         old, swept = queue.find_ranking(db, project.id), queue.swept_scores(db, project.id)
         priorities = unpack(ids, [old.scores if old else b"", *swept.values()])
         taken = [entry.task_id for entry in queue.taken_entries(db, project.id)]

@@ -13,6 +13,7 @@ from tutee.projects.machine_labels import tend_machine_labels
 from tutee.projects.models import drop_damaged_models
 from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reconcile import sync
+from tutee.projects.teacher.job import ask_if_due
 from tutee.projects.team.second_opinions import tend_second_opinions
 from tutee.store.work import Job, JobName, enqueue
 
@@ -51,6 +52,7 @@ def run_round(job: JobContext) -> str | None:
         if not planned and ranking.generation == 1 and not project.serving:
             enqueue(db, Job(project.id, JobName.WARM_UP))
         start_sweep_if_due(db, context, ranking)
+        ask_if_due(db, context)
     ranked = None if planned else "ranked the pool"
     done = [dropped, withdrawn, trained, ranked, f"queued {written} tasks" if written else None, asked]
     return ", ".join(filter(None, done)) or None

@@ -37,7 +37,7 @@ def is_outdated(context: ProjectContext, entry: QueueEntry, task: Task, busy: bo
 
 def make_contents(store: Store, context: ProjectContext, tasks: Sequence[Task]) -> dict[int, Content]:
     """The serving model's contents for some tasks, by id."""
-    documents = {task.id: document_of(task.id, task.document) for task in tasks}
+    documents = {task.id: document_of(task.id, task.document, task.teacher) for task in tasks}
     if context.project.corrects:
         starts = {task: starting_point(context, documents[task.id], task.data, task.suspicion) for task in tasks}
         return {task.id: Content(*start, _inputs(context, task)) for task, start in starts.items()}
@@ -61,4 +61,4 @@ def _inputs(context: ProjectContext, task: Task) -> str:
         doubts = [(one.reason, one.marks) for one in task.suspicion.findings] if task.suspicion else []
         return digest([task.document, context.project.label_config, context.history.renames, doubts])
     prefilled = context.project.serving is not None and suggests(context, task)
-    return digest([task.document, context.project.label_config, context.history.renames, prefilled])
+    return digest([task.document, context.project.label_config, context.history.renames, prefilled, task.teacher])

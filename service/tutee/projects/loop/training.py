@@ -28,6 +28,7 @@ from tutee.store.tables.labels import Source, TaskState
 from tutee.store.tables.models import Cause
 from tutee.store.tables.projects import UNTRAINED, TrainingFailure
 from tutee.store.tasks import sample_documents
+from tutee.store.teacher_answers import count_answers
 from tutee.store.work import Job, JobName, backoff, enqueue
 from tutee.training.trainer import Trainer, make_trainer
 
@@ -110,13 +111,14 @@ def _train(job: JobContext, context: ProjectContext) -> str | None:
     with store.session() as db:
         data = TrainingData.load(db, context)
         candidate = model_record(db, project.id, project.candidate)
+        has_grounds = data.examples or trainer.zero_shot or count_answers(db, project.id)
     postponed = [] if project.candidate or project.latest else _postponed(trainer, data.examples)
     data = data.without(postponed)
     version = model = None
     is_rough = False
     if candidate and (candidate.config_hash, candidate.revision) == (context.config_hash, project.revision):
         version = candidate.version
-    elif data.examples or trainer.zero_shot:
+    elif has_grounds:
         base = find_base(store, project.id, trainer, data, project.candidate or project.latest)
         model, is_rough = _fit_or_update(trainer, data, base)
     cause = Cause(candidate.cause) if candidate else Cause.ROUND

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NotRequired, TypedDict
 
 from tutee.projects.correcting.report import CorrectionReport
-from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ROUNDS, SLOW
+from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ON_DEMAND, ROUNDS
 from tutee.store.database import Transaction
 from tutee.store.heartbeats import SCHEDULER, alive
 from tutee.store.tables.projects import Project
@@ -22,6 +22,7 @@ _LONG_JOBS = {
     JobName.EVALUATE: "Estimating quality",
     JobName.LABEL_ISSUES: "Looking for doubtful labels",
     JobName.SEARCH: "Looking for the likeliest errors",
+    JobName.TEACHER: "Asking the teacher",
     JobName.TEAM: "Comparing the annotators",
     JobName.STANDING: "Trying a change to a person's standing",
     JobName.COTRAIN: "Co-training",
@@ -33,8 +34,7 @@ _ABSENT = {
     BACKGROUND: "No worker is running background jobs. Start `tutee up`, or `tutee worker --queue background`.",
     SCHEDULER: "The scheduler is not running, so missed labels and schedules wait. Start `tutee scheduler`.",
 }
-_NO_SLOW_WORKER = "A slow job is waiting, and no worker takes those. Start `tutee worker --queue slow`."
-_STARTING_SECONDS = 30  # `tutee up` starts the slow worker when a job first needs it.
+_STARTING_SECONDS = 30  # For a worker that is started on demand.
 
 
 class State(StrEnum):
@@ -107,8 +107,9 @@ def missing_processes(db: Transaction, jobs: Sequence[Work]) -> list[str]:
     processes = alive(db)
     warnings = [message for role, message in _ABSENT.items() if not processes[role]]
     overdue = [work for work in jobs if work.is_wanted(time.time() - _STARTING_SECONDS)]
-    if not processes[SLOW] and any(JOBS[work.job].queue == SLOW for work in overdue):
-        warnings.append(_NO_SLOW_WORKER)
+    for queue in ON_DEMAND:
+        if not processes[queue] and any(JOBS[work.job].queue == queue for work in overdue):
+            warnings.append(f"A job is waiting that no worker takes. Start `tutee worker --queue {queue}`.")
     return warnings
 
 

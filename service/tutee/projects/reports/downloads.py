@@ -26,6 +26,7 @@ from tutee.store.heartbeats import alive
 from tutee.store.leases import LeaseLost
 from tutee.store.tables.server import Download, DownloadPart
 from tutee.store.tasks import task_ids
+from tutee.store.teacher_answers import count_answers
 from tutee.store.work import Job, JobName, enqueue, jobs_of
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def request_download(runtime: Runtime, project_id: int, contents: Contents, suff
     check_request(runtime, project_id, contents, suffix, min_certainty)
     with runtime.store.session() as db:
         download = downloads.add_download(db, project_id, contents, suffix, min_certainty)
-        if contents == Contents.POOL:
+        if contents == Contents.POOL or (contents == Contents.MODEL and count_answers(db, project_id)):
             enqueue(db, Job(project_id, JobName.EXPORT, download.id))
             return download.id
     with _reporting_failure(runtime.store, download.id), _file_of(runtime.store, download) as (path, notes):
@@ -64,7 +65,7 @@ def request_download(runtime: Runtime, project_id: int, contents: Contents, suff
 
 
 def run_export(job: JobContext) -> str | None:
-    """The job of one export of the pool, whose id is the job's part. It runs before its `fill` jobs, and after them."""
+    """The job of one long export, whose id is the job's part. For the pool it runs before and after the `fill` jobs."""
     store, download_id = job.runtime.store, job.lease.job.part
     with store.session() as db:
         download = downloads.find_download(db, job.project_id, download_id)
@@ -72,6 +73,10 @@ def run_export(job: JobContext) -> str | None:
     if download is None or download.size is not None or download.error or not all(part.filled for part in parts):
         return None
     with _reporting_failure(store, download_id), job.stage("export"):
+        if download.contents == Contents.MODEL:
+            with _file_of(store, download) as (path, notes):
+                notes += export(job.runtime, job.project_id, Contents.MODEL, path)
+            return f"exported {download.file_name}"
         if not parts:
             _split_into_parts(job, download_id)
             return None
@@ -117,7 +122,7 @@ def list_downloads(store: Store, project_id: int) -> list[tuple[Download, str | 
         fills = [Job(project_id, JobName.FILL, part.id) for part in parts if part.download_id == download.id]
         if its_jobs := [jobs[job] for job in (Job(project_id, JobName.EXPORT, download.id), *fills) if job in jobs]:
             return next((work.error for work in its_jobs if work.given_up), None)
-        is_lost = download.contents == Contents.POOL and download.requested_at < began - _COMMIT_SECONDS
+        is_lost = download.contents != Contents.LABELS and download.requested_at < began - _COMMIT_SECONDS
         return "Its job was cancelled. Export it again." if is_lost else None
 
     return [(download, failure(download)) for download in found]

@@ -16,9 +16,11 @@ from tutee.projects.models import open_model
 from tutee.projects.reports.filled_pool import fill_tasks, pool_suffixes, write_pool
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
+from tutee.projects.teacher.export import student_of
 from tutee.store.labels import converted_ids, notices
 from tutee.store.models import find_model
 from tutee.store.tasks import task_ids, unusable_tasks
+from tutee.store.teacher_answers import count_answers
 from tutee.training.model_file import write_model
 from tutee.training.model_info import ModelInfo
 
@@ -46,7 +48,7 @@ def export(
     if path.is_dir() and contents != Contents.CORPUS:
         raise TuteeError(f"{path} is a folder. Name a file.")
     if contents == Contents.MODEL:
-        return _write_model(runtime, project_id, path)
+        return _write_model(runtime, project_id, path, progress)
     notes = read_newest(runtime, project_id, whole_pool=contents == Contents.POOL)
     context = ProjectContext(runtime.store.project(project_id))
     if contents == Contents.CORPUS:
@@ -82,7 +84,7 @@ def read_newest(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str
     return []
 
 
-def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
+def _write_model(runtime: Runtime, project_id: int, path: Path, progress: Progress) -> list[str]:
     project = runtime.store.project(project_id)
     version = project.serving
     if version is None and project.corrects:
@@ -91,7 +93,7 @@ def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
         raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
     trainer, model = open_model(runtime.store, project_id, version)
     with runtime.store.session() as db:
-        record = find_model(db, project_id, version)
+        record, is_taught = find_model(db, project_id, version), count_answers(db, project_id) > 0
     info = replace(
         ModelInfo.of(trainer, [], record.created_at),
         trained_on=record.trained_on,
@@ -99,10 +101,14 @@ def _write_model(runtime: Runtime, project_id: int, path: Path) -> list[str]:
         title=project.title,
         version=version,
     )
-    if estimate := record.estimate:
+    notes = [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
+    if is_taught:
+        model, note = student_of(runtime.store, ProjectContext(project), (trainer, model), progress)
+        notes.append(note)
+    elif estimate := record.estimate:
         info = replace(info, score=estimate.score, low=estimate.low, high=estimate.high, checks=estimate.checks)
     write_model(path, trainer, model, info)
-    return [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
+    return notes
 
 
 def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list[str]:

@@ -135,7 +135,9 @@ class _Filler:
             tasks = find_tasks(db, project_id, ids)
             annotations = load_annotations(db, project_id, ids)
         answers = {task_id: _persons_answer(annotations[task_id]) for task_id in tasks}
-        documents = {task.id: document_of(task.id, task.document) for task in tasks.values() if task.document}
+        documents = {
+            task.id: document_of(task.id, task.document, task.teacher) for task in tasks.values() if task.document
+        }
         guesses = self._guesses([document for task_id, document in documents.items() if not answers[task_id]])
         self._made = FilledRows()
         for task in tasks.values():

@@ -19,6 +19,7 @@ from tutee.projects.reports.quality import QualityReport, TaskLink, quality_repo
 from tutee.projects.reports.queue import queue_report
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.warnings import sync_warnings
+from tutee.projects.teacher.report import TeacherReport, teacher_report
 from tutee.projects.team.report import team_warnings
 from tutee.store import labels
 from tutee.store.database import Transaction, get_project, project_ids
@@ -56,6 +57,7 @@ class Status(QualityReport):
     strategy: str
     encoder: str | None
     schedule: Schedule | None
+    teacher: TeacherReport | None
 
     state: State
     summary: str
@@ -121,9 +123,11 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
         quality["estimate_summary"] = correcting["summary"]
         quality["stopping"] |= {"advice": correcting["advice"], "summary": correcting["advice_summary"]}
     warnings = sync_warnings(db, project)  # A restore can both lose annotations and disconnect.
+    teacher = teacher_report(db, project)
     if project.connected:
         warnings = queue.warnings + missing_processes(db, jobs) + warnings + _bypasses(db, project_id)
         warnings += team_warnings(db, project_id)
+        warnings += [teacher["warning"]] if teacher and teacher["warning"] else []
     return {
         "project": project_id,
         "title": project.title,
@@ -135,6 +139,7 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
         "strategy": project.config["strategy"],
         "encoder": project.encoder,
         "schedule": _schedule(project),
+        "teacher": teacher,
         "state": state,
         "summary": summary,
         "paused": project.paused,

@@ -12,6 +12,7 @@ from tutee.projects.runtime import JobContext
 from tutee.projects.sync.merging import update_consensus
 from tutee.projects.sync.progress import suspect_restore
 from tutee.projects.sync.reading import SharedTask, copy_of, effort_of, has_edited_text, read_task, with_old_quotes
+from tutee.projects.teacher.answers import take_predictions
 from tutee.selection.random_sampling import random_keys
 from tutee.store import dropped, labels, queue, tasks, team
 from tutee.store.database import Store, Transaction, in_chunks
@@ -38,6 +39,7 @@ def store_tasks(job: JobContext, sent: Sequence[Json], read_at: float) -> bool:
             for task in chunk:
                 unannounced |= update.take(copy_of(task), read_at)
             update.finish()
+            take_predictions(db, update.context, chunk)
             queue.note_strays(db, job.project_id, [task["id"] for task in chunk if is_served(task)])
     return unannounced
 

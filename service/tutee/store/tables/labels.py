@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, ForeignKey, ForeignKeyConstraint, Index
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, ForeignKeyConstraint, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.consensus.ballots import Ballot
 from tutee.core.data import Dispute, Json
 from tutee.core.suspicion import Suspicion
 from tutee.store.tables.base import Base, Typed, project_key
+
+_TAUGHT = text("teacher IS NOT NULL")
 
 
 class TaskState(StrEnum):
@@ -65,6 +67,8 @@ class Task(Base):
         Index("tasks_by_state", "project_id", "state", "random_key", "id"),
         Index("tasks_by_shard", "project_id", "shard"),
         Index("tasks_by_role", "project_id", "role", "state"),
+        Index("tasks_by_asked", "project_id", "asked"),
+        Index("tasks_taught", "project_id", "state", "random_key", sqlite_where=_TAUGHT, postgresql_where=_TAUGHT),
     )
     project_id: Mapped[int] = project_key()
     id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
@@ -79,6 +83,8 @@ class Task(Base):
     document: Mapped[list[Any] | None]  # The text, and the user's own tokens.
     data: Mapped[Json]
     suggestions: Mapped[list[Suggestion]] = mapped_column(Typed(list[Suggestion]), default=list)  # The last few.
+    teacher: Mapped[str | None]  # Its answer, as a document holds it.
+    asked: Mapped[str | None]  # A digest of the text, once the teacher has been asked about it.
     # Of an item of a corpus that is being corrected. Only store/corpora.py writes these.
     place: Mapped[int | None]
     suspicion: Mapped[Suspicion | None] = mapped_column(Typed(Suspicion))

@@ -57,6 +57,11 @@ class Project(Base):
     scheduled_at: Mapped[float | None]
     cotrain: Mapped[bool] = mapped_column(default=False)  # As part of the scheduled retrain.
     partner: Mapped[str | None]  # The learner to co-train with; None is the kind's strongest.
+    teacher: Mapped[str | None]  # With the next three, a TeacherChoice. None is its default.
+    teacher_model: Mapped[str | None]
+    teacher_key_env: Mapped[str | None]
+    teacher_budget: Mapped[int | None]
+    teacher_spent: Mapped[int] = mapped_column(default=0)  # Texts, of that budget.
 
     # The project in Label Studio.
     label_config: Mapped[str]

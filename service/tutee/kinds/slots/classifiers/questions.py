@@ -8,7 +8,7 @@ import numpy as np
 import regex
 
 from tutee.core.data import Document, Example
-from tutee.core.learner import Resources
+from tutee.core.learner import Floats, Resources
 from tutee.core.schema import Question, answer_label
 from tutee.kinds.slots.classifiers.answers import AnswerClassifier, Labelled, fit_answers
 from tutee.kinds.slots.classifiers.features import Features, span_features, text_features, unit, word_width
@@ -30,8 +30,8 @@ class QuestionModel:
     question: Question
     classifier: AnswerClassifier
 
-    def reply(self, features: Features) -> list[Reply]:
-        probabilities = self.classifier.probabilities(features)
+    def reply(self, probabilities: Floats) -> list[Reply]:
+        """The answers to give, by the probability of each."""
         given = np.zeros(probabilities.shape, np.bool_) if self.classifier.exclusive else probabilities > _GIVEN_FROM
         if not self.question.blank_is_none:
             given[np.arange(len(given)), probabilities.argmax(axis=1)] = True

@@ -227,6 +227,31 @@ def likely_spans(scores: Floats, bounds: Indices, moves: Doubles, least: float) 
 
 
 @fast_kernel
+def chances_of(spans: Indices, scores: Floats, bounds: Indices, moves: Doubles) -> Doubles:
+    """The probability by track of each row of (sequence, first token, last token). Rows are in order of sequence."""
+    tags = len(moves)
+    longest = _longest(bounds)
+    alpha, ahead, flows = np.empty((longest, tags)), np.empty((longest + 1, tags)), np.zeros((tags, tags))
+    live, chances = np.ones((longest, tags), np.bool_), np.empty((len(spans), tags // 2))
+    for span in range(len(spans)):
+        start, end = bounds[spans[span, 0]], bounds[spans[span, 0] + 1]
+        if span == 0 or spans[span, 0] != spans[span - 1, 0]:
+            _forward(scores[start:end], live, moves, alpha, ahead)
+            _backward(end - start, moves, alpha, ahead, 0.0, flows)
+        first, last = spans[span, 1] - start, spans[span, 2] - start
+        for track in range(tags // 2):
+            chance = alpha[first, 2 * track + 1]
+            for t in range(first, last + 1):
+                tag, later, onward = 2 * track + 1 + (t > first), 2 * track + 2, 1e-300
+                for j in range(tags):
+                    onward += moves[tag, j] * ahead[t + 1, j]
+                goes_on = min(moves[tag, later] * ahead[t + 1, later] / onward, 1.0)
+                chance *= goes_on if t < last else 1.0 - goes_on
+            chances[span, track] = chance
+    return chances
+
+
+@fast_kernel
 def take_disjoint(
     spans: Indices, order: Indices, scores: Floats, bounds: Indices, moves: Doubles, log_masses: Doubles
 ) -> Cells:

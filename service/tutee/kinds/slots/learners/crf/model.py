@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutee.core.data import Document, Evidence, Part, Prediction
+from tutee.core.data import Document, Evidence, Offsets, Part, Prediction
 from tutee.core.learner import Encoder, Saved
 from tutee.kinds.slots.learners.crf.chain import Chain
+from tutee.kinds.slots.learners.crf.chances import span_chances
 from tutee.kinds.slots.learners.crf.decoding import choose_spans
 from tutee.kinds.slots.learners.crf.features import FeatureBatch, batch_slices, make_batch
 from tutee.kinds.slots.learners.crf.labeller import Labeller
 from tutee.kinds.slots.learners.crf.lattice import Indices
+from tutee.kinds.slots.learners.span_chances import SpanChances
 from tutee.kinds.slots.learners.trims import Trims, trimmed
 from tutee.kinds.slots.learners.word_lists import WordLists
 from tutee.kinds.slots.value import Slots, Span
@@ -33,6 +35,13 @@ class CrfModel:
             return [Prediction(Slots(), 0.0) for _ in documents]
         batches = (make_batch(documents[run], self.encoder, self.lists) for run in batch_slices(documents))
         return [prediction for batch in batches for prediction in self._predict_batch(batch)]
+
+    def span_chances(self, documents: Sequence[Document], asked: Sequence[Sequence[Offsets]]) -> list[SpanChances]:
+        found = []
+        for run in batch_slices(documents):
+            batch = make_batch(documents[run], self.encoder, self.lists)
+            found += span_chances(self.chains, self.labellers, batch, asked[run])
+        return found
 
     def _predict_batch(self, batch: FeatureBatch) -> list[Prediction[Slots]]:
         found: list[dict[Span, Evidence]] = [{} for _ in batch.documents]

@@ -1,0 +1,139 @@
+"""Choosing a teacher, and asking it. The library and a live project share this."""
+
+import logging
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from heapq import nlargest
+from itertools import batched
+from math import log, sqrt
+from traceback import format_tb
+from typing import Any
+
+from tutee.core.data import Document, Example
+from tutee.core.environment import setting
+from tutee.core.errors import TuteeError, Unusable
+from tutee.core.teacher import TEACHERS, Assignment, Demonstration, Teacher, TeacherDown, TeacherTimedOut, as_evidence
+from tutee.kinds.base import BaseKind
+from tutee.text.tokens import letters_key
+
+logger = logging.getLogger(__name__)
+
+PREDICTIONS, NONE = "predictions", "none"
+DEFAULT_BUDGET = 2000
+ENOUGH_LABELS = 400  # With a teacher's answers, to learn how far to trust it.
+NONSENSE_IN_A_ROW = 10  # So many unusable answers show that the teacher, and not the texts, is at fault.
+MOST_TRIES = 3  # Of one text, while the teacher answers others.
+
+_OPENAI_PATH = re.compile(r"://[^/]*(/.*)?/(v\d\w*|openai|chat/completions)(/|$)")
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
+_DEMONSTRATIONS = 4
+_LONGEST_DEMONSTRATION = 2000  # Characters.
+_WORD = re.compile(r"\w+")
+
+Outcome = str | Unusable | TeacherDown  # A teacher's answer as evidence, or why there is none.
+
+
+@dataclass(frozen=True)
+class TeacherChoice:
+    """The user's `--teacher`, with its options."""
+
+    source: str = PREDICTIONS
+    model: str | None = None
+    key_env: str | None = None  # The environment variable that holds the key. No key is sent unless one is named.
+    budget: int = DEFAULT_BUDGET  # The most texts to ask about.
+
+    @property
+    def reads_predictions(self) -> bool:
+        return self.source.partition(":")[0] == PREDICTIONS
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether it has to be asked, as opposed to having answered already."""
+        return self.source != NONE and not self.reads_predictions
+
+    @property
+    def version(self) -> str | None:
+        """The one version of a project's predictions that counts, if the user named one."""
+        return None if self.is_asked else self.source.partition(":")[2] or None
+
+    def check(self, kind: BaseKind[Any]) -> None:
+        if not kind.takes_teacher and (self.is_asked or self.version):
+            raise TuteeError(f"Teachers serve spans and choices, so {kind.name} cannot have one. Leave out --teacher.")
+        if self.budget < 1:
+            raise TuteeError(f"The teacher's budget must be 1 text or more, not {self.budget}.")
+        if self.key_env and not _VARIABLE.fullmatch(self.key_env):
+            raise TuteeError("--teacher-key-env takes the name of a variable, such as OPENAI_API_KEY, not the key.")
+
+    def key(self) -> str | None:
+        if self.key_env and not setting(self.key_env):
+            raise TuteeError(f"The variable {self.key_env}, which is to hold the teacher's key, is not set.")
+        return setting(self.key_env) if self.key_env else None
+
+    def open(self, assignment: Assignment) -> Teacher:
+        """The teacher, to which nothing is sent yet. A bare address is OpenAI's if it has a path such as /v1."""
+        name, _, argument = self.source.partition(":")
+        if name.lower() in ("http", "https"):
+            name, argument = "openai" if _OPENAI_PATH.search(self.source) else "ml", self.source
+        return TEACHERS.load(name)(argument, replace(assignment, model=self.model))
+
+
+class Demonstrations:
+    """Finds the labelled texts that are nearest to a text, by the rare words that they share."""
+
+    def __init__(self, kind: BaseKind[Any], examples: Iterable[Example[Any]]) -> None:
+        self._kind = kind
+        self._examples = [
+            (example, letters_key(example.document.text), _vocabulary(example.document))
+            for example in examples
+            if len(example.document.text) <= _LONGEST_DEMONSTRATION and example.known_labels is None
+        ]
+        texts_with = Counter(word for *_, words in self._examples for word in words)
+        self._rarity = {word: log(1 + len(self._examples) / count) for word, count in texts_with.items()}
+
+    def __call__(self, document: Document) -> list[Demonstration]:
+        """The nearest last. Never a near-copy of the text, or the teacher would look better on labels than it is."""
+        key, words = letters_key(document.text), _vocabulary(document)
+        likeness = (
+            (sum(self._rarity[word] for word in sorted(words & theirs)) / sqrt(len(theirs) + 1), example)
+            for example, its_key, theirs in self._examples
+            if its_key != key
+        )
+        nearest = [example for _, example in nlargest(_DEMONSTRATIONS, likeness, key=lambda pair: pair[0])]
+        return [Demonstration(one.document.text, self._kind.to_row(one.document, one.value)) for one in nearest[::-1]]
+
+
+def ask_in_waves(
+    teacher: Teacher, documents: Iterable[Document], demonstrations: Callable[[Document], Sequence[Demonstration]]
+) -> Iterator[list[tuple[Document, Outcome]]]:
+    """Ask about as many texts at a time as the teacher takes. The next wave is sent only when it is called for."""
+
+    def ask(document: Document) -> Outcome:
+        try:
+            return as_evidence(teacher.answer(document, demonstrations(document)))
+        except (Unusable, TeacherDown) as error:
+            return error
+        except Exception as error:  # A teacher stops nothing. Its message is left out, as it could quote the key.
+            logger.warning("The teacher crashed here:\n%s", "".join(format_tb(error.__traceback__)))
+            return TeacherDown(f"The teacher crashed ({type(error).__name__}).")
+
+    with ThreadPoolExecutor(teacher.at_once) as threads:
+        for wave in batched(documents, teacher.at_once, strict=False):
+            yield list(zip(wave, threads.map(ask, wave), strict=True))
+
+
+def is_charged(outcome: Outcome) -> bool:
+    """Whether the teacher worked on the text, so that it counts against the budget."""
+    return not isinstance(outcome, TeacherDown) or isinstance(outcome, TeacherTimedOut)
+
+
+def pause_after(failure: TeacherDown, in_a_row: int, longest: float) -> float:
+    """Seconds to wait: as long as the teacher said, or else a time that doubles with each failure, with jitter."""
+    return failure.wait or min(longest, 2.0 ** min(max(0, in_a_row - 1), 20)) * random.uniform(0.75, 1)
+
+
+def _vocabulary(document: Document) -> frozenset[str]:
+    return frozenset(_WORD.findall(document.text.casefold()))
