@@ -29,6 +29,7 @@ def test_a_form_is_edited_checked_and_submitted(stack, studio, page, program):
     box, note = page.locator(".tutee-form textarea").first, page.locator(".tutee-note")
     expect(box).to_have_value(re.compile(r"^answer\(A,"))
     expect(note).to_contain_text("Answer: ")
+    expect(page.locator(".tutee-examples")).to_contain_text("answer(A,")
     browser.screenshot(page, "forms")
     expect(page.locator(".tutee-predicates")).to_contain_text("borrowed('Noor','Salt Lantern')")
     for typed, said in [

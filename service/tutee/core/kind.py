@@ -1,11 +1,11 @@
 """What a kind of annotation must provide."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from tutee.core.data import Document, Json, Part, Prediction
+from tutee.core.data import Document, Example, Json, Part, Prediction
 from tutee.core.label_config import LabelConfig, Targets
 from tutee.core.learner import Resources
 
@@ -62,6 +62,16 @@ class Editor[A](Protocol):
 
     def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
         """The reply to an interactive call that holds `result`."""
+
+
+@runtime_checkable
+class ShowsExamples(Protocol):
+    """An editor that shows labelled examples beside a task."""
+
+    def examples_for(
+        self, targets: Targets, examples: Sequence[Example[Any]], resources: Resources
+    ) -> Callable[[Document], list[tuple[Json, list[Document]]]]:
+        """What gives a text's further items of a result, each with the texts that it shows."""
 
 
 class Kind[A](Protocol):

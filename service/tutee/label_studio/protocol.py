@@ -6,7 +6,7 @@ Projects, tasks and predictions are dictionaries with the keys of Label Studio's
 `created_at`, `updated_at`, `draft_exists`, `annotations` and `predictions`. Times are by Label Studio's clock.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -159,6 +159,14 @@ class LabelStudio(Protocol):
 
     def delete_webhook(self, webhook_id: int) -> None:
         """Delete a webhook, if it still exists."""
+
+
+def all_tasks(studio: LabelStudio, project_id: int) -> Iterator[Json]:
+    page = studio.page(project_id)
+    yield from page.tasks
+    while page.remaining:
+        page = studio.page(project_id, page.last_id)
+        yield from page.tasks
 
 
 def timestamp(moment: str | datetime) -> float:

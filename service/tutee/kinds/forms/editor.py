@@ -1,18 +1,19 @@
-"""Forms in Label Studio: a text box for the form, a Check button, the last check, and the database's predicates.
+"""Forms in Label Studio: a text box for the form, a Check button, the last check, examples and predicates.
 
 Label Studio redraws every text box when a check's reply comes, which drops what was typed meanwhile. So typing in the
 box never asks for a check: a button does. Its hidden box has to be sent with each task for the button to work.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tutee.core.data import Document, Json, Prediction
+from tutee.core.data import Document, Example, Json, Prediction
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import Control, LabelConfig, Targets, single_target
 from tutee.core.learner import Resources
 from tutee.kinds.forms.checking import check_form, list_predicates
+from tutee.kinds.forms.nearest import Neighbours
 from tutee.kinds.forms.options import facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import MAX_CHARACTERS, read_form
@@ -21,6 +22,8 @@ from tutee.kinds.notice import with_notice
 
 _CLASS_NAME = "tutee-form"  # These names are as in config.xml.
 _FORM, _NOTE, _BUTTON, _PREDICATES = "form", "note", "tutee_check", "tutee_predicates"
+_EXAMPLES = "tutee_examples"
+_EXAMPLES_SHOWN = 3
 
 
 class FormEditor:
@@ -35,7 +38,7 @@ class FormEditor:
 
     def targets(self, config: LabelConfig, learned: Sequence[str] = ()) -> Targets:
         boxes = [control for control in config.controls if control.tag.lower() == "textarea"]
-        helpers = tuple(box for box in boxes if box.name in (_NOTE, _BUTTON, _PREDICATES))
+        helpers = tuple(box for box in boxes if box.name in (_NOTE, _BUTTON, _PREDICATES, _EXAMPLES))
         if not (found := single_target([box for box in boxes if box not in helpers], [*learned, _FORM], _NOTE)):
             raise TuteeError("Forms need a <TextArea> control. Make the project with `tutee new forms FILE`.")
         return replace(found, helpers=helpers)
@@ -51,6 +54,19 @@ class FormEditor:
         if _has_helper(targets, _PREDICATES) and (predicates := list_predicates(facts)):
             result.append(_item(_PREDICATES, control, predicates) | {"readonly": True})
         return result
+
+    def examples_for(
+        self, targets: Targets, examples: Sequence[Example[Term]], resources: Resources
+    ) -> Callable[[Document], list[tuple[Json, list[Document]]]]:
+        neighbours = Neighbours(examples if _has_helper(targets, _EXAMPLES) else [], facts_of(resources))
+
+        def items(document: Document) -> list[tuple[Json, list[Document]]]:
+            nearest = neighbours.nearest(document, _EXAMPLES_SHOWN)
+            texts = [f"{' '.join(one.document.text.split())}\n    {show(one.value)}" for one in nearest]
+            item = _item(_EXAMPLES, targets.main, "\n".join(texts)) | {"readonly": True}
+            return [(item, [one.document for one in nearest])] if nearest else []
+
+        return items
 
     def from_result(self, targets: Targets, document: Document, result: Sequence[Json]) -> Term:
         texts = [text for text in _typed(targets.main, result) or [] if text.strip()]

@@ -1,7 +1,6 @@
 """The forms kind: a question's value is a Prolog term."""
 
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
 from html import escape
 from pathlib import Path
 
@@ -18,8 +17,8 @@ from tutee.kinds.forms import metric, pairs, rewriting
 from tutee.kinds.forms.checking import unknown_predicates
 from tutee.kinds.forms.editor import FormEditor
 from tutee.kinds.forms.equivalence import WHOLE, all_parts
-from tutee.kinds.forms.facts import read_facts
 from tutee.kinds.forms.files import questions_format, read_questions
+from tutee.kinds.forms.nearest import masked_words
 from tutee.kinds.forms.options import FormsOptions, facts_of
 from tutee.kinds.forms.printing import show
 from tutee.kinds.forms.reading import read_form
@@ -27,7 +26,6 @@ from tutee.kinds.forms.terms import Term
 from tutee.kinds.forms.words import question_words
 
 _SAMPLES = Path(__file__).parent / "samples"
-_PUNCTUATION = frozenset("?.!,;:¿¡？。！，؟")
 
 
 class FormsKind(BaseKind[Term]):
@@ -64,11 +62,11 @@ class FormsKind(BaseKind[Term]):
 
     def near_key(self, document: Document, resources: Resources) -> Hashable:
         """Give one key to questions that differ only in the database's names, punctuation or letter case."""
-        return " ".join(_masked_words(document, facts_of(resources)))
+        return " ".join(masked_words(document, facts_of(resources)))
 
     def teaching_words(self, document: Document, resources: Resources) -> frozenset[str]:
         """A question's words, with one word for all of the database's names (Thompson, Califf and Mooney, 1999)."""
-        return frozenset(_masked_words(document, facts_of(resources)))
+        return frozenset(masked_words(document, facts_of(resources)))
 
     def to_row(self, document: Document, value: Term | None) -> Json:
         return {"form": None if value is None else show(value)}
@@ -117,12 +115,6 @@ class FormsKind(BaseKind[Term]):
         else:
             return super().write_labelled(path, examples)
         return Written(len(examples))
-
-
-@lru_cache(maxsize=50_000)
-def _masked_words(document: Document, facts: str) -> tuple[str, ...]:
-    masked = read_facts(facts).masked(question_words(document))
-    return tuple([word for word in masked if word not in _PUNCTUATION])
 
 
 FORMS = FormsKind()

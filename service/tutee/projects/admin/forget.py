@@ -9,6 +9,7 @@ from tutee.projects.context import ProjectContext
 from tutee.projects.correcting.export import forget_deleted_items
 from tutee.projects.models import forget_models
 from tutee.projects.runtime import Runtime
+from tutee.projects.shown_examples import withdraw_stale_examples
 from tutee.projects.sync.reconcile import catch_up
 from tutee.projects.team.state import delete_team_state
 from tutee.store import dropped
@@ -50,6 +51,7 @@ def forget_deleted_tasks(runtime: Runtime, project_id: int) -> int:
         delete_team_state(db, project_id)
         forget_deleted_items(db, ProjectContext(get_project(db, project_id)))
         models = forget_models(db, project_id, before=time.time())
+    withdraw_stale_examples(runtime.store, runtime.label_studio, ProjectContext(runtime.store.project(project_id)))
     record(runtime.store, project_id, f"Forgot the deleted tasks, and {models:,} models.")
     _erase(runtime)
     return models

@@ -13,7 +13,7 @@ from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import PoolItem
 from tutee.core.learner import Progress
-from tutee.label_studio.protocol import LabelStudio
+from tutee.label_studio.protocol import LabelStudio, all_tasks
 from tutee.projects.admin.connect import connect, find_remote
 from tutee.projects.admin.create import NewProject
 from tutee.projects.admin.update import draft_update
@@ -106,12 +106,7 @@ def _earlier_project(runtime: Runtime, new: NewProject, keys: Sequence[str]) -> 
 
 
 def _project_texts(studio: LabelStudio, project_id: int) -> list[str]:
-    page = studio.page(project_id)
-    texts = [task["data"].get("text") for task in page.tasks]
-    while page.remaining:
-        page = studio.page(project_id, page.last_id)
-        texts += [task["data"].get("text") for task in page.tasks]
-    return texts
+    return [task["data"].get("text") for task in all_tasks(studio, project_id)]
 
 
 def _lacking(pool: Sequence[PoolItem], present: Counter[str]) -> list[PoolItem]:

@@ -14,6 +14,7 @@ from tutee.projects.correcting.items import starting_point
 from tutee.projects.loop.suggestions import suggests
 from tutee.projects.models import open_serving
 from tutee.projects.runtime import Runtime
+from tutee.projects.shown_examples import example_items
 from tutee.projects.sync.reading import read_document
 from tutee.store.database import UnknownProject, in_chunks
 from tutee.store.tasks import find_tasks
@@ -64,16 +65,19 @@ def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -
             result, _ = starting_point(context, document, tasks[at]["data"], known.suspicion if known else None)
             entries[at] = _entry(result, 1.0)
         return entries
+    if not documents:
+        return entries
     try:
         serving = open_serving(runtime.store, context.project)
     except BadModel:
         serving = None  # The next round replaces it.
     texts = list(documents.values())
     predictions = map(context.renamed, serving[1].predict(texts)) if serving else [None] * len(texts)
+    examples_beside = example_items(runtime.store, context)
     for (at, document), prediction in zip(documents.items(), predictions, strict=True):
         result = context.kind.editor.to_result(context.targets, document, prediction, context.trainer.resources)
         if prediction or result:
-            entries[at] = _entry(result, prediction.certainty if prediction else 0.0)
+            entries[at] = _entry(result + examples_beside(document), prediction.certainty if prediction else 0.0)
     return entries
 
 

@@ -8,6 +8,7 @@ from tutee.core.data import Json, Prediction
 from tutee.projects.context import ProjectContext, digest
 from tutee.projects.correcting.items import starting_point
 from tutee.projects.models import open_serving
+from tutee.projects.shown_examples import example_items
 from tutee.selection.planning import Role
 from tutee.store.database import Store
 from tutee.store.tables.labels import Task
@@ -37,6 +38,8 @@ def is_outdated(context: ProjectContext, entry: QueueEntry, task: Task, busy: bo
 
 def make_contents(store: Store, context: ProjectContext, tasks: Sequence[Task]) -> dict[int, Content]:
     """The serving model's contents for some tasks, by id."""
+    if not tasks:
+        return {}
     documents = {task.id: document_of(task.id, task.document, task.teacher) for task in tasks}
     if context.project.corrects:
         starts = {task: starting_point(context, documents[task.id], task.data, task.suspicion) for task in tasks}
@@ -47,12 +50,12 @@ def make_contents(store: Store, context: ProjectContext, tasks: Sequence[Task]) 
         _, model = serving
         guesses = model.predict([documents[task_id] for task_id in wanted])
         predictions = dict(zip(wanted, map(context.renamed, guesses), strict=True))
-    contents = {}
+    contents, examples_beside = {}, example_items(store, context)
     for task in tasks:
         document, prediction = documents[task.id], predictions.get(task.id)
         result = context.kind.editor.to_result(context.targets, document, prediction, context.trainer.resources)
         row = context.kind.to_row(document, prediction.value) if prediction and prediction.value is not None else None
-        contents[task.id] = Content(result, row, _inputs(context, task))
+        contents[task.id] = Content(result + examples_beside(document), row, _inputs(context, task))
     return contents
 
 
