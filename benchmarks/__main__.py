@@ -6,6 +6,7 @@ import sys
 _LARGE_POOL = "slots restaurant --pool 20000 --trials 3 --peer-trials 0 --strategy auto"
 COMMANDS = (
     "encoding", "files", "interfaces", "slots", "crf_scale", "rapier whole", "rapier paper", "span", "grammars",
+    "tree_editor",
     "template", "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
     "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "correcting", "live",
     "team_page", "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj",

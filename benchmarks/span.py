@@ -1,4 +1,4 @@
-"""The span parser on the WSJ sample: python -m benchmarks.span [accuracy] [speed] [round] [selection].
+"""The span parser on the WSJ sample: python -m benchmarks.span [accuracy] [tags] [speed] [round] [selection].
 
 Scores are labelled F1 on test sentences of up to 40 words, without their tags. Times are CPU time.
 """
@@ -51,6 +51,15 @@ def accuracy(train: Examples, test: Examples) -> None:
         )
 
 
+def tags(train: Examples, test: Examples) -> None:
+    """Parts of speech, and function tags on the brackets that are right. The samples are those of `accuracy`."""
+    trainer = make_trainer(RECIPE)
+    for size, seed in ((60, 0), (500, 0), (500, 1)):
+        guesses = trainer.fit(random.Random(seed).sample(train, size)).predict([one.document for one in test])
+        figures = TREES.report(test, [guess.value for guess in guesses], trainer.resources)
+        print(size, {name: round(figures[name], 2) for name in ("score", "tagging_accuracy", "function_tags_f1")})
+
+
 def speed(train: Examples, test: Examples) -> None:
     """With an empty cache of word vectors, so that every sentence is encoded."""
     saved, encoders = make_trainer(RECIPE).fit(train[:200]).save(), str(fetch_encoder("english").parent)
@@ -91,7 +100,7 @@ def selection(train: Examples, test: Examples) -> None:
 
 def main() -> None:
     train, test = read("wsj/train.mrg"), read("wsj/test.mrg", SHORT_SENTENCE)
-    benchmarks = {"accuracy": accuracy, "speed": speed, "round": one_round, "selection": selection}
+    benchmarks = {"accuracy": accuracy, "tags": tags, "speed": speed, "round": one_round, "selection": selection}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name](train, test)
 

@@ -1,5 +1,6 @@
 """Label Studio's editor, driven with a real mouse and keyboard."""
 
+from contextlib import contextmanager
 from pathlib import Path
 
 ARTIFACTS = Path(__file__).parents[2] / "artifacts"
@@ -14,6 +15,17 @@ _POINT = """([i, side]) => {
     const box = range.getBoundingClientRect();
     return [box.x + box.width * side, box.y + box.height / 2];
   }}"""
+
+
+@contextmanager
+def new_page(chromium):
+    with chromium.new_context(viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(20_000)
+        opened = context.new_page()
+        opened.route(
+            lambda url: not url.startswith(("http://127.0.0.1", "blob:", "data:")), lambda route: route.abort()
+        )
+        yield opened
 
 
 def log_in(page, studio):

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.live.browser import new_page
 from tests.live.harness import Stack, any_label_studio, free_port, redis_server
 
 
@@ -55,10 +56,5 @@ def chromium(program):
 
 @pytest.fixture
 def page(chromium):
-    with chromium.new_context(viewport={"width": 1440, "height": 900}) as context:
-        context.set_default_timeout(90_000)
-        opened = context.new_page()
-        opened.route(
-            lambda url: not url.startswith(("http://127.0.0.1", "blob:", "data:")), lambda route: route.abort()
-        )
+    with new_page(chromium) as opened:
         yield opened

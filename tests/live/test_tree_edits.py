@@ -5,21 +5,47 @@ from random import Random
 import pytest
 
 from tests.live import browser
-from tests.live.tree_edits import TreeTask, open_project
+from tests.live.firefox import firefox_page
+from tests.live.tree_edits import TreeTask, opened_project
 
-FLOOD = """(S (NP Nobody) (VP expected (NP the causeway) (VP to (VP flood (ADVP so quickly)))) .)"""
+FLOOD = """(S (NP-SBJ (NN Nobody)) (VP (VBD expected) (NP (DT the) (NN causeway))
+    (VP (TO to) (VP (VB flood) (ADVP (RB so) (RB quickly))))) (. .))"""
 CHAINS = """(S (NP Mara) (VP said (SBAR (S (NP (QP two hundred)) (VP wanted (S (VP to (VP leave))))))) .)"""
-LONG = """(S (PP After (NP (NP three weeks) (PP of (NP very heavy winter rain)))) , (NP (NP the engineers) (SBAR
-    (WHNP who) (S (VP maintain (NP the old causeway))))) (VP told (NP the island council) (SBAR that (S (NP (NP the only
-    road) (PP to (NP the northern farms))) (VP would (VP stay (ADJP closed) (SBAR until (S (NP they) (VP had
-    (VP inspected (NP (NP every culvert) (PP between (NP (NP the harbour) and (NP the new lighthouse))))))))))))) .)"""
+ALTERNATIVES = {
+    FLOOD: [
+        "(S (NP-SBJ Nobody) (VP expected (S (NP-SBJ the causeway) (VP to (VP flood (ADVP so quickly))))) .)",
+        "(S (NP-SBJ Nobody) (VP expected (NP the causeway) (S (VP to (VP flood))) (ADVP-MNR so quickly)) .)",
+        "(S (NP-SBJ Nobody) (VP expected (NP the causeway) (VP to (VP flood (ADJP so quickly)))) .)",
+    ],
+    CHAINS: [
+        "(S (NP Mara) (VP said (NP (QP two hundred)) (VP wanted (S (VP to (VP leave))))) .)",
+        "(S (NP Mara) (VP said (SBAR (S (NP (NP two hundred) (VP wanted)) (VP to (VP leave))))) .)",
+    ],
+}
+LONG = """(S (PP-TMP (IN After) (NP (NP (CD three) (NNS weeks)) (PP (IN of) (NP (RB very) (JJ heavy) (NN
+    winter) (NN rain))))) (, ,) (NP-SBJ (NP (DT the) (NNS engineers)) (SBAR (WHNP (WP who)) (S (VP (VBP
+    maintain) (NP (DT the) (JJ old) (NN causeway)))))) (VP (VBD told) (NP (DT the) (NN island) (NN
+    council)) (SBAR (IN that) (S (NP-SBJ (NP (DT the) (JJ only) (NN road)) (PP-DIR (TO to) (NP (DT the)
+    (JJ northern) (NNS farms)))) (VP (MD would) (VP (VB stay) (ADJP-PRD (VBN closed)) (SBAR-TMP (IN
+    until) (S (NP-SBJ (PRP they)) (VP (VBD had) (VP (VBN inspected) (NP (NP (DT every) (NN culvert))
+    (PP-LOC (IN between) (NP (NP (DT the) (NN harbour)) (CC and) (NP (DT the) (JJ new) (NN
+    lighthouse)))))))))))))) (. .))"""
 
 
 @pytest.fixture
 def project(page, studio):
-    project = open_project(page, studio)
-    yield project
-    studio.delete_project(project)
+    with opened_project(page, studio) as project:
+        yield project
+
+
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.acceptance)])
+def page(request, program):
+    if request.param == "chromium":
+        opened = browser.new_page(request.getfixturevalue("chromium"))
+    else:
+        opened = firefox_page(program("firefox-esr"), program("geckodriver"))
+    with opened as page:
+        yield page
 
 
 def test_a_phrase_drawn_over_a_resized_one_is_its_parent(page, studio, project):
@@ -34,10 +60,25 @@ def test_a_phrase_drawn_over_a_resized_one_is_its_parent(page, studio, project):
     assert task.shown() == shown
 
 
+def test_an_alternative_is_taken_with_a_click_and_undone_with_a_key(page, studio, project):
+    task = TreeTask(page, studio, project, FLOOD, alternatives=ALTERNATIVES[FLOOD])
+    before = task.shown()
+    task.take(task.alternatives()[1])
+    assert task.shown()[2:6] == [(5, 6, "VP"), (4, 6, "VP"), (4, 6, "S"), (6, 8, "ADVP-MNR")]
+    assert len(task.alternatives()) == 1  # The third disagrees with it.
+    task.press("Control+z")
+    assert task.shown() == before
+    task.take(task.alternatives()[2])
+    task.take(task.alternatives()[0])
+    task.give((0, 1, "NN"), "NNP")
+    assert {(2, 8, "S"), (2, 4, "NP-SBJ"), (6, 8, "ADJP")} < set(task.shown())
+    assert task.shown() == task.save() and task.saved_tags[:2] == ["NNP", "VBD"]
+
+
 @pytest.mark.acceptance
 def test_the_screen_says_what_is_wrong_with_a_tree(page, studio, project):
     task = TreeTask(page, studio, project, FLOOD, doubted=["ADVP"])
-    doubt = "getComputedStyle(document.querySelector('[class*=_doubt]'), '::before').content"
+    doubt = "() => getComputedStyle(document.querySelector('[class*=_doubt]'), '::before').content"
     assert task.state() == '""' and "?" in page.evaluate(doubt)
     task.select((6, 8, "ADVP"))
     task.press("j")
@@ -52,30 +93,33 @@ def test_the_screen_says_what_is_wrong_with_a_tree(page, studio, project):
 
 @pytest.mark.acceptance
 def test_a_long_sentence_fits_a_laptops_screen(page, studio, project):
-    task = TreeTask(page, studio, project, LONG, doubted=["ADJP"])
+    task = TreeTask(page, studio, project, LONG, doubted=["ADJP"], alternatives=[LONG.replace("PP-DIR", "PP-LOC")])
     browser.screenshot(page, "trees-long")
     assert len(task.document.tokens) == 45 and task.shown() == task.save()
 
 
-def check_random_edits(page, studio, project, seed):
-    random = Random(seed)
-    task = TreeTask(page, studio, project, random.choice([FLOOD, CHAINS]))
-    for _ in range(6):
-        if "stripes" not in task.state():
-            task.edit_at_random(random)
-    shown, state = task.shown(), task.state()
-    saved = task.save()
-    if "stripes" not in state:
-        assert saved == (None if "no root" in state else shown), f"Sequence {seed}"
+def check_random_edits(page, studio, project, seeds):
+    randoms = [Random(seed) for seed in seeds]
+    trees = [random.choice([FLOOD, FLOOD, CHAINS]) for random in randoms]
+    tasks = [TreeTask(page, studio, project, tree, alternatives=ALTERNATIVES[tree], is_open=False) for tree in trees]
+    for seed, random, task in zip(seeds, randoms, tasks, strict=True):
+        task.open() if task is tasks[0] else task.open_from_list()
+        for _ in range(6):
+            if "stripes" not in task.state():
+                task.edit_at_random(random)
+        shown, tags, state = task.shown(), task.shown_tags(), task.state()
+        saved = task.save()
+        print(f"Sequence {seed}: {state}")
+        if "stripes" not in state:
+            assert saved == (None if "no root" in state else shown), f"Sequence {seed}"
+            assert saved is None or task.saved_tags == tags, f"Sequence {seed}"
 
 
 def test_random_edits_are_saved_as_they_are_shown(page, studio, project):
-    for seed in range(2):
-        check_random_edits(page, studio, project, seed)
+    check_random_edits(page, studio, project, range(2))
 
 
 @pytest.mark.acceptance
 @pytest.mark.parametrize("first", range(0, 200, 10))
 def test_many_random_edits_are_saved_as_they_are_shown(page, studio, project, first):
-    for seed in range(first, first + 10):
-        check_random_edits(page, studio, project, seed)
+    check_random_edits(page, studio, project, range(first, first + 10))

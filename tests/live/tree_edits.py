@@ -1,7 +1,11 @@
 """Edits in the tree editor, made with a real mouse and keyboard, and the tree as it stands on the screen."""
 
-from tests.live import browser
-from tutee.core.data import Evidence, Prediction
+import json
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+
+from tests.live.harness import serving, until
+from tutee.core.data import Document, Evidence, Prediction
 from tutee.core.errors import Unusable
 from tutee.core.label_config import LabelConfig
 from tutee.core.learner import Resources
@@ -9,10 +13,13 @@ from tutee.kinds.trees.config import PENN_LABELS
 from tutee.kinds.trees.kind import TREES
 from tutee.kinds.trees.penn import from_brackets
 from tutee.kinds.trees.tokens import document_of
+from tutee.kinds.trees.value import NO_TAG, cross
 
 EDITOR = TREES.editor
 CONFIG = EDITOR.config(EDITOR.default_labels)
 TARGETS = EDITOR.targets(LabelConfig.parse(CONFIG))
+_ACTIONS = {"draw": 3, "resize": 4, "rename": 1, "remove": 2, "tag": 4, "take": 3, "undo": 3, "reopen": 1}
+_TAGS = ("FW", "UH", "SYM")
 
 # Goes by pixels: which bars lie above each word, from the nearest up. A bar belongs to the element that is hit there.
 _BARS = """() => {
@@ -27,61 +34,59 @@ _BARS = """() => {
     for (let y = top; y < box.top; y += 4) {
       const hit = document.elementFromPoint(x, y);
       if (!isPhrase(hit) || !hit.contains(word)) continue;
-      const name = getComputedStyle(hit, '::before').content.match(/[A-Z]+/)?.[0];
-      if (!bars.has(hit)) bars.set(hit, {start: position, label: name, x, y: y + 5});
+      const name = getComputedStyle(hit, '::before').content, label = name.match(/[-A-Z.,$]+/)?.[0];
+      if (!bars.has(hit)) bars.set(hit, {start: position, label, isTag: name.includes('\\u2060'), x, y: y + 4});
       bars.get(hit).end = position + 1;
     }
   });
   sheet.remove();
-  return [...bars].map(([element, bar]) => ({...bar, selected: element.matches('.__active'),
-    suggested: element.className.includes('tutee-rank')}));
+  return [...bars].map(([element, bar]) => ({...bar, selected: element.matches('.__active')}));
 }"""
 _WORD = """([position, side]) => {
   const box = document.querySelectorAll('.tutee-tree [class*="-tutee-word"]')[position].getBoundingClientRect();
   return [box.x + box.width * side, box.y + box.height / 2];
 }"""
+_CENTRES = """([selector, text]) => [...document.querySelectorAll(selector)]
+  .filter(e => e.checkVisibility({visibilityProperty: true}))
+  .filter(e => text == null || e.textContent.replace('\\u2060', '') == text)
+  .map(e => e.getBoundingClientRect()).map(box => [box.x + box.width / 2, box.y + box.height / 2])"""
+_UPDATE = '[data-testid="bottombar-update-button"]:enabled'
+_LOG_IN = """([email, password]) => {
+  Object.assign(document.querySelector('#email'), {value: email});
+  Object.assign(document.querySelector('#password'), {value: password}).form.submit();
+}"""
 
 
-class TreeTask:
-    """One sentence, pre-filled with a tree, open in the browser."""
+class TreeScreen:
+    """The tree editor in a page."""
 
-    def __init__(self, page, studio, project, brackets, doubted=()):
-        self.page, self.studio, self.project = page, studio, project
-        tree = from_brackets(brackets)
-        self.document = document_of("1", tree.words)
-        parts = {part: Evidence(0.5 if part.label in doubted else 1.0) for part in tree.parts()}
-        result = EDITOR.to_result(TARGETS, self.document, Prediction(tree, 1.0, parts), Resources())
-        [self.id] = studio.add_tasks(project, [{"text": self.document.text}])
-        studio.call("POST", f"tasks/{self.id}/annotations/", {"result": result})
-        self.open()
+    def __init__(self, page):
+        self.page = page
 
-    def open(self):
-        self.page.goto(f"{self.studio.url}/projects/{self.project}/data?task={self.id}")
-        self.page.wait_for_selector(".tutee-tree .htx-highlight")
+    def wait_for(self, selector):
+        self.page.wait_for_function("selector => !!document.querySelector(selector)", arg=selector)
         self.page.wait_for_timeout(400)
+
+    def click(self, selector, text=None):
+        self.page.mouse.click(*self.page.evaluate(_CENTRES, [selector, text])[0])
+        self.page.wait_for_timeout(80)
 
     def bars(self):
         """Children first, as `Tree.constituents` are."""
         return sorted(self.page.evaluate(_BARS), key=lambda bar: (bar["end"], -bar["start"], -bar["y"]))
 
     def shown(self):
-        return [(bar["start"], bar["end"], bar["label"]) for bar in self.bars()]
+        return [(bar["start"], bar["end"], bar["label"]) for bar in self.bars() if not bar["isTag"]]
+
+    def shown_tags(self):
+        """The tags above each word. There should be one at most."""
+        bars = [bar for bar in self.bars() if bar["isTag"]]
+        words = self.page.evaluate("() => document.querySelectorAll('.tutee-tree [class*=-tutee-word]').length")
+        above = ([bar["label"] for bar in bars if bar["start"] <= at < bar["end"]] for at in range(words))
+        return [" ".join(tags) or NO_TAG for tags in above]
 
     def state(self):
-        return self.page.evaluate("getComputedStyle(document.querySelector('.tutee-state'), '::before').content")
-
-    def save(self):
-        """The constituents that tutee reads from the annotation, or None if it is no tree."""
-        button = self.page.get_by_test_id("bottombar-update-button")
-        if button.is_enabled():
-            with self.page.expect_response(lambda r: r.request.method == "PATCH" and "/annotations/" in r.url):
-                button.click()
-        [annotation] = self.studio.call("GET", f"tasks/{self.id}/annotations/")
-        try:
-            tree = EDITOR.from_result(TARGETS, self.document, annotation["result"])
-        except Unusable:
-            return None
-        return [(start, end, label) for start, end, label, _ in tree.constituents]
+        return self.page.evaluate("() => getComputedStyle(document.querySelector('.tutee-state'), '::before').content")
 
     def press(self, key):
         self.page.keyboard.press(key)
@@ -112,8 +117,8 @@ class TreeTask:
         """Move the one end that differs, if the phrase has handles."""
         self.select(phrase)
         side, word = ("left", [start, 0.05]) if start != phrase[0] else ("right", [end - 1, 0.95])
-        if box := self.page.locator(f"area.__resize_{side}").bounding_box():
-            self.drag((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2), self.page.evaluate(_WORD, word))
+        for handle in self.page.evaluate(_CENTRES, [f"area.__resize_{side}", None]):
+            self.drag(handle, self.page.evaluate(_WORD, word))
         self.press("Escape")
 
     def rename(self, phrase, label):
@@ -125,6 +130,82 @@ class TreeTask:
         self.select(phrase)
         self.press("Backspace")
 
+    def give(self, region, name):
+        self.select(region)
+        self.click(".lsf-label__text", name)
+        self.press("Escape")
+
+    def draw_tag(self, position, tag):
+        self.click(".lsf-label__text", tag)
+        self.drag(self.page.evaluate(_WORD, [position, 0.05]), self.page.evaluate(_WORD, [position, 0.95]))
+
+    def alternatives(self):
+        return self.page.evaluate(_CENTRES, [".tutee-changes [data-shortcut]", None])
+
+    def take(self, alternative):
+        self.page.evaluate("() => document.querySelector('.tutee-changes input').dataset.old = true")
+        self.page.mouse.click(*alternative)
+        self.page.wait_for_function("() => !document.querySelector('[data-old], .requesting')")
+        self.page.wait_for_timeout(100)
+
+
+class TreeTask(TreeScreen):
+    """One sentence, pre-filled with a tree, open in the browser."""
+
+    def __init__(self, page, studio, project, brackets, doubted=(), alternatives=(), is_open=True):
+        super().__init__(page)
+        self.studio, self.project = studio, project
+        tree = from_brackets(brackets)
+        self.document = document_of("1", tree.words)
+        parts = {part: Evidence(0.5 if part.label in doubted else 1.0) for part in tree.parts()}
+        prediction = Prediction(tree, 1.0, parts, alternatives=lambda: list(map(from_brackets, alternatives)))
+        result = EDITOR.to_result(TARGETS, self.document, prediction, Resources())
+        [self.id] = studio.add_tasks(project, [{"text": self.document.text}])
+        studio.call("POST", f"tasks/{self.id}/annotations/", {"result": result})
+        if is_open:
+            self.open()
+
+    def open(self):
+        self.page.goto(f"{self.studio.url}/projects/{self.project}/data?task={self.id}")
+        self.wait_for(".tutee-tree .htx-highlight")
+
+    def open_from_list(self):
+        """Go on from another task without loading the page again."""
+        self.page.evaluate("() => document.querySelector('.tutee-tree .lsf-richtext__line').classList.add('old')")
+        self.click(".lsf-table__cell", str(self.id))
+        self.wait_for(".tutee-tree .lsf-richtext__line:not(.old) .htx-highlight")
+
+    def save(self):
+        """The phrases that tutee reads from the annotation, or None if it is no tree. Sets `saved_tags`."""
+        [annotation] = self.studio.call("GET", f"tasks/{self.id}/annotations/")
+        if self.page.evaluate(_CENTRES, [_UPDATE, None]):
+            self.click(_UPDATE)
+            before = annotation["updated_at"]
+            until(lambda: self.studio.call("GET", f"annotations/{annotation['id']}/")["updated_at"] != before, 30)
+            [annotation] = self.studio.call("GET", f"tasks/{self.id}/annotations/")
+        try:
+            tree = EDITOR.from_result(TARGETS, self.document, annotation["result"])
+        except Unusable:
+            return None
+        self.saved_tags = list(tree.tags or [NO_TAG] * len(tree.words))
+        return [(start, end, "-".join([label, *functions])) for start, end, label, functions in tree.constituents]
+
+    def edit_a_tag_at_random(self, random):
+        tags = [(bar["start"], bar["end"], bar["label"]) for bar in self.bars() if bar["isTag"]]
+        phrases = [one for one in self.shown() if one[2] in ("NP", "NP-SBJ", "S", "SBAR", "ADVP")]
+        action, tag = random.choice(["function", "function", "change", "remove", "draw", "key"]), random.choice(_TAGS)
+        if action == "function" and phrases:
+            phrase = random.choice(phrases)
+            self.give(phrase, f"{phrase[2].partition('-')[0]}-PRD")
+        elif action == "draw" or not tags:
+            self.draw_tag(random.randrange(len(self.document.tokens) - 1), tag)
+        elif action == "change":
+            self.give(random.choice(tags), tag)
+        elif action == "key":  # A slip, which must make no phrase that is not shown.
+            self.rename(random.choice(tags), "NP")
+        else:
+            self.remove(random.choice(tags))
+
     def edit_at_random(self, random):
         """Mostly so as to make phrases over the same words, and seldom so as to break the tree."""
         shown, length = self.shown(), len(self.document.tokens)
@@ -132,12 +213,16 @@ class TreeTask:
         others = [other for other in shown if other != phrase]
         spans = [other[:2] for other in others] * 3 + [sorted(random.sample(range(length + 1), 2)) for _ in range(9)]
         if random.random() < 0.95:
-            spans = [span for span in spans if not any(_cross(span, other) for other in others)] or spans
+            spans = [span for span in spans if not any(cross(span, other) for other in others)] or spans
         moves = [(start, end) for start, end in spans if (start == phrase[0]) != (end == phrase[1])]
-        action = random.choice(["draw"] * 3 + ["resize"] * 4 + ["rename", "remove", "remove", "undo", "undo", "reopen"])
+        action = random.choices(list(_ACTIONS), list(_ACTIONS.values()))[0]
         is_only_root = phrase[:2] == (0, length) and all(other[:2] != phrase[:2] for other in others)
         if action == "undo":
             self.press("Control+z")
+        elif action == "tag":
+            self.edit_a_tag_at_random(random)
+        elif action == "take" and self.alternatives():
+            self.take(random.choice(self.alternatives()))
         elif action == "reopen":
             self.save()
             self.open()
@@ -148,18 +233,42 @@ class TreeTask:
         elif action == "remove" and shown and not is_only_root:
             self.remove(phrase)
         else:
-            self.draw(*random.choice([span for span in spans if not _cross(span, phrase)] or spans), label)
+            self.draw(*random.choice([span for span in spans if not cross(span, phrase)] or spans), label)
 
 
-def _cross(one, other):
-    return one[0] < other[0] < one[1] < other[1] or other[0] < one[0] < other[1] < one[1]
+class _Backend(BaseHTTPRequestHandler):
+    """Answers the editor's calls as tutee does, for a project whose tasks the tests fill in themselves."""
+
+    def do_GET(self):
+        self.reply({"status": "UP"})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        typed = (body.get("params") or {}).get("context") or {"result": []}
+        documents = [Document("1", task["data"]["text"]) for task in body.get("tasks", ())]
+        results = [{"result": EDITOR.check(TARGETS, one, typed["result"], Resources())} for one in documents]
+        self.reply({"model_version": "tests", "results": results})
+
+    def reply(self, body):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
 
 
-def open_project(page, studio):
-    browser.log_in(page, studio)
+@contextmanager
+def opened_project(page, studio):
+    page.goto(f"{studio.url}/user/login/")
+    page.evaluate(_LOG_IN, [studio.login.email, studio.login.password])
+    page.wait_for_function("() => !location.href.includes('login')")
     project, _ = studio.make_project(CONFIG, [])
     # The Data Manager makes a tab on its first visit, and can then load the task twice and show it with no annotation.
     studio.call(
         "POST", "dm/views/", {"project": project, "data": {"title": "Default", "type": "list", "target": "tasks"}}
     )
-    return project
+    with serving(_Backend) as url:
+        studio.call("POST", "ml/", {"project": project, "url": url, "title": "tests", "is_interactive": True})
+        yield project
+    studio.delete_project(project)

@@ -12,9 +12,9 @@ WORDS = ("the", "dog", "(", ")", "f(x)", "\\", "<b>", "👩‍🌾", "é", "של
 
 
 @st.composite
-def trees(draw, labels=LABELS, words=WORDS):
+def trees(draw, labels=LABELS, words=WORDS, length=None):
     """Any tree without tags: flat or deep, with unary chains and repeated labels."""
-    sentence = draw(st.lists(st.sampled_from(words), min_size=1, max_size=8))
+    sentence = draw(st.lists(st.sampled_from(words), min_size=length or 1, max_size=length or 8))
 
     def spans(start, end, least):
         below = []

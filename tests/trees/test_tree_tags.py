@@ -7,9 +7,11 @@ import pytest
 from tests.trees.helpers import example_of, sample_trees
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Evidence, Part, Prediction
+from tutee.core.errors import Unusable
 from tutee.core.kind import Reading
 from tutee.core.label_config import LabelConfig
 from tutee.core.learner import Resources
+from tutee.formats.annotations import Annotation, read_annotation
 from tutee.kinds.trees import merging
 from tutee.kinds.trees.kind import TREES
 from tutee.kinds.trees.penn import from_brackets, to_brackets
@@ -79,6 +81,21 @@ def test_a_phrases_key_on_a_selected_tag_makes_no_phrase():
     tag = next(item for item in result if item["from_name"] == "tags")
     stray = tag | {"from_name": "tree", "value": tag["value"] | {"labels": ["VP"]}}
     assert read([*result, stray]) == to_brackets(LEFT.value)
+
+
+def test_a_renamed_label_takes_its_function_tags_along():
+    config = EDITOR.config(EDITOR.default_labels).replace('"NP"', '"NX"')
+    annotation = Annotation(1, result_of(LEFT))
+
+    def read_under(config):
+        targets = EDITOR.targets(LabelConfig.parse(config))
+        return read_annotation(EDITOR, targets, LEFT.document, annotation, {"NP": "NX"}).value
+
+    assert read_under(config.replace('"NP -', '"NX -').replace('"NP-', '"NX-')) == TREES.renamed(
+        LEFT.value, {"NP": "NX"}
+    )
+    with pytest.raises(Unusable, match="has NP-SBJ but no NP"):
+        read_under(config)
 
 
 def test_a_doubtful_tag_is_marked():

@@ -1,7 +1,7 @@
 """Texts, labelled examples and predictions. `A` is a kind's value: spans, a tree or a form."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -61,6 +61,8 @@ class Prediction[A]:
     parts: Mapping[Part, Evidence] = field(default_factory=dict)
     # The parts that it is expected to lack, by target, where it has several.
     missed: Mapping[str, float] | None = field(default=None, compare=False)
+    # Works out the next-best values, the most useful first. It is called only for a text that someone is to see.
+    alternatives: Callable[[], Sequence[A]] = field(default=tuple, compare=False, repr=False, kw_only=True)
 
 
 def expected_misses(prediction: Prediction[Any]) -> float:

@@ -78,6 +78,10 @@ class Control:
             return answer_label(self.name, option)
         return relation_label(option) if self.type == "relation" else option
 
+    def renamed(self, label: str, renames: Mapping[str, str]) -> str:
+        """The present name of a label that an older annotation has."""
+        return renames.get(label, label)
+
     def chosen_in(self, value: Json) -> list[Any] | None:
         """The options in one item's value, as `labels` has them for keys. None if it has no list of them."""
         chosen = value.get("labels" if self.type == "relation" else self.type)

@@ -155,7 +155,7 @@ def _present_options(
     present, lacking = [], []
     for option in options:
         label = control.label_of(option) if isinstance(option, str) else ""
-        stored = stored_as.get(label) or stored_as.get(renames.get(label, ""))
+        stored = stored_as.get(label) or stored_as.get(control.renamed(label, renames))
         if stored:
             present.append(stored)
         else:

@@ -60,7 +60,12 @@ class ProjectContext:
         if not renames or prediction.value is None:
             return prediction
         parts = {Part(renames.get(label, label), place): why for (label, place), why in prediction.parts.items()}
-        return replace(prediction, value=self.kind.renamed(prediction.value, renames), parts=parts)
+        return replace(
+            prediction,
+            value=self.kind.renamed(prediction.value, renames),
+            parts=parts,
+            alternatives=lambda: [self.kind.renamed(other, renames) for other in prediction.alternatives()],
+        )
 
     def batch(self, labelled: int) -> int:
         return batch_size(labelled, self.config.batch)

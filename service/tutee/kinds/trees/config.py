@@ -1,8 +1,8 @@
 """The labelling config that turns Label Studio's span editor into a tree editor, for any set of labels."""
 
 import re
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Iterable, Sequence
+from itertools import cycle, starmap
 from pathlib import Path
 from string import ascii_lowercase, digits
 from typing import NamedTuple
@@ -17,6 +17,9 @@ CLASS_NAME = "tutee-tree"
 TREE_CONTROL = "tree"
 TAG_CONTROL = "tags"
 WORD_CONTROL = "words"
+CHANGES_CONTROL, LIST_CONTROL = "tutee_changes", "tutee_alternatives"
+ALTERNATIVES = ascii_lowercase[:16]  # Each has a letter.
+BINS = tuple(f"tutee_bin{number}" for number in range(20))
 WORD_LABEL = "word"
 RANKED = "tutee-ranked"  # An attribute of the <Text>, in configs whose style sheet sorts phrases by rank.
 
@@ -51,7 +54,8 @@ _KEYS = [key for key in ascii_lowercase + digits if key not in "um"]  # The edit
 _VARIABLE = re.compile(r"\$[\w\[\].{}]", re.ASCII)
 _HELP = (
     "Add: press a label's key, drag over the words. Rename: click a bar, press a key, then Esc. "
-    "Remove: click a bar, Backspace. Remove all: Ctrl+Backspace. A yellow bar with ? is a doubtful guess."
+    "Remove: click a bar, or Ctrl+click several, then Backspace. Remove all: Ctrl+Backspace. "
+    "A yellow bar with ? is a doubtful guess."
 )
 _TAG_COLOUR = "#64748b"
 _NO_KEY = "∅"  # The editor gives a free key to any button that has none, even a hidden one.
@@ -69,6 +73,16 @@ def ranked_id(rank: int, doubted_label: str | None) -> str:
 
 def tag_id(position: int, doubted_name: str | None) -> str:
     return f"tutee-tag{position}{_doubt_mark(doubted_name) if doubted_name else ''}"
+
+
+def wide_mark(characters: int, in_sentence: int) -> str:
+    """End the id of a phrase that may be too wide for what is left of its row."""
+    return "_wide" if characters > 80 and in_sentence > 110 else ""
+
+
+def alternative_marks(is_touched: Iterable[bool]) -> str:
+    """End an id so that its region is marked while the mouse is on any alternative that touches it."""
+    return "".join(f"_alt{letter}" for letter, touches in zip(ALTERNATIVES, is_touched, strict=False) if touches)
 
 
 def rank_in(region_id: str) -> int | None:
@@ -111,6 +125,19 @@ def tree_config(labels: Sequence[str], schema: Schema) -> str:
   <View className="{CLASS_NAME}">
     <Text name="text" value="$text" granularity="word" showLabels="true" {RANKED}="true"/>
   </View>
+  <View className="tutee-alternatives">
+    <View className="tutee-changes">
+      <TextArea name="{CHANGES_CONTROL}" toName="text" maxSubmissions="0" editable="true" transcription="true"
+                smartOnly="true">
+        {"".join(f'<Shortcut alias="Use" value="{letter}"/>' for letter in ALTERNATIVES)}
+      </TextArea>
+    </View>
+    {_unsaved_box(LIST_CONTROL)}
+  </View>
+  <!-- An alternative removes a phrase by putting an answer to one of these in its place. -->
+  <View style="display: none">
+    {"\n    ".join(map(_unsaved_box, BINS))}
+  </View>
   <Header style="font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 6px 0"
           value="{_HELP}"/>
 </View>
@@ -125,8 +152,25 @@ def _style_sheet(names: Sequence[str]) -> str:
         css += f'.{CLASS_NAME} [data-label$=":{text}"] {{ --tag: "{text}"; --letters: {len(name)}; }}\n'
     for place in _PLACES:
         css += " ".join(f'.{CLASS_NAME} [class*="_{place}{n}_"] {{ --{place}: {n}; }}' for n in range(10)) + "\n"
+    css += "".join(starmap(_alternative_rules, enumerate(ALTERNATIVES, 1)))
     doubted = ", ".join(f'[class*="{_doubt_mark(name)}"][data-label$=":{_css_string(name)}"]' for name in names)
     return f"{css}.{CLASS_NAME} .lsf-richtext__line .htx-highlight:is({doubted})::before {_DOUBT_STYLE}\n"
+
+
+def _alternative_rules(number: int, letter: str) -> str:
+    """Show an alternative's button if its row has text, and mark what it changes while the mouse is on it."""
+    button = f".tutee-changes [data-shortcut]:nth-child({number})"
+    row = f'[data-testid="textarea-region"]:nth-child({number})'
+    return f"""\
+.tutee-alternatives:has({row} [data-testid="htx-textbox-content"] :not(:empty)) {button} {{ visibility: visible; }}
+.lsf-main-view:has({button}:hover) [class*="_alt{letter}"] {{ --touched: #dc2626; }}
+"""
+
+
+def _unsaved_box(name: str) -> str:
+    """Nothing meets its visibleWhen, which a TextArea heeds only on saving."""
+    when = f'visibleWhen="choice-selected" whenTagName="{name}"'
+    return f'<TextArea name="{name}" toName="text" maxSubmissions="0" smart="false" {when}/>'
 
 
 def _control(name: str, buttons: Sequence[str]) -> str:

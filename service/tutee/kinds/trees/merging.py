@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import cast
 
 from tutee.core.data import Offsets, Part
-from tutee.kinds.trees.value import NO_TAG, Constituent, Tree
+from tutee.kinds.trees.value import NO_TAG, Constituent, Tree, cross
 
 
 def from_parts(parts: Sequence[Part], trees: Sequence[Tree]) -> Tree:
@@ -43,5 +43,4 @@ def _plurality[T](votes: Iterable[T], otherwise: T) -> T:
 
 def are_rivals(one: Part, other: Part) -> bool:
     """Brackets that cross, or that give the same words another label."""
-    (start, end), (other_start, other_end) = sorted(cast("Offsets", part.place) for part in (one, other))
-    return one.place == other.place or start < other_start < end < other_end
+    return one.place == other.place or cross(cast("Offsets", one.place), cast("Offsets", other.place))

@@ -4,10 +4,12 @@ The editor shows one label on a phrase, so a phrase label with function tags is 
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
-from tutee.core.label_config import Control
+from tutee.core.errors import Unusable
+from tutee.core.label_config import Control, Targets
 from tutee.core.schema import Schema
 from tutee.kinds.trees.value import NO_TAG, Tree
 
@@ -40,7 +42,17 @@ class PhraseControl(Control):
 
     def read(self, stored: str) -> tuple[str, tuple[str, ...]]:
         """The label and the function tags that a result's label stands for."""
-        return split_variant(stored) if self.is_variant(stored) else (self.labels[stored], ())
+        if not self.is_variant(stored):
+            return self.labels[stored], ()
+        label, functions = split_variant(stored)
+        is_export = self.labels[stored] == stored  # Its control has only the labels that were used.
+        if not is_export and label not in self.stored_as:
+            raise Unusable(f"The labelling config has {shown_as(stored)} but no {label}. Rename its button too.")
+        return label, functions
+
+    def renamed(self, label: str, renames: Mapping[str, str]) -> str:
+        name, functions = split_variant(label)
+        return renames.get(label) or variant(renames.get(name, name), functions)
 
     def stored(self, label: str, functions: Sequence[str]) -> str:
         """What a result holds for a phrase: its label, with as many of its first function tags as have a button."""
@@ -54,6 +66,10 @@ class TagControl(Control):
     @property
     def label_names(self) -> tuple[str, ...]:
         return ()
+
+
+def phrase_control(targets: Targets) -> PhraseControl:
+    return cast("PhraseControl", targets.main)
 
 
 def variant(label: str, functions: Sequence[str]) -> str:
@@ -74,7 +90,7 @@ def with_tags_of(schema: Schema, trees: Iterable[Tree]) -> Schema:
     tags: Counter[str] = Counter()
     variants: Counter[str] = Counter()
     for tree in trees:
-        tags.update(tag for tag in tree.tags or () if tag != NO_TAG)
+        tags.update(tag for tag in tree.tags or () if tag != NO_TAG and tag.isprintable())
         variants.update(variant(one.label, one.functions) for one in tree.constituents if one.functions)
     return replace(
         schema,

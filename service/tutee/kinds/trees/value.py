@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from tutee.core.data import Part
+from tutee.core.data import Offsets, Part
 from tutee.core.errors import Unusable
 
 MAX_DEPTH = 200  # Newspaper trees reach about 30.
@@ -125,8 +125,12 @@ def within_depth(tree: Tree) -> Tree:
     return tree
 
 
-def excerpt(words: Sequence[str]) -> str:
-    return " ".join(words if len(words) <= 8 else [*words[:4], "…", *words[-3:]])
+def cross(one: Offsets, other: Offsets) -> bool:
+    return one[0] < other[0] < one[1] < other[1] or other[0] < one[0] < other[1] < one[1]
+
+
+def excerpt(words: Sequence[str], most: int = 8) -> str:
+    return " ".join(words if len(words) <= most else [*words[: most // 2], "…", *words[1 - most // 2 :]])
 
 
 def _check_nesting(tree: Tree) -> None:

@@ -142,7 +142,10 @@ def add_label(runtime: Runtime, project_id: int, label: str) -> None:
 
 def _is_as_made(config: LabelConfig, fresh: LabelConfig) -> bool:
     """Whether writing `fresh` over a config would lose nothing. An earlier release's has less in it, never more."""
-    own, kept = ({(c.tag, c.name, c.data_key, *c.labels.items()) for c in one.controls} for one in (config, fresh))
+    own, kept = (
+        {(c.tag, c.name, c.data_key, option) for c in one.controls for option in (None, *c.labels.items())}
+        for one in (config, fresh)
+    )
     return own <= kept and set() < config.class_names <= fresh.class_names and len(config.texts) == len(fresh.texts)
 
 

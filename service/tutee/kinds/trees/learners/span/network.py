@@ -1,6 +1,7 @@
 """The network: its weights, its forward pass over a batch of sentences, and the gradient of its loss."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +97,15 @@ class Forward:
         )
         self.scores = np.zeros((self.firsts[-1], max(sizes) + 1), np.float32)
         score_spans(*self.terms, weights["bracket"], self.firsts, self.scores)
+
+    def repeated(self, scores: Sequence[Floats]) -> Forward:
+        """A batch of copies of this one sentence, each with a band of scores of its own."""
+        batch = copy(self)
+        opens, closes, means, lengths = self.terms
+        tiles = (len(scores), 1)
+        batch.terms = (np.tile(opens, tiles), np.tile(closes, tiles), np.tile(means, tiles), lengths)
+        batch.firsts, batch.scores = np.arange(len(scores) + 1) * self.firsts[-1], np.concatenate(scores)
+        return batch
 
     def span_units(self, spans: Indices) -> Floats:
         sums = np.empty((len(spans), SPAN_UNITS), np.float32)

@@ -18,6 +18,7 @@ from tutee.kinds.trees.learners.span.inputs import input_width, rows_of
 from tutee.kinds.trees.learners.span.model import SpanModel
 from tutee.kinds.trees.learners.span.network import Instance, new_weights
 from tutee.kinds.trees.learners.span.optimisation import train
+from tutee.kinds.trees.learners.span.spelling import count_spellings
 from tutee.kinds.trees.tokens import plain_words_of
 from tutee.kinds.trees.value import NO_TAG, Tree
 
@@ -64,7 +65,17 @@ def _starting_point(
         and 2 * np.isin(previous.fingerprints, fingerprints).sum() > len(previous.fingerprints)
     ):
         return previous
-    return SpanModel(new_weights(input_width(encoder), rng), (), Variants(), (), (), "", fingerprints[:0], encoder)
+    return SpanModel(
+        new_weights(input_width(encoder), rng),
+        (),
+        Variants(),
+        (),
+        count_spellings(()),
+        (),
+        "",
+        fingerprints[:0],
+        encoder,
+    )
 
 
 def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanModel, list[Instance]]:
@@ -82,7 +93,9 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
     variant_numbers = {pair: number for number, pair in enumerate(variants.pairs)}
     _, weights["function"] = _classes([variants.functions], start.variants.functions, weights["function"])
     role_numbers, weights["role"] = _classes(roles, start.roles, weights["role"])
-    inputs = rows_of([plain_words_of(example.document) for example in examples], start.encoder)
+    sentences = [plain_words_of(example.document) for example in examples]
+    inputs = rows_of(sentences, start.encoder)
+    tagged = zip(chain.from_iterable(sentences), chain.from_iterable(tags), strict=True)
     offered = [e.known_labels and e.known_labels.union(*own.values()) for e, own in zip(examples, chains, strict=True)]
     unoffered = {
         known: np.array([bool(known and not known.issuperset(labels)) for labels in chain_numbers])
@@ -109,6 +122,7 @@ def _prepare(start: SpanModel, examples: Sequence[Example[Tree]]) -> tuple[SpanM
         chains=tuple(chain_numbers),
         variants=variants,
         tags=tuple(tag_numbers),
+        spellings=count_spellings((word, tag_numbers[tag]) for word, tag in tagged if tag != NO_TAG),
         roles=tuple(role_numbers),
         root=root,
     )

@@ -1,0 +1,124 @@
+"""Other readings of a sentence, which the annotator takes with one click each.
+
+Each is a change to the suggested tree. The changes travel with the task, in a hidden box, to which a click adds the
+change's letter. Label Studio then sends that box to tutee, which needs no model and no other region to reply.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from tutee.core.data import Document, Json, Offsets
+from tutee.kinds.trees.config import ALTERNATIVES, BINS, CHANGES_CONTROL, LIST_CONTROL
+from tutee.kinds.trees.tagset import PhraseControl
+from tutee.kinds.trees.value import Constituent, cross, excerpt
+
+
+class Phrase(NamedTuple):
+    """A region, as a change holds it."""
+
+    id: str
+    start: int
+    end: int
+    label: str
+
+
+class Change(NamedTuple):
+    """Removes every suggested phrase from some stretches of the text, and gives some stretches new ones."""
+
+    removed: list[Phrase]
+    added: list[Phrase]
+
+    def after(self, taken: Change) -> Change:
+        """What is left of this change once another is taken: nothing, if they disagree."""
+        rest = Change(
+            [phrase for phrase in self.removed if phrase not in taken.removed],
+            [phrase for phrase in self.added if phrase not in taken.added],
+        )
+        settled = {_place(phrase) for phrase in (*taken.removed, *taken.added)}
+        is_clash = any(_place(one) in settled for one in rest.added) or any(
+            cross(_place(one), _place(other)) for one in rest.added for other in taken.added
+        )
+        return Change([], []) if is_clash else rest
+
+
+def differences(
+    suggested: Sequence[Constituent], others: Iterable[Sequence[Constituent]]
+) -> list[tuple[list[Constituent], list[Constituent]]]:
+    """For the first few other trees, the phrases that they lack and those that they add, by whole unary chains."""
+    ours = chains_of(suggested)
+    found = (
+        (
+            [phrase for span, chain in ours.items() if theirs.get(span) != chain for phrase in chain],
+            [phrase for span, chain in theirs.items() if ours.get(span) != chain for phrase in chain],
+        )
+        for theirs in map(chains_of, others)
+    )
+    return [(gone, new) for gone, new in found if (gone or new) and len(gone) <= len(BINS)][: len(ALTERNATIVES)]
+
+
+class Offer(NamedTuple):
+    """The changes that are still to be had. One that is spent stays in its place, empty."""
+
+    changes: list[Change]
+    bins_used: int = 0
+
+    def items(self, control: PhraseControl, document: Document) -> list[Json]:
+        """Its two items in a result: the hidden box, and the list that is shown."""
+        box = _box(CHANGES_CONTROL, control, ["."]) | {"meta": {"offer": msgspec.to_builtins(self)}}
+        lines = [_describe(control, document, change) for change in self.changes]
+        return [box, _box(LIST_CONTROL, control, lines) | {"readonly": True}] if self.changes else []
+
+    def removals(self, control: PhraseControl, taken: Change) -> list[Json]:
+        """The items of a reply that remove a change's phrases.
+
+        A reply cannot delete a region, but it can put an item of another sort under the region's id. That item is the
+        answer of a bin: a box that is neither shown nor saved. A bin holds one answer only.
+        """
+        bins = zip(taken.removed, BINS[self.bins_used :], strict=False)
+        return [_box(name, control, []) | {"id": phrase.id} for phrase, name in bins]
+
+    def after(self, taken: Change) -> Offer:
+        used = self.bins_used + len(taken.removed)
+        left = (change.after(taken) for change in self.changes)
+        return Offer([one if used + len(one.removed) <= len(BINS) else Change([], []) for one in left], used)
+
+
+def clicked(result: Sequence[Json]) -> tuple[Offer, Change] | None:
+    """The offer in an interactive call, and the change in it that was clicked."""
+    for item in result:
+        match item:
+            case {"value": {"text": [str(text)]}, "meta": {"offer": fields}}:
+                with suppress(msgspec.ValidationError, KeyError):
+                    offer = msgspec.convert(fields, Offer)
+                    return offer, dict(zip(ALTERNATIVES, offer.changes, strict=False))[text.strip(".")[-1:]]
+    return None
+
+
+def chains_of(constituents: Sequence[Constituent]) -> Mapping[Offsets, tuple[Constituent, ...]]:
+    return {span: tuple(chain) for span, chain in groupby(constituents, key=lambda one: (one.start, one.end))}
+
+
+def _place(phrase: Phrase) -> Offsets:
+    return phrase.start, phrase.end
+
+
+def _describe(control: PhraseControl, document: Document, change: Change) -> str:
+    """Say what a change does, as in: + NP “the heron with her binoculars”   − VP “watched the heron”."""
+
+    def names(phrases: Sequence[Phrase], place: Offsets) -> str:
+        return " over ".join(control.labels.get(one.label, one.label) for one in phrases[::-1] if _place(one) == place)
+
+    steps = []
+    for place in dict.fromkeys(map(_place, (*change.added, *change.removed))):
+        old, new = names(change.removed, place), names(change.added, place)
+        step = f"{old} → {new}" if old and new else f"+ {new}" if new else f"− {old}"
+        steps.append(f"{step} “{excerpt(document.text[slice(*place)].split(), 6)}”")
+    return "   ".join(steps)
+
+
+def _box(name: str, control: PhraseControl, lines: list[str]) -> Json:
+    return {"id": name, "from_name": name, "to_name": control.to_name, "type": "textarea", "value": {"text": lines}}
