@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from benchmarks.corpora import CORPORA
 from tutee.core.matrix_threads import one_matrix_thread
+from tutee.encoders.vector_cache import VectorCache
 
 ROOT = Path(__file__).parent.parent
 DEBIAN_PACKAGES = {
@@ -37,6 +38,13 @@ def own_home(tmp_path, monkeypatch):
         if name.startswith(("TUTEE_", "LABEL_STUDIO_")) and name != "TUTEE_CACHE_DIR":
             monkeypatch.delenv(name)
     monkeypatch.setenv("TUTEE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(autouse=True)
+def kept_vectors(monkeypatch):
+    """`forget` empties the cache of vectors. It may do so only where a test has a cache of its own."""
+    kept, clear = os.environ["TUTEE_CACHE_DIR"], VectorCache.clear
+    monkeypatch.setattr(VectorCache, "clear", lambda cache: os.environ["TUTEE_CACHE_DIR"] == kept or clear(cache))
 
 
 @pytest.fixture
