@@ -17,7 +17,7 @@ from benchmarks.span import RECIPE, read
 from tutee.core.data import Example, Json, Part, Prediction
 from tutee.core.label_config import LabelConfig, Targets
 from tutee.core.learner import Resources
-from tutee.kinds.trees.config import ALTERNATIVES, BINS, CHANGES_CONTROL
+from tutee.kinds.trees.config import ALTERNATIVES, BINS, CHANGES_CONTROL, LIST_CONTROL
 from tutee.kinds.trees.kind import TREES
 from tutee.kinds.trees.value import Constituent, Tree
 from tutee.training.trainer import make_trainer
@@ -38,8 +38,9 @@ def by_hand(shown: Tree, wanted: Tree, removes_together: bool) -> int:
             at = have.index(want.pop(0))
             old += [Constituent(*span, label) for label in have[:at]]
             have = have[at + 1 :]
-        if len(have) == len(want):
-            have, want = [a for a, b in zip(have, want) if a != b], [b for a, b in zip(have, want) if a != b]  # noqa: B905
+        if len(have) == len(want):  # Renaming keeps a phrase's place.
+            changes = [pair for pair in zip(have, want, strict=True) if pair[0] != pair[1]]
+            have, want = [label for label, _ in changes], [label for _, label in changes]
         old += [Constituent(*span, label) for label in have]
         new += [Constituent(*span, label) for label in want]
     is_one_step = [[sum(x != y for x, y in zip(a, b, strict=True)) <= 1 for b in new] for a in old]
@@ -66,7 +67,9 @@ def correct(targets: Targets, example: Example[Tree], guess: Prediction[Tree], t
     result = TREES.editor.to_result(targets, example.document, guess, Resources())
     before, clicks = left(result), 0
     while left(result):
-        best = min((clicked(targets, example, result, letter) for letter in ALTERNATIVES), key=left)
+        listed = next((item["value"]["text"] for item in result if item["from_name"] == LIST_CONTROL), [])
+        letters = [letter for letter, line in zip(ALTERNATIVES, listed, strict=False) if line]
+        best = min((clicked(targets, example, result, letter) for letter in letters), key=left, default=result)
         if left(best) + 1 >= left(result):
             break
         result, clicks = best, clicks + 1
@@ -83,30 +86,26 @@ def wrong_tags(shown: Tree, wanted: Tree) -> int:
 
 def report(targets: Targets, test: Examples, guesses: Sequence[Prediction[Tree]]) -> None:
     for together in (False, True):
-        befores, afters, trees = zip(
-            *map(partial(correct, targets, together=together), test, guesses, strict=True), strict=True
-        )
-        tags = sum(wrong_tags(tree, example.value) for tree, example in zip(trees, test, strict=True))
-        print(
-            f"{len(test)} parses, removing {'together' if together else 'one by one'}: {sum(befores)} actions by hand, "
-            f"{sum(afters)} with alternatives ({1 - sum(afters) / sum(befores):.1%} fewer); {tags} tags left to mend"
-        )
-
-
-def targets_for(examples: Examples) -> Targets:
-    labels = sorted({part.label for example in examples for part in example.value.parts()})
-    return TREES.editor.targets(LabelConfig.parse(TREES.new_config(labels, False, TREES.schema(Resources(), examples))))
+        outcomes = [correct(targets, *pair, together) for pair in zip(test, guesses, strict=True)]
+        for count in (50, len(test)):
+            befores, afters, trees = zip(*outcomes[:count], strict=True)
+            tags = sum(wrong_tags(tree, example.value) for tree, example in zip(trees, test, strict=False))
+            print(
+                f"{count} parses, removing {'together' if together else 'one by one'}: {sum(befores)} actions by hand, "
+                f"{sum(afters)} with alternatives ({1 - sum(afters) / sum(befores):.1%} fewer); {tags} tags to mend"
+            )
+    offered = [min(len(guess.alternatives()), len(ALTERNATIVES)) for guess in guesses]
+    print(f"{np.mean(offered):.1f} alternatives a sentence")
 
 
 def main() -> None:
-    train, test = read("wsj/train.mrg"), list(read("wsj/test.mrg"))
-    random.Random(0).shuffle(test)
-    for size in (60, 500):
+    train, test = read("wsj/train.mrg"), random.Random(0).sample(read("wsj/test.mrg"), 300)
+    labels = sorted({part.label for example in (*train, *test) for part in example.value.parts()})
+    config = TREES.new_config(labels, False, TREES.schema(Resources(), train))
+    for size in (500, 60):
         model = make_trainer(RECIPE).fit(random.Random(0).sample(train, size))
-        guesses = model.predict([example.document for example in test])
         print(f"From {size} trees:")
-        for count in (50, len(test)):
-            report(targets_for([*train, *test]), test[:count], guesses[:count])
+        report(TREES.editor.targets(LabelConfig.parse(config)), test, model.predict([one.document for one in test]))
 
 
 if __name__ == "__main__":

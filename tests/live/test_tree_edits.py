@@ -94,6 +94,14 @@ def test_the_screen_says_what_is_wrong_with_a_tree(page, studio, project):
 @pytest.mark.acceptance
 def test_a_long_sentence_fits_a_laptops_screen(page, studio, project):
     task = TreeTask(page, studio, project, LONG, doubted=["ADJP"], alternatives=[LONG.replace("PP-DIR", "PP-LOC")])
+    top = "() => document.querySelector('.tutee-tree').getBoundingClientRect().top"
+    before = page.evaluate(top)
+    task.select(task.shown()[-1])  # The root, which is taller than the room that the Data Manager's list leaves.
+    assert page.evaluate(top) == before
+    task.press("Escape")
+
+    page.evaluate("() => document.querySelector('.lsf-label-view__table').remove()")  # As in the label stream.
+    page.wait_for_timeout(300)
     browser.screenshot(page, "trees-long")
     assert len(task.document.tokens) == 45 and task.shown() == task.save()
 
