@@ -16,7 +16,7 @@ _FILE_OR_FOLDER = click.Path(writable=True, readable=False, path_type=Path)
 
 @click.command()
 @options.project_argument
-@click.argument("contents", type=click.Choice([contents.value for contents in exporting.Contents]))
+@click.argument("contents", type=click.Choice([each.value for each in exporting.Contents if each != "small"]))
 @click.option("--out", required=True, type=_FILE_OR_FOLDER, help="The file to write; its ending sets the format.")
 @click.option(
     "--min-certainty",
@@ -24,7 +24,9 @@ _FILE_OR_FOLDER = click.Path(writable=True, readable=False, path_type=Path)
     default=0.0,
     help="For the pool: leave out the model's values below this, and report the precision of the rest.",
 )
-def export(project: int, contents: str, out: Path, min_certainty: float) -> None:
+@click.option("--small", is_flag=True, help="For the model: distil it over the pool into one that runs no transformer.")
+@options.most_loss_option
+def export(project: int, contents: str, out: Path, min_certainty: float, small: bool, most_loss: float | None) -> None:
     """Write out people's labels, the serving model, or the whole pool filled in.
 
     \b
@@ -35,10 +37,12 @@ def export(project: int, contents: str, out: Path, min_certainty: float) -> None
     corpus   of a project made with --correct: its file or folder, corrected, with a diff beside it
     changes  just that diff
     """
-    runtime = open_runtime()
+    if (small and contents != "model") or (most_loss is not None and not small):
+        raise click.UsageError("--small goes with `model`, and --most-loss with --small.")
+    runtime, chosen = open_runtime(), exporting.Contents("small" if small else contents)
     with progress_bar("Exporting") as progress:
-        notes = exporting.export(runtime, project, exporting.Contents(contents), out, min_certainty, progress)
-    record(runtime.store, project, f"Exported the {contents} to {out.name}.")
+        notes = exporting.export(runtime, project, chosen, out, min_certainty, progress, most_loss)
+    record(runtime.store, project, f"Exported the {'small ' * small}{contents} to {out.name}.")
     for line in notes:
         note(line)
     if contents == exporting.Contents.CORPUS:

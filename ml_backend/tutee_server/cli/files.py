@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -27,25 +28,16 @@ _explain_option = click.option("--explain", is_flag=True, help="Add each part's 
 @options.kind_argument
 @_file_argument
 @click.option("--out", required=True, type=options.OUTPUT, metavar="MODEL", help="Where to write the model.")
+@click.option("--small", is_flag=True, help="Distil the model over the --pool into one that runs no transformer.")
+@options.most_loss_option
 @options.labelled_option
-@click.option("--pool", type=options.INPUT, metavar="FILE", help="Unlabelled texts to distil the teacher over.")
+@click.option("--pool", type=options.INPUT, metavar="FILE", help="Unlabelled texts, for a teacher or --small.")
 @options.config_options_except("strategy", "batch")
 @options.teacher_options
 @options.reading_options
-def train(
-    kind: str,
-    file: Path,
-    out: Path,
-    labelled: Path | None,
-    pool: Path | None,
-    changes: Json,
-    teaching: Json,
-    reading: Reading,
-) -> None:
+def train(kind: str, file: Path, out: Path, changes: Json, teaching: Json, reading: Reading, **training: Any) -> None:
     """Train a model on a labelled FILE. Labels that cannot be used are listed, and training goes on."""
-    model = tutee.train(
-        kind, file, labelled=labelled, pool=pool, monitor=TERMINAL, **changes, **teaching, **reading._asdict()
-    )
+    model = tutee.train(kind, file, monitor=TERMINAL, **training, **changes, **teaching, **reading._asdict())
     model.save(out)
     note(f"Trained {model.info.learner} on {model.info.trained_on:,} examples, and wrote {out}.")
 

@@ -28,6 +28,12 @@ model_argument = click.argument("model_path", metavar="MODEL", type=FILE)
 ID = click.IntRange(1, 2**31 - 1)
 project_argument = click.argument("project", type=ID)
 optional_project_argument = click.argument("project", type=ID, required=False)
+most_loss_option = click.option(
+    "--most-loss",
+    type=click.FloatRange(0, 100),
+    metavar="POINTS",
+    help="Refuse a small model that scores more than this far below the full one.  [default: 5]",
+)
 labelled_option = click.option("--labelled", type=INPUT, metavar="FILE", help="Labelled examples to start from.")
 gold_option = click.option("--gold", type=INPUT, metavar="FILE", help="A test set for the estimate; never trained on.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

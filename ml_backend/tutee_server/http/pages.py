@@ -108,6 +108,7 @@ def export(project_id: int) -> str:
         report,
         corpus_suffix=suffix,
         label_suffixes=find_kind(report["kind"]).label_suffixes,
+        has_small_models=find_kind(report["kind"]).has_small_models,
         pool_suffixes=pool_suffixes(find_kind(report["kind"])),
         downloads=downloads.list_downloads(runtime.store, project_id),
     )

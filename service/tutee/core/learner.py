@@ -124,6 +124,14 @@ class WeighsLabels(Protocol):
         """For each example, the probability of each part of its label, and of any other part that is likely."""
 
 
+@runtime_checkable
+class Screenable(Protocol):
+    """A model that can learn to pass over the parts of a text that hold nothing, which spares their encoding."""
+
+    def screened(self, examples: Sequence[Example[Any]], resources: Resources) -> Model[Any]:
+        """The model with such a first stage, or as it is if that would save little. `examples` are its own."""
+
+
 class Learner[A](Protocol):
     """An algorithm that makes models from examples. `tutee.testing.check_learner` checks one."""
 

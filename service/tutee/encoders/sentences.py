@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from tutee.core.home import cache_folder
-from tutee.core.learner import Floats
+from tutee.core.learner import Floats, SentenceEncoder
 from tutee.encoders.cached_encoder import CachedEncoder, Network
 from tutee.encoders.prepared import fetch_model, prepared_folder, reporting_damage, sentence_network
-from tutee.encoders.pretrained import custom_width, edition, vector_cache
+from tutee.encoders.pretrained import SOURCES, custom_width, edition, vector_cache
 from tutee.encoders.sources import Source, source_of
 
 SENTENCE_ENCODERS = {
@@ -47,8 +47,12 @@ class CachedSentenceEncoder:
         return self._vectors.cached([(text[:_MOST_CHARACTERS],) for text in texts])
 
 
-def open_sentence_encoder(name: str) -> CachedSentenceEncoder | None:
+def open_sentence_encoder(name: str) -> SentenceEncoder | None:
     """The sentence encoder that goes with the word encoder `name`, if any. It loads when a text needs it."""
+    if name.removesuffix("-static") in SOURCES.keys() - {name}:
+        from tutee.encoders.static import StaticSentenceEncoder, open_static  # It imports numba.
+
+        return StaticSentenceEncoder(open_static(name))
     return _shared_encoder(name, cache_folder()) if sentence_source(name) else None
 
 

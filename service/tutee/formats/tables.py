@@ -1,12 +1,15 @@
 """Tables for spreadsheets, in which a text never becomes a formula."""
 
+import codecs
 import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
@@ -20,21 +23,28 @@ _XLSX_CELL_LIMIT = 32_767
 _SEPARATOR = " | "  # Between the values in one cell.
 
 
-def write_table(path: Path, rows: Sequence[Json]) -> None:
+def write_table(path: Path, rows: Iterable[Json]) -> None:
     """Write a table in the format that the suffix names. The columns are the rows' keys, in the order first seen."""
     suffix = path.suffix.lower()
     if suffix not in TABLE_SUFFIXES:
         raise TuteeError(f"Cannot write a table as {path.name}. End the name in {', '.join(TABLE_SUFFIXES)}.")
-    data = _to_xlsx(rows) if suffix == ".xlsx" else to_csv(rows, "\t" if suffix == ".tsv" else ",")
     with replacing(path) as stream:
-        stream.write(data)
+        if suffix == ".xlsx":
+            stream.write(_to_xlsx(rows))
+        else:
+            _write_csv(stream, rows, "\t" if suffix == ".tsv" else ",")
 
 
-def with_record_columns(rows: Sequence[Json]) -> list[Json]:
+def with_record_columns(rows: Iterable[Json]) -> Iterator[Json]:
     """The rows with a column for each key of their `record`, and a second where it has normal forms."""
-    names = dict.fromkeys(name for row in rows for name in row.get("record", {}))
-    taken = {key for row in rows for key in row}
-    typed = normalised_names(rows)
+    names: Json = {}
+    taken: set[str] = set()
+    typed: set[str] = set()
+
+    def note(row: Json) -> None:
+        names.update(row.get("record", {}))
+        taken.update(row)
+        typed.update(normalised_names([row]))
 
     def columns(record: Json) -> Json:
         cells = {}
@@ -45,9 +55,9 @@ def with_record_columns(rows: Sequence[Json]) -> list[Json]:
                 cells[f"{heading} value"] = joined([entry["value"] for entry in record_entries(record, name)])
         return cells
 
-    return [
-        {key: cell for key, cell in row.items() if key != "record"} | columns(row.get("record", {})) for row in rows
-    ]
+    with _spooled(rows, note) as again:
+        for row in again:
+            yield {key: cell for key, cell in row.items() if key != "record"} | columns(row.get("record", {}))
 
 
 def record_entries(record: Json, name: str) -> list[Json]:
@@ -80,12 +90,11 @@ def joined(entries: Sequence[Any]) -> Any:
     return entries[0] if len(entries) == 1 else _SEPARATOR.join("" if each is None else str(each) for each in entries)
 
 
-def to_csv(rows: Sequence[Json], separator: str = ",") -> bytes:
-    """A table as CSV. Every text is quoted, so that it stays one cell whichever separator a spreadsheet expects."""
-    text = io.StringIO(newline="")
+def _write_csv(stream: BinaryIO, rows: Iterable[Json], separator: str) -> None:
+    """Write CSV. Every text is quoted, so that it stays one cell whichever separator a spreadsheet expects."""
+    text = codecs.getwriter("utf-8-sig")(stream, "replace")  # Without the mark, Excel does not read UTF-8.
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([_guarded(cell) for cell in line] for line in _grid(rows))
-    return text.getvalue().encode("utf-8-sig", errors="replace")  # Without the mark, Excel does not read UTF-8.
 
 
 def unguarded(cell: str) -> str:
@@ -97,7 +106,7 @@ def _guarded(cell: str | float) -> str | float:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _to_xlsx(rows: Sequence[Json]) -> bytes:
+def _to_xlsx(rows: Iterable[Json]) -> bytes:
     from openpyxl import Workbook
 
     book, data = Workbook(), io.BytesIO()
@@ -116,9 +125,22 @@ def _to_xlsx(rows: Sequence[Json]) -> bytes:
     return data.getvalue()
 
 
-def _grid(rows: Sequence[Json]) -> list[list[str | float]]:
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    return [[*names], *([_cell(row.get(name)) for name in names] for row in rows)]
+def _grid(rows: Iterable[Json]) -> Iterator[list[str | float]]:
+    names: Json = {}
+    with _spooled(({name: _cell(value) for name, value in row.items()} for row in rows), names.update) as again:
+        yield [*names]
+        yield from ([row.get(name, "") for name in names] for row in again)
+
+
+@contextmanager
+def _spooled(rows: Iterable[Json], see: Callable[[Json], None]) -> Iterator[Iterator[Json]]:
+    """Show every row to `see`, then give them again. A header needs them all, and they may not fit in memory."""
+    with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
+        for row in rows:
+            see(row)
+            spool.write(json.dumps(row) + "\n")
+        spool.seek(0)
+        yield map(json.loads, spool)
 
 
 def _cell(value: Any) -> str | float:

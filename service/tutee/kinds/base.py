@@ -36,6 +36,7 @@ class BaseKind[A](Kind[A]):
     default_learner: str
     sample: Sample
     metric = "F1"  # The score's name in tables.
+    has_small_models = False  # Whether its learners are worth distilling into a student that runs no transformer.
     options: type[Any] = NoOptions  # Those that hold whatever the learner is.
     takes_teacher = False  # Whether its models weigh in the teacher's answer that a document may carry.
     label_suffixes: tuple[str, ...] = (".jsonl",)  # The file types that `write_labelled` writes, the default first.

@@ -1,6 +1,7 @@
 """The library's inputs: data in any of its shapes, and the options that say how to read it and how to learn."""
 
 import json
+import math
 import os
 import tempfile
 from collections import Counter
@@ -25,6 +26,8 @@ from tutee.training.trainer import Trainer, make_trainer
 
 StrPath = str | PathLike[str]
 Data = StrPath | Iterable[Any]  # A file or a folder; a pandas frame; or rows: texts, dicts, predictions, nltk trees.
+_CHARACTERS_HELD = 10_000_000
+_ROW_CHARACTERS = 500  # What a row takes in memory beside its text.
 _MOST_NAMED = 20  # Labels, in the line that says what was read.
 
 
@@ -43,19 +46,27 @@ class Reader:
 
     def pool(self, data: Data) -> list[PoolItem]:
         """The texts, labelled or not, in their order."""
-        return list(self.stream(data))
+        with self.stream(data, held_whole=True) as (items, _):
+            return list(items)
 
-    def stream(self, data: Data) -> Iterator[PoolItem]:
-        """As `pool`, but where the kind and the format allow, each text is read only when it is asked for."""
+    @contextmanager
+    def stream(self, data: Data, held_whole: bool = False) -> Iterator[tuple[Iterable[PoolItem], int]]:
+        """The texts and their count. Those of a large file are read again as they are asked for.
+
+        All is read once first, so that a fault on the last line is found before any long work.
+        """
         with _as_file(data, self._reading) as (path, reading):
-            count = 0
-            for item in self.kind.stream_pool(path, reading):
-                count += 1
-                yield item
+            items, count, room = [], 0, math.inf if held_whole else _CHARACTERS_HELD
+            with self._monitor.progress("Reading"):
+                for item in self.kind.stream_pool(path, reading):
+                    count += 1
+                    if (room := room - len(item.document.text) - _ROW_CHARACTERS) >= 0:
+                        items.append(item)
             if count and isinstance(data, str | PathLike):
                 self._monitor.inform(
                     f"Read {_texts(count)} from {name_of(data)}, as {self.kind.format_of(path, reading)}."
                 )
+            yield items if room >= 0 else self.kind.stream_pool(path, reading), count
 
     def examples(self, data: Data | None) -> list[Example[Any]]:
         """The labelled examples, of which there must be some if there is data. What is left out is reported."""

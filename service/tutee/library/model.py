@@ -1,7 +1,10 @@
 """A trained model, and the functions that make and use one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from heapq import nsmallest
+from itertools import tee
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,7 @@ from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import PoolItem
 from tutee.core.scoring import metric_name
+from tutee.evaluation.small_model import make_small_model, pool_sample
 from tutee.library.consulting import Consultant
 from tutee.library.inputs import Data, Reader, StrPath, name_of, prepare_trainer, split_options
 from tutee.library.monitor import LOGGING, Monitor
@@ -17,7 +21,7 @@ from tutee.library.prediction import Prediction
 from tutee.training.distillation import distil
 from tutee.training.model_file import read_info, read_model, write_model
 from tutee.training.model_info import ModelInfo
-from tutee.training.predicting import predict_each
+from tutee.training.predicting import predict_stream
 from tutee.training.trainer import Trainer
 
 
@@ -34,23 +38,27 @@ class Model:
         return list(self.stream(data, **reading))
 
     def stream(self, data: Data, *, monitor: Monitor = LOGGING, **reading: Any) -> Iterator[Prediction]:
-        """As `predict`, but each is made when it is asked for."""
+        """As `predict`, but they are made as they are asked for, and a large file is never held whole."""
         teacher = self._consultant(reading, monitor)
-        pool = list(teacher.items(Reader(self.trainer.kind, reading, monitor).pool(data)))
-        if not pool:
-            monitor.inform(f"{name_of(data)} holds no texts.")
-        yield from self.predict_items(pool, monitor)
+        with Reader(self.trainer.kind, reading, monitor).stream(data) as (items, count):
+            if not count:
+                monitor.inform(f"{name_of(data)} holds no texts.")
+            yield from self._predictions(teacher.items(items), count, monitor)
 
     def predict_items(self, pool: Sequence[PoolItem], monitor: Monitor = LOGGING) -> Iterator[Prediction]:
         """As `stream`, for texts that have been read already."""
-        outcomes = predict_each(self.trainer.kind, self.fitted, [item.document for item in pool])
+        return self._predictions(pool, len(pool), monitor)
+
+    def _predictions(self, items: Iterable[PoolItem], count: int, monitor: Monitor) -> Iterator[Prediction]:
+        pool, ahead = tee(items)
+        outcomes = predict_stream(self.trainer.kind, self.fitted, (item.document for item in ahead))
         recorder = self.trainer.kind.recorder(self.trainer.resources, self.fitted)
         with monitor.progress("Predicting") as progress:
             for done, (item, outcome) in enumerate(zip(pool, outcomes, strict=True), 1):
                 prediction = Prediction(self.trainer.kind, item, outcome, recorder)
                 if prediction.error:
                     monitor.warn(f"Text {prediction.id}: {prediction.error}")
-                progress(done, len(pool))
+                progress(done, count)
                 yield prediction
 
     def _consultant(self, options: dict[str, Any], monitor: Monitor) -> Consultant:
@@ -83,6 +91,8 @@ def train(
     *,
     labelled: Data | None = None,
     pool: Data | None = None,
+    small: bool = False,
+    most_loss: float | None = None,
     monitor: Monitor = LOGGING,
     **options: Any,
 ) -> Model:
@@ -90,7 +100,13 @@ def train(
 
     The options are the command's: `learner`, `encoder`, `seed`, `labels`, those for reading, and the learner's own.
     With a `teacher`, and the unlabelled texts of a `pool` to distil it over, the model needs no teacher afterwards.
+    With `small`, it is distilled over the pool into a model that runs no transformer. That is refused if it scores
+    more than `most_loss` points lower, by default 5.
     """
+    if small and pool is None:
+        raise TuteeError("A small model learns from unlabelled texts. Give some with --pool.")
+    if most_loss is not None and not small:
+        raise TuteeError("--most-loss is for a small model. Ask for one with --small.")
     teacher = Consultant(options, monitor)
     reader, config = split_options(kind, options, monitor)
     examples = reader.examples(labelled) + reader.examples(data)
@@ -99,18 +115,23 @@ def train(
     teacher.open(trainer, ModelInfo.of(trainer, examples).labels)
     examples = teacher.for_training(examples)
     with monitor.progress("Training"):
-        model = Model(trainer, trainer.fit(examples), ModelInfo.of(trainer, examples))
-    if pool is None:
-        if model.info.taught:
-            monitor.inform("The model does best with its teacher's answers. With --pool it would need none.")
-        return model
+        fitted, info = trainer.fit(examples), ModelInfo.of(trainer, examples)
+    if small:
+        drawn = teacher.documents(pool_sample(unlabelled, examples, trainer.resources.seed), examples)
+        with monitor.progress("Distilling") as progress:
+            student = make_small_model(trainer, fitted, examples, examples, drawn, most_loss, progress)
+        monitor.inform(student.summary())
+        return Model(student.trainer, student.model, student.described(info))
     answered = [document for document in teacher.documents(unlabelled, examples) if document.teacher]
-    if not (answered and model.info.taught):
+    if answered and info.taught:
+        with monitor.progress("Distilling") as progress:
+            fitted, info = distil(fitted, trainer, examples, answered, progress), replace(info, taught=None)
+    elif pool is not None:
         monitor.warn("The pool is not used, as no teacher has answered both its texts and the examples.")
-        return model
-    with monitor.progress("Distilling") as progress:
-        student = distil(model.fitted, trainer, examples, answered, progress)
-    return Model(trainer, student, replace(model.info, taught=None))
+    elif info.taught:
+        monitor.inform("The model does best with its teacher's answers. With --pool it would need none.")
+    with monitor.progress("Finishing"):
+        return Model(trainer, trainer.screened(fitted, examples), info)
 
 
 def load(path: StrPath) -> Model:
@@ -126,7 +147,8 @@ def predict(model: Model | StrPath, data: Data, **reading: Any) -> list[Predicti
 def rank(model: Model | StrPath, data: Data, *, top: int | None = None, **reading: Any) -> list[Prediction]:
     """The predictions for the texts that can be used, least certain first."""
     usable = (prediction for prediction in as_model(model).stream(data, **reading) if not prediction.error)
-    return sorted(usable, key=lambda prediction: prediction.certainty)[:top]
+    certainty = attrgetter("certainty")
+    return sorted(usable, key=certainty) if top is None else nsmallest(top, usable, key=certainty)
 
 
 def evaluate(model: Model | StrPath, data: Data, *, monitor: Monitor = LOGGING, **reading: Any) -> Json:

@@ -27,7 +27,7 @@ def write(
     if out.suffix.lower() in _LINES_SUFFIXES:
         write_json_lines(out, rows)
     elif out.suffix.lower() in TABLE_SUFFIXES:
-        write_table(out, with_record_columns(list(rows)))
+        write_table(out, with_record_columns(rows))
     else:
         _write_as_labels(list(predictions), out, monitor)
 

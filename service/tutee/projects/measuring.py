@@ -31,7 +31,7 @@ from tutee.store.tasks import sample_documents
 from tutee.training.training_set import TrainingSet
 
 _POOL_SAMPLE = 400
-_STILL_THERE = 0.95  # With less than this share of its examples, a cross-fitted model would not stand for the model.
+_STILL_THERE = 0.95  # Of a model's examples.
 
 
 @dataclass(frozen=True)
@@ -53,20 +53,20 @@ def measure(
     kind = trainer.kind
     with store.session() as db:
         data = TrainingData.load(db, context)
-        learned = _training_set(find_model(db, context.project.id, version), data)
+        learned = training_set_of(find_model(db, context.project.id, version), data)
         checks = [check for check in checks_among(db, context, data.labels) if check.document.id not in distrusted]
         predictions = read_state(db, context.project.id, CheckPredictions, str(version)) or CheckPredictions()
         gold = load_gold(db, context)
         pool = sample_documents(db, context.project.id, _POOL_SAMPLE, TaskState.OPEN)
     own = data.within(learned)
-    is_outdated = len(own.examples) < _STILL_THERE * len(learned.fingerprints)
+    outdated = is_outdated(own, learned)
 
     twins = {check: twin_of(check) for check in checks if check.document.teacher}
     wanted = [*checks, *twins.values()]
     done = {check.document.id for check in wanted if predictions.get(check.document)}
     seen = [check for check in checks if learned.has_text(check.document)]
     unseen = [check for check in wanted if not learned.has_text(check.document) and check.document.id not in done]
-    folds = [] if is_outdated or trainer.learner.capabilities.slow else make_folds(own.examples, seen)
+    folds = [] if outdated or trainer.learner.capabilities.slow else make_folds(own.examples, seen)
     for fold in folds:
         fold.held_out.extend([twins[check] for check in fold.held_out if check in twins])
     for check, prediction in (*predict_labels(kind, model, unseen), *turn.predict(trainer, folds, done)):
@@ -82,7 +82,7 @@ def measure(
     estimate = make_estimate(trainer, guessed, values, (example.document for example in own.examples), pool)
     worth = teacher_worth(trainer, checks, data.examples, guesses) if twins and not turn.cut_short else None
     of_checks = dict(zip((check.document.id for check in guessed), values, strict=True))
-    return Measurement(predictions, of_checks, estimate, own.labels, is_outdated, gold, worth)
+    return Measurement(predictions, of_checks, estimate, own.labels, outdated, gold, worth)
 
 
 def checks_among(db: Transaction, context: ProjectContext, labels: list[Example[Any]]) -> list[Example[Any]]:
@@ -129,8 +129,13 @@ def _renamed_value(context: ProjectContext, predicted: CheckPrediction, check: E
     return context.renamed(Prediction(predicted.value(context.kind, check.document), 1.0)).value
 
 
-def _training_set(record: ModelRecord, data: TrainingData) -> TrainingSet:
-    """A model of store format 1 is taken to have learned the oldest labels."""
+def is_outdated(own: TrainingData, learned: TrainingSet) -> bool:
+    """Whether `own`, what is left of a model's examples, is too little for a model trained on it to stand for that."""
+    return len(own.examples) < _STILL_THERE * len(learned.fingerprints)
+
+
+def training_set_of(record: ModelRecord, data: TrainingData) -> TrainingSet:
+    """What a model learned. A model of store format 1 is taken to have learned the oldest labels."""
     if record.training_set is not None:
         return TrainingSet.from_bytes(record.training_set)
     return data.without(data.labels[record.trained_on :]).training_set

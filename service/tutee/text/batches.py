@@ -1,6 +1,7 @@
 """Texts in batches of a bounded size, however long each is."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, tee
 
 
 def batches(sizes: Iterable[int], full: int) -> Iterator[slice]:
@@ -13,3 +14,10 @@ def batches(sizes: Iterable[int], full: int) -> Iterator[slice]:
             start, total = end, 0
     if start < end:
         yield slice(start, end)
+
+
+def in_batches[T](items: Iterable[T], size: Callable[[T], int], full: int) -> Iterator[list[T]]:
+    """The items themselves in such stretches. None is taken before its batch is asked for."""
+    measured, taken = tee(items)
+    for stretch in batches(map(size, measured), full):
+        yield list(islice(taken, stretch.stop - stretch.start))

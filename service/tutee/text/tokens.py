@@ -29,6 +29,11 @@ def split(text: str) -> tuple[Offsets, ...]:
     return tuple([match.span() for match in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text)])
 
 
+def words_in(text: str) -> list[str]:
+    """The tokens that `split` finds."""
+    return (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
+
+
 def offsets_of(document: Document) -> tuple[Offsets, ...]:
     """The offsets of the document's own tokens, or else of those that `split` finds."""
     return split(document.text) if document.tokens is None else document.tokens
@@ -38,7 +43,7 @@ def offsets_of(document: Document) -> tuple[Offsets, ...]:
 def words_of(document: Document) -> tuple[str, ...]:
     """The text of each token."""
     if document.tokens is None:
-        return tuple(map(intern, (_ASCII_TOKEN if document.text.isascii() else _TOKEN).findall(document.text)))
+        return tuple(map(intern, words_in(document.text)))
     return tuple([intern(document.text[start:end]) for start, end in document.tokens])
 
 

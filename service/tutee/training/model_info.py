@@ -11,7 +11,7 @@ from tutee.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """What a model file says of itself. Only a project's export has a project, a version and a score."""
+    """What a model file says of itself. Only a project's export has a project and a version."""
 
     kind: str
     learner: str | None
@@ -27,6 +27,7 @@ class ModelInfo:
     low: float | None = None
     high: float | None = None
     checks: int | None = None
+    full_score: float | None = None  # For a small model: that of the model which taught it, on the same labels.
     taught: bool | None = None  # True if it has learned to weigh in a teacher's answers.
 
     @classmethod

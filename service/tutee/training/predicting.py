@@ -1,17 +1,21 @@
 """A model run over many texts, of which any may be unusable."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from tutee.core.data import Document, Json, Prediction
+from tutee.core.environment import threads
 from tutee.core.errors import Unusable
 from tutee.core.kind import Kind
 from tutee.core.learner import Model
 from tutee.core.matrix_threads import one_matrix_thread
+from tutee.encoders.vector_cache import passing_through
 from tutee.formats.labelled import check_text
 from tutee.kinds.base import BaseKind, Recorder
-from tutee.text.batches import batches
+from tutee.text.batches import batches, in_batches
 
 _CHARACTERS_AT_ONCE = 100_000  # Bounds the word vectors in memory.
+_BATCHES_AHEAD = 2  # The encoder spreads one over all cores; the other fills the gaps.
 
 
 def predict_each[A](
@@ -24,6 +28,22 @@ def predict_each[A](
         with one_matrix_thread:
             predictions = iter(model.predict(usable) if usable else ())
         yield from (fault or next(predictions) for fault in faults)
+
+
+def predict_stream[A](
+    kind: BaseKind[A], model: Model[A], documents: Iterable[Document]
+) -> Iterator[Prediction[A] | Unusable]:
+    """As `predict_each`, for any number of texts. Later batches are encoded while the caller takes earlier ones."""
+
+    def in_passing(batch: list[Document]) -> list[Prediction[A] | Unusable]:
+        with passing_through():  # A large file must not push a project's vectors out of the cache, or fill the memory.
+            return list(predict_each(kind, model, batch))
+
+    waiting = in_batches(documents, lambda document: len(document.text) + 1, _CHARACTERS_AT_ONCE)
+    yield from predict_each(kind, model, next(waiting, []))
+    with ThreadPoolExecutor(min(threads(), _BATCHES_AHEAD)) as pool:
+        for outcomes in pool.map(in_passing, waiting, buffersize=_BATCHES_AHEAD):
+            yield from outcomes
 
 
 def fault_of[A](kind: Kind[A], document: Document) -> Unusable | None:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example, Problem
-from tutee.core.learner import Learner, Model, Progress, Resources, SentenceEncoder
+from tutee.core.learner import Learner, Model, Progress, Resources, Screenable, SentenceEncoder
 from tutee.core.matrix_threads import one_matrix_thread
 from tutee.core.options import options_of
 from tutee.core.schema import Schema
@@ -47,6 +47,11 @@ class Trainer[A]:
     def update(self, examples: Sequence[Example[A]], previous: Model[A], fresh: Iterable[Document]) -> Model[A]:
         """Teach `previous` the `fresh` texts among `examples` quickly. A later `fit` makes up for any short cut."""
         return replace(self, resources=replace(self.resources, fresh=frozenset(fresh))).fit(examples, previous)
+
+    @one_matrix_thread
+    def screened(self, model: Model[A], examples: Sequence[Example[A]]) -> Model[A]:
+        """The model made ready for texts that it will read once. Rounds read the same ones again, from the cache."""
+        return model.screened(examples, self.resources) if isinstance(model, Screenable) else model
 
     @property
     def zero_shot(self) -> bool:

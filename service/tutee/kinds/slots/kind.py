@@ -44,6 +44,7 @@ _FIELDS = [
 class SlotsKind(BaseKind[Slots]):
     name = "slots"
     default_learner = "crf"
+    has_small_models = True
     options = SlotsOptions
     takes_teacher = True
     editor: Editor[Slots] = SlotsEditor()

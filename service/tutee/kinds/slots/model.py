@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, cast
 import msgspec
 
 from tutee.core.data import Document, Evidence, Example, Json, Part, Prediction, expected_misses
-from tutee.core.learner import Learner, Model, Resources, RuleModel, Saved, refined_predictions
+from tutee.core.learner import Learner, Model, Resources, RuleModel, Saved, Screenable, refined_predictions
 from tutee.core.schema import RELATIONS, SPANS, Schema
 from tutee.kinds.slots.records import SlotShape, learn_shapes
 from tutee.kinds.slots.schema import SlotsOptions, inferred_schema
@@ -118,6 +118,13 @@ class TemplateModel:
                     answers[asked] = ()
                     hidden.add(asked)
         return hidden
+
+    def screened(self, examples: Sequence[Example[Slots]], resources: Resources) -> TemplateModel:
+        # Classifiers of spans encode the whole text anyway, and a teacher may mark what the screen would pass over.
+        if self.schema.reads_words or self.trust or not isinstance(self.spans, Screenable):
+            return self
+        with_spans = [example for example in examples if example.value.spans_known]
+        return replace(self, spans=self.spans.screened(with_spans, resources))
 
     def save(self) -> Saved:
         saved = self.spans.save() if self.spans else Saved({}, {})

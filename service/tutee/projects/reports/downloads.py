@@ -1,7 +1,7 @@
 """Exports for the dashboard and the API, kept in the store with their notes.
 
 An export of the pool runs a model, so it is left to background jobs. Each fills in a part, so that workers on any host
-share them and a restart loses at most one. The other exports are made at once.
+share them and a restart loses at most one. A small model is one job. The other exports are made at once.
 """
 
 import json
@@ -56,7 +56,9 @@ def request_download(runtime: Runtime, project_id: int, contents: Contents, suff
     check_request(runtime, project_id, contents, suffix, min_certainty)
     with runtime.store.session() as db:
         download = downloads.add_download(db, project_id, contents, suffix, min_certainty)
-        if contents == Contents.POOL or (contents == Contents.MODEL and count_answers(db, project_id)):
+        if contents in (Contents.POOL, Contents.SMALL) or (
+            contents == Contents.MODEL and count_answers(db, project_id)
+        ):
             enqueue(db, Job(project_id, JobName.EXPORT, download.id))
             return download.id
     with _reporting_failure(runtime.store, download.id), _file_of(runtime.store, download) as (path, notes):
@@ -73,9 +75,11 @@ def run_export(job: JobContext) -> str | None:
     if download is None or download.size is not None or download.error or not all(part.filled for part in parts):
         return None
     with _reporting_failure(store, download_id), job.stage("export"):
-        if download.contents == Contents.MODEL:
+        if download.contents != Contents.POOL:
             with _file_of(store, download) as (path, notes):
-                notes += export(job.runtime, job.project_id, Contents.MODEL, path)
+                notes += export(
+                    job.runtime, job.project_id, Contents(download.contents), path, 0, lambda *_: job.lease.check()
+                )
             return f"exported {download.file_name}"
         if not parts:
             _split_into_parts(job, download_id)
@@ -151,7 +155,7 @@ def wait_for_download(store: Store, project_id: int, download_id: int) -> Export
             if not alive(db)[BACKGROUND]:
                 raise NoWorker(
                     "No worker is running background jobs, and this export is one. Start `tutee up`, or use "
-                    f"`tutee export {project_id} pool`, which needs none."
+                    f"`tutee export {project_id}`, which needs none."
                 )
         time.sleep(0.2)
 

@@ -1,6 +1,5 @@
 """Getting a project's result out: its labels, its model, or the whole pool filled in."""
 
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -8,21 +7,15 @@ from tutee.core.errors import TuteeError
 from tutee.core.learner import Progress
 from tutee.formats.shared import dispute_notice
 from tutee.label_studio.errors import LabelStudioError
-from tutee.projects.admin.update import NO_MODEL
 from tutee.projects.context import ProjectContext
 from tutee.projects.correcting.export import write_changes, write_corpus
 from tutee.projects.examples import load_labels
-from tutee.projects.models import open_model
 from tutee.projects.reports.filled_pool import fill_tasks, pool_suffixes, write_pool
+from tutee.projects.reports.model_export import export_model
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reconcile import catch_up
-from tutee.projects.teacher.export import student_of
 from tutee.store.labels import converted_ids, notices
-from tutee.store.models import find_model
 from tutee.store.tasks import task_ids, unusable_tasks
-from tutee.store.teacher_answers import count_answers
-from tutee.training.model_file import write_model
-from tutee.training.model_info import ModelInfo
 
 _CONVERTED = "It is a prediction turned into an annotation in bulk, not a person's label."
 
@@ -30,6 +23,7 @@ _CONVERTED = "It is a prediction turned into an annotation in bulk, not a person
 class Contents(StrEnum):
     LABELS = "labels"
     MODEL = "model"
+    SMALL = "small"  # The model, distilled.
     POOL = "pool"
     CORPUS = "corpus"  # With the next, of a project that corrects one.
     CHANGES = "changes"
@@ -42,13 +36,14 @@ def export(
     path: Path,
     min_certainty: float = 0.0,
     progress: Progress = lambda done, total: None,
+    most_loss: float | None = None,
 ) -> list[str]:
     """Write a file in the format that its suffix names. Returns what the user should know about it."""
     check_request(runtime, project_id, contents, path.suffix, min_certainty)
     if path.is_dir() and contents != Contents.CORPUS:
         raise TuteeError(f"{path} is a folder. Name a file.")
-    if contents == Contents.MODEL:
-        return _write_model(runtime, project_id, path, progress)
+    if contents in (Contents.MODEL, Contents.SMALL):
+        return export_model(runtime.store, project_id, path, contents == Contents.SMALL, most_loss, progress)
     notes = read_newest(runtime, project_id, whole_pool=contents == Contents.POOL)
     context = ProjectContext(runtime.store.project(project_id))
     if contents == Contents.CORPUS:
@@ -82,33 +77,6 @@ def read_newest(runtime: Runtime, project_id: int, whole_pool: bool) -> list[str
     except LabelStudioError as error:
         return [f"The file holds what tutee last read, and may lack the newest labels. {error}"]
     return []
-
-
-def _write_model(runtime: Runtime, project_id: int, path: Path, progress: Progress) -> list[str]:
-    project = runtime.store.project(project_id)
-    version = project.serving
-    if version is None and project.corrects:
-        raise TuteeError(NO_MODEL)
-    if version is None:
-        raise TuteeError(f"Project {project_id} has no model yet. Label a few tasks first.")
-    trainer, model = open_model(runtime.store, project_id, version)
-    with runtime.store.session() as db:
-        record, is_taught = find_model(db, project_id, version), count_answers(db, project_id) > 0
-    info = replace(
-        ModelInfo.of(trainer, [], record.created_at),
-        trained_on=record.trained_on,
-        project=project_id,
-        title=project.title,
-        version=version,
-    )
-    notes = [f"Wrote model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."]
-    if is_taught:
-        model, note = student_of(runtime.store, ProjectContext(project), (trainer, model), progress)
-        notes.append(note)
-    elif estimate := record.estimate:
-        info = replace(info, score=estimate.score, low=estimate.low, high=estimate.high, checks=estimate.checks)
-    write_model(path, trainer, model, info)
-    return notes
 
 
 def _write_labels(runtime: Runtime, context: ProjectContext, path: Path) -> list[str]:

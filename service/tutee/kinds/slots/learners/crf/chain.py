@@ -21,6 +21,7 @@ _ROWS_AT_ONCE = 256  # Word vectors become floats a few at a time, inside the pr
 # Fixed scores, which hold until examples outweigh them: a token is outside, unless it is in its label's word list.
 _OUTSIDE_PRIOR = 3.0
 _LISTED_PRIOR = 6.0
+_UNREAD = -100.0  # For a span on a token that a screen has passed over.
 
 
 class Track(NamedTuple):
@@ -103,6 +104,8 @@ class Chain:
         for first, last, name in batch.listed:
             if tag := first_tags.get(name):
                 scores[first, tag] = scores[first + 1 : last + 1, tag + 1] = _LISTED_PRIOR
+        if batch.read is not None:
+            scores[~batch.read, 1:] = _UNREAD
         return scores
 
     def scores(self, batch: FeatureBatch) -> Floats:

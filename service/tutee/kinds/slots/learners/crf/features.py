@@ -5,9 +5,9 @@ attribute of a nearby token, or a pair of them; features are cheap, and are made
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from tutee.core.compiled import kernel
 from tutee.core.data import Document
 from tutee.core.learner import Encoder
-from tutee.kinds.slots.learners.crf.lattice import Indices
+from tutee.kinds.slots.learners.crf.lattice import Cells, Indices
 from tutee.kinds.slots.learners.word_lists import Match, WordLists
 from tutee.text.batches import batches
 from tutee.text.tokens import offsets_of, words_of
@@ -52,6 +52,7 @@ class FeatureBatch(NamedTuple):
     features: Hashes  # (tokens, templates)
     vectors: Vectors  # (tokens, width); the width is 0 without an encoder.
     listed: list[Match]
+    read: Cells | None = None  # With a screen, the tokens that it let through. The others have no vectors.
 
 
 def hash_of(text: str) -> int:
@@ -151,7 +152,13 @@ def batch_slices(documents: Sequence[Document]) -> Iterator[slice]:
     return batches((len(words_of(document)) + 1 for document in documents), _BATCH_TOKENS)
 
 
-def make_batch(documents: Sequence[Document], encoder: Encoder | None, lists: WordLists) -> FeatureBatch:
+def make_batch(
+    documents: Sequence[Document],
+    encoder: Encoder | None,
+    lists: WordLists,
+    screen: Callable[[FeatureBatch], Cells] | None = None,
+) -> FeatureBatch:
+    """`screen` picks the tokens to encode, from the sparse features. Each run of them is encoded as a text."""
     tables = [attributes(document) for document in documents]
     sentences = [words_of(document) for document in documents]
     bounds = np.cumsum([0, *map(len, tables)])
@@ -162,7 +169,20 @@ def make_batch(documents: Sequence[Document], encoder: Encoder | None, lists: Wo
         table[first + 1 : last + 1, LISTED] ^= hash_of(f"later {name}")
     features = np.empty((len(table), len(_TEMPLATES)), np.uint32)
     _combine(table, bounds, _TEMPLATES, features)
-    vectors = np.empty((len(table), encoder.width if encoder else 0), np.int8)
-    for start, words in zip(bounds.tolist(), encoder.encode(sentences) if encoder else (), strict=False):
+    batch = FeatureBatch(documents, bounds, table[:, :WORD], features, np.empty((len(table), 0), np.int8), listed)
+    if encoder is None:
+        return batch
+    starts, read = bounds[:-1].tolist(), screen(batch) if screen else None
+    if read is not None:
+        starts, sentences = _passages(read, bounds, list(chain.from_iterable(sentences)))
+    vectors = (np.empty if read is None else np.zeros)((len(table), encoder.width), np.int8)
+    for start, words in zip(starts, encoder.encode(sentences), strict=True):
         _blend(words, vectors[start : start + len(words)])
-    return FeatureBatch(documents, bounds, table[:, :WORD], features, vectors, listed)
+    return batch._replace(vectors=vectors, read=read)
+
+
+def _passages(read: Cells, bounds: Indices, words: Sequence[str]) -> tuple[list[int], list[tuple[str, ...]]]:
+    """Where each run of tokens that are read starts, and its words. No run goes on into the next text."""
+    cuts = np.union1d(np.flatnonzero(read[1:] != read[:-1]) + 1, bounds).tolist()
+    runs = [(start, end) for start, end in pairwise(cuts) if read[start]]
+    return [start for start, _ in runs], [tuple(words[start:end]) for start, end in runs]

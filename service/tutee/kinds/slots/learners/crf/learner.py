@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Annotated
+from itertools import starmap
 
 import numpy as np
 
 from tutee.core.data import Example
 from tutee.core.learner import Capabilities, Model, Resources, Saved
-from tutee.formats.options import WORD_LISTS
 from tutee.kinds.slots.learners.crf.chain import Chain, Track
 from tutee.kinds.slots.learners.crf.features import batch_slices, make_batch
 from tutee.kinds.slots.learners.crf.labeller import Labeller, fit_labeller
 from tutee.kinds.slots.learners.crf.marks import MOST_DEPTH, group_tracks, mark_example, overlaps
-from tutee.kinds.slots.learners.crf.model import ARRAYS, CrfModel
+from tutee.kinds.slots.learners.crf.model import ARRAYS, CrfModel, CrfOptions
+from tutee.kinds.slots.learners.crf.screen import TRACKS, Screen
 from tutee.kinds.slots.learners.crf.spread import size_of
 from tutee.kinds.slots.learners.crf.training import TrainingBatch, fit_chain
 from tutee.kinds.slots.learners.trims import learn_trims
@@ -23,11 +22,6 @@ from tutee.kinds.slots.learners.word_lists import WordLists
 from tutee.kinds.slots.value import Slots
 
 _BATCHES_KEPT = 16  # About 100 MB of word vectors stay in memory between stages.
-
-
-@dataclass(frozen=True)
-class CrfOptions:
-    word_lists: Annotated[dict[str, list[str]], WORD_LISTS] = field(default_factory=dict)  # Class name to phrases.
 
 
 class CrfLearner:
@@ -83,10 +77,11 @@ class CrfLearner:
         ]
 
     def load(self, saved: Saved, resources: Resources) -> CrfModel:
-        chains = tuple(
-            Chain(tuple(Track(*track) for track in tracks), *(np.array(saved.arrays[f"{name}_{n}"]) for name in ARRAYS))
-            for n, tracks in enumerate(saved.meta["chains"])
-        )
+        def chain(tracks: tuple[Track, ...], key: int | str) -> Chain:
+            return Chain(tracks, *(np.array(saved.arrays[f"{name}_{key}"]) for name in ARRAYS))
+
+        chains = tuple(chain(tuple(starmap(Track, tracks)), n) for n, tracks in enumerate(saved.meta["chains"]))
+        screen = Screen(chain(TRACKS, "screen"), saved.meta["screen"]) if "screen" in saved.meta else None
         labellers = tuple(
             Labeller(*(saved.arrays[f"{name}_{n}"] for name in Labeller._fields))
             if f"biases_{n}" in saved.arrays
@@ -95,7 +90,7 @@ class CrfLearner:
         )
         overlapping = frozenset((one, other) for one, other in saved.meta["overlapping"])
         lists = WordLists(resources.typed(CrfOptions).word_lists)
-        return CrfModel(chains, labellers, overlapping, saved.meta["trims"], resources.encoder, lists)
+        return CrfModel(chains, labellers, overlapping, saved.meta["trims"], resources.encoder, lists, screen)
 
 
 def _starting_chain(tracks: tuple[Track, ...], width: int, earlier: CrfModel | None) -> Chain:

@@ -48,7 +48,7 @@ class TrainingBatch:
         """Choose the batch's cells in contention. Their tokens' word vectors are written to the start of `vectors`."""
         batch = self._make_batch()
         tags, allowed = tag_tokens(self._marked, batch.bounds, chain.tracks)
-        marginals = _marginals(chain, batch)
+        marginals = marginals_of(chain, batch)
         live = self._choose_cells(marginals, tags, spare, rng)
         rows = np.flatnonzero(live[:, 1:].any(axis=1))
         texts = batch.bounds.searchsorted(rows, "right") - 1
@@ -82,7 +82,8 @@ class TrainingBatch:
         return live
 
 
-def _marginals(chain: Chain, batch: FeatureBatch) -> Floats:
+def marginals_of(chain: Chain, batch: FeatureBatch) -> Floats:
+    """The probability of each tag of each token."""
     scores = chain.scores(batch)
     marginals = np.zeros_like(scores)
     everything = np.ones(scores.shape, np.bool_)
