@@ -33,6 +33,7 @@ CHOICES = ("auto", "certainty", "breaking-ties")
 WITHOUT = {  # The setting that takes one term out of `auto`.
     "auto-coverage": ("tutee.selection.coverage._LEAST_DOUBT", float("inf")),
     "auto-variety": ("tutee.selection.coverage._SATURATION", 0),
+    "auto-labelled": ("tutee.selection.coverage._LABELLED_WORDS", 0),
     "auto-work": ("tutee.selection.acquisition._TASK_WORDS", 10**4),
     "auto-misses": ("tutee.selection.acquisition._MOST_MISSED", 0),
     "auto-rarity": ("tutee.selection.acquisition._MOST_RARITY", 1),
@@ -73,8 +74,9 @@ SETUPS = {
     "restaurant-rapier": Setup("restaurant", 150, 15, ["whisk"], pool=600, learner="rapier"),
     "wsj": Setup("wsj", 500, 50, ["auto"], kind="trees"),
     "geo880": Setup("geo880", 600, 25, ["auto"], kind="forms"),
-    "wiki-ai-dev": Setup("wiki-ai", 126, 18, TRIED, pool=280, held_out=170),
-    "restaurant-dev": Setup("restaurant", 105, 15, TRIED, pool=700, held_out=500),
+    "wiki-ai-dev": Setup("wiki-ai", 120, 20, TRIED, pool=280, held_out=170),
+    "news-dev": Setup("news-relations", 120, 20, TRIED, SPANS_ALONE, pool=500, held_out=400),
+    "restaurant-dev": Setup("restaurant", 100, 20, TRIED, pool=600, held_out=500),
 }
 
 

@@ -8,7 +8,9 @@ follows that.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from heapq import nlargest
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +29,16 @@ _FEWEST_CANDIDATES = 2  # but never under so many for each place in the batch.
 _TIE_BREAK = 1e-9
 
 
+class _Scored(NamedTuple):
+    document: Document
+    guess: Prediction[Any]
+    score: float
+
+
 class Auto:
     def __init__(self, context: QueryContext) -> None:
         self._context = context
+        self._kept: dict[Document, _Scored] = {}  # The best so far, which `choose` need not predict again.
 
     @cached_property
     def _acquisition(self) -> Acquisition:
@@ -38,8 +47,10 @@ class Auto:
     def priorities(self, documents: Sequence[Document]) -> Priorities:
         scores: list[float] = []
         for start in range(0, len(documents), _AT_ONCE):
-            some = documents[start : start + _AT_ONCE]
-            scores += map(self._acquisition.of, some, refined_predictions(self._context.model, some), strict=True)
+            scored = self._scored(documents[start : start + _AT_ONCE])
+            scores += [one.score for one in scored]
+            best = nlargest(_CANDIDATES, [*self._kept.values(), *scored], key=attrgetter("score"))
+            self._kept = {one.document: one for one in best}
         return -np.array(scores, np.float64) - _TIE_BREAK * random_keys(documents, self._context.trainer.resources.seed)
 
     def choose(self, documents: Sequence[Document], priorities: Priorities, size: int) -> list[Choice]:
@@ -47,11 +58,16 @@ class Auto:
         batch.avoid(example.document for example in self._context.examples)
         return batch.filled(self._offers(batch, documents, lowest_first(priorities), size), size)
 
+    def _scored(self, documents: Sequence[Document]) -> list[_Scored]:
+        guesses = zip(documents, refined_predictions(self._context.model, documents), strict=True)
+        return [_Scored(document, guess, self._acquisition.of(document, guess)) for document, guess in guesses]
+
     def _offers(self, batch: Batch, documents: Sequence[Document], order: list[int], size: int) -> Iterator[Choice]:
         """Offer the best text, again and again, allowing for what `batch` has taken."""
         positions = self._candidates(batch, documents, order, size)
         texts = [documents[position] for position in positions]
-        guesses = refined_predictions(self._context.model, texts)
+        known = self._kept | {one.document: one for one in self._scored([t for t in texts if t not in self._kept])}
+        guesses = [known[text].guess for text in texts]
         coverage = Coverage(self._context, self._acquisition, texts, guesses)
         for best in coverage.best_first():
             taken = len(batch.choices)

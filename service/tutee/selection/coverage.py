@@ -1,7 +1,7 @@
 """How much of the doubt about some texts each of them would settle: a soft facility location.
 
 A doubt is a place in a text where the model may be wrong: some words, or the whole text. It has a vector, from the
-encoder. Labelling a text settles the other texts' doubts as far as its own resemble them, and a text's gain is the
+encoder. Labelling a text settles the other texts' doubts as far as its own resemble them more than any labelled part does, and a text's gain is the
 doubt that it would settle and that the batch has not. So a lone oddity is worth little, and so is a second text on the
 same point. Each target has doubts of its own, and a share of the gain that follows its expected errors.
 """
@@ -21,10 +21,13 @@ from tutee.core.learner import Floats
 from tutee.selection.acquisition import Acquisition
 from tutee.selection.strategy import QueryContext
 
+Place = tuple[int, int, int]  # A text's number, and the first word and the stop of a stretch in it.
+
 _LEAST_DOUBT = 0.02
 _MOST_DOUBTS = 60  # In one text, for one target.
 _SAMPLED = 700  # Doubts of a target that stand for all of them.
-_SATURATION = 3.0  # How fast a doubt loses its pull as the batch comes to resemble it.
+_LABELLED_WORDS = 12_000
+_SATURATION = 4.0  # How fast a doubt loses its pull as the batch comes to resemble it.
 _HASHED_WIDTH = 256
 
 
@@ -58,8 +61,11 @@ class Coverage:
         self._values = np.array(list(map(acquisition.value, self._words, guesses, strict=True)), np.float32)
         weighed = context.trainer.learner.capabilities.calibrated and any(guess.parts for guess in guesses)
         samples = [_Sample(np.zeros((len(texts), 0), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))]
+        labelled, places = self._labelled() if weighed else ([], {})
         for target, doubts in self._doubts(guesses).items() if weighed else ():
-            settled, errors, owners = _sample(doubts, self._vectors(target, doubts), len(texts))
+            known = [(len(texts) + text, first, stop) for text, first, stop in places.get(target, ())]
+            vectors = self._vectors(target, [*texts, *labelled], [*(doubt[:3] for doubt in doubts), *known])
+            settled, errors, owners = _sample(doubts, vectors, len(texts))
             wanted = acquisition.weight(target) * sum(doubt.errors for doubt in doubts)
             samples.append(_Sample(settled, errors * (wanted / max(float((settled @ errors).sum()), 1e-9)), owners))
         self._settled, self._pulls, self._owners = map(np.hstack, zip(*samples, strict=True))
@@ -95,20 +101,36 @@ class Coverage:
                         doubts[target].append(Doubt(text, *place, amount))
         return doubts
 
-    def _vectors(self, target: str, doubts: Sequence[Doubt]) -> Floats:
+    def _labelled(self) -> tuple[list[Document], dict[str, list[Place]]]:
+        """The latest labelled texts, and by target the places of their parts."""
+        kind, words = self._context.trainer.kind, 0
+        texts: list[Document] = []
+        places: defaultdict[str, list[Place]] = defaultdict(list)
+        for example in reversed(self._context.examples):
+            if (words := words + len(kind.words(example.document))) > _LABELLED_WORDS:
+                break
+            parts = kind.parts(example.document, example.value)
+            for part, stretches in zip(parts, kind.deciding_words(example.document, parts), strict=True):
+                places[self._acquisition.target(part.label)] += [(len(texts), *stretch) for stretch in stretches]
+            texts.append(example.document)
+        return texts, {target: list(dict.fromkeys(some)) for target, some in places.items()}
+
+    def _vectors(self, target: str, texts: Sequence[Document], places: Sequence[Place]) -> Floats:
         """The sentence encoder's for a question about the text, or else the sum of the words' own."""
         resources = self._context.trainer.resources
         of_texts = {question.name for question in resources.schema.questions if not question.on_spans}
         if target in of_texts and resources.sentences:
-            return resources.sentences.encode([self._texts[doubt.text].text for doubt in doubts])
+            return resources.sentences.encode([texts[text].text for text, _, _ in places])
+        sentences = list(map(self._context.trainer.kind.words, texts))
         if resources.encoder:  # The upper half of a vector knows more of the word's context.
-            rows = [vectors[:, resources.encoder.width // 2 :] for vectors in resources.encoder.encode(self._words)]
+            rows = [vectors[:, resources.encoder.width // 2 :] for vectors in resources.encoder.encode(sentences)]
         else:
-            rows = [np.array([*map(_hashed, words)], np.int8).reshape(-1, _HASHED_WIDTH) for words in self._words]
-        return np.array([rows[text][first:stop].sum(axis=0, dtype=np.float32) for text, first, stop, _ in doubts])
+            rows = [np.array([*map(_hashed, words)], np.int8).reshape(-1, _HASHED_WIDTH) for words in sentences]
+        return np.array([rows[text][first:stop].sum(axis=0, dtype=np.float32) for text, first, stop in places])
 
 
 def _sample(doubts: Sequence[Doubt], vectors: Floats, texts: int) -> _Sample:
+    """`vectors` are the doubts', and then those of labelled parts."""
     owners = np.array([doubt.text for doubt in doubts])
     errors = np.array([doubt.errors for doubt in doubts], np.float32)
     # Priority sampling (Duffield, Lund and Thorup 2007): large doubts are all in it, and small ones stand for others.
@@ -117,8 +139,11 @@ def _sample(doubts: Sequence[Doubt], vectors: Floats, texts: int) -> _Sample:
     sample, floor = order[:_SAMPLED], keys[order[_SAMPLED:]].max(initial=0)
 
     vectors = _unit(vectors)
-    vectors = _unit(vectors - errors @ vectors / errors.sum())  # What all doubts have in common tells none apart.
-    likeness = np.maximum(vectors @ vectors[sample].T, 0) ** 2
+    vectors = _unit(
+        vectors - errors @ vectors[: len(doubts)] / errors.sum()
+    )  # What all have in common tells none apart.
+    likeness, of_labelled = np.split(np.maximum(vectors @ vectors[sample].T, 0) ** 2, [len(doubts)])
+    likeness = np.maximum(likeness - of_labelled.max(axis=0, initial=0), 0)
     likeness[owners[:, None] == owners[sample]] = 0  # Being like itself does not make a text typical.
     unsettled = 1 - likeness * errors.clip(max=1)[:, None]
     present, starts = np.unique(owners, return_index=True)

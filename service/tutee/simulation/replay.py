@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tutee.core.data import Example
-from tutee.core.learner import Model
+from tutee.core.data import Example, Prediction
 from tutee.evaluation.effort import count_edits
+from tutee.kinds.base import BaseKind
 from tutee.selection import make_strategy
 from tutee.selection.batches import batch_size
 from tutee.selection.planning import Role
@@ -58,8 +58,10 @@ def replay(
     batch = tasks.query(None, counts[0])
     model, edits = None, 0
     for count, next_count in zip(counts, [*counts[1:], counts[-1] + 1], strict=True):
+        shown = [task.id for task in batch if task.role == Role.CHOSEN]
+        guesses = dict(zip(shown, model.predict([documents[task] for task in shown]), strict=True)) if model else {}
         for task in batch:
-            edits += _edits(trainer, None if task.role == Role.CHECK else model, pool[task.id])
+            edits += _edits(trainer.kind, pool[task.id], guesses.get(task.id))
             tasks.mark_labelled(task.id)
         started = time.process_time()
         labelled = [pool[task] for task in tasks.labelled]
@@ -71,9 +73,8 @@ def replay(
         yield Round(context, labelled, checks, edits, time.process_time() - started)
 
 
-def _edits(trainer: Trainer[Any], model: Model[Any] | None, example: Example[Any]) -> int:
-    """What it takes to turn a model's suggestion into the label. Parts that the label is silent on are left alone."""
-    kind, document = trainer.kind, example.document
-    guess = model.predict([document])[0].value if model else None
-    suggested = [] if guess is None else [part for part in kind.parts(document, guess) if kind.knows(example, part)]
-    return count_edits(suggested, kind.parts(document, example.value))
+def _edits(kind: BaseKind[Any], example: Example[Any], guess: Prediction[Any] | None) -> int:
+    """What it takes to turn a suggestion into the label. Parts that the label is silent on are left alone."""
+    suggested = [] if guess is None or guess.value is None else kind.parts(example.document, guess.value)
+    known = [part for part in suggested if kind.knows(example, part)]
+    return count_edits(known, kind.parts(example.document, example.value))
