@@ -9,7 +9,8 @@ is for choosing. The arms `breaking-ties` and `entropy` need small-text.
 import argparse
 import json
 import random
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
@@ -20,6 +21,8 @@ from benchmarks import chill, geography, span
 from benchmarks.selection_peers import PEERS, Peer
 from benchmarks.slots import read_split
 from tutee.core.config import TrainingConfig
+from tutee.core.data import Document, Example
+from tutee.kinds.slots.value import Slots, Span
 from tutee.kinds.trees.metric import SHORT_SENTENCE
 from tutee.selection import make_strategy
 from tutee.simulation.curves import COSTS, UNAIDED, Curve, Numbers, Saving, leads, margin, saving
@@ -30,6 +33,7 @@ from tutee.training.trainer import make_trainer
 SPANS_ALONE = {"only": ["spans"]}
 CONFIDENCE = ("auto", "certainty", "normalised")
 CHOICES = ("auto", "certainty", "breaking-ties")
+BY_LINE = "auto-by-line"  # Asks about single lines of the texts, as many a round as a batch of texts has.
 WITHOUT = {  # The setting that takes one term out of `auto`.
     "auto-coverage": ("tutee.selection.coverage._LEAST_DOUBT", float("inf")),
     "auto-variety": ("tutee.selection.coverage._SATURATION", 0),
@@ -54,16 +58,16 @@ class Setup(NamedTuple):
     held_out: int | None = None  # So many other texts of the training file stand in for the test file.
     kind: str = "slots"
     learner: str | None = None
+    encoder: str = "english"
 
 
 SETUPS = {
-    "wiki-ai": Setup("wiki-ai", 200, 20),
-    "wiki-literature": Setup("wiki-literature", 200, 20),
-    "wiki-music": Setup("wiki-music", 200, 20),
-    "news-spans": Setup("news-relations", 200, 20, options=SPANS_ALONE),
+    "wiki-ai": Setup("wiki-ai", 200, 25),
+    "wiki-literature": Setup("wiki-literature", 200, 25),
+    "wiki-music": Setup("wiki-music", 200, 25),
     "job-postings": Setup("job-postings", 96, 16),
-    "restaurant": Setup("restaurant", 200, 20),
-    "music": Setup("music", 200, 20),
+    "restaurant": Setup("restaurant", 200, 25),
+    "music": Setup("music", 200, 25),
     "seminars": Setup("seminars", 100, 20),
     "acquisitions": Setup("acquisitions", 120, 20),
     "news-relations": Setup("news-relations", 300, 25, ["auto"]),
@@ -72,10 +76,10 @@ SETUPS = {
     "banking-intents": Setup("banking-intents", 385, 35, CHOICES, pool=4000),
     "tweet-emotions": Setup("tweet-emotions", 200, 20, (*CHOICES, "entropy")),
     "restaurant-rapier": Setup("restaurant", 150, 15, ["whisk"], pool=600, learner="rapier"),
+    "job-postings-plain": Setup("job-postings", 60, 12, ["auto", BY_LINE], encoder="none"),
     "wsj": Setup("wsj", 500, 50, ["auto"], kind="trees"),
     "geo880": Setup("geo880", 600, 25, ["auto"], kind="forms"),
     "wiki-ai-dev": Setup("wiki-ai", 120, 20, TRIED, pool=280, held_out=170),
-    "news-dev": Setup("news-relations", 120, 20, TRIED, SPANS_ALONE, pool=500, held_out=400),
     "restaurant-dev": Setup("restaurant", 100, 20, TRIED, pool=600, held_out=500),
 }
 
@@ -95,18 +99,26 @@ def split_of(setup: Setup, seed: int) -> Split:
     return Split(drawn[: setup.pool], drawn[setup.pool :] or split.test)
 
 
+def _lines(example: Example[Slots]) -> Iterator[Example[Slots]]:
+    for line in re.finditer(".+", example.document.text):
+        inside = (span for span in example.value.spans if line.start() <= span.start < span.end <= line.end())
+        spans = tuple(Span(start - line.start(), end - line.start(), label) for start, end, label in inside)
+        yield Example(Document(f"{example.document.id} {line.start()}", line[0]), Slots(spans))
+
+
 def run(setup: Setup, arm: str, seed: int) -> list[Point]:
     split = split_of(setup, seed)
     options = {"facts": geography.facts()} if setup.kind == "forms" else dict(setup.options)
-    plan = Plan(setup.budget, setup.batch, strategy=partial(Peer, PEERS[arm]) if arm in PEERS else make_strategy)
-    batch = setup.batch
+    pool = [line for example in split.pool for line in _lines(example)] if arm == BY_LINE else split.pool
+    budget, batch = (count * len(pool) // len(split.pool) for count in (setup.budget, setup.batch))
+    plan = Plan(budget, batch, strategy=partial(Peer, PEERS[arm]) if arm in PEERS else make_strategy)
     if setup.kind == "forms":  # As in the paper. Random order needs the whole file, and no batch size changes it.
         plan = Plan(setup.budget if arm == "random" else 250, chill.BOOTSTRAP[setup.corpus], checks=False)
         batch *= 2 if arm == "random" else 1
-    strategy = "auto" if arm in PEERS or arm in WITHOUT else arm
-    config = TrainingConfig(setup.kind, setup.learner, strategy, batch, "english", seed, options=options)
+    strategy = "auto" if arm in (*PEERS, *WITHOUT, BY_LINE) else arm
+    config = TrainingConfig(setup.kind, setup.learner, strategy, batch, setup.encoder, seed, options=options)
     with patch(*WITHOUT[arm]) if arm in WITHOUT else nullcontext():
-        return run_trial(Trial(make_trainer(config, (), split.pool).config, split, plan))
+        return run_trial(Trial(make_trainer(config, (), pool).config, Split(pool, split.test), plan))
 
 
 def recorded(folder: Path, name: str, arm: str, seed: int) -> list[Point]:
@@ -123,7 +135,7 @@ def _saved(found: Saving | None) -> str:
     return f"{found.share:.0%} ({' to '.join(ends)})"
 
 
-def _mean(values: Numbers) -> str:
+def with_margin(values: Numbers) -> str:
     return f"{values.mean():.1f} ± {margin(values) or 0:.1f}"
 
 
@@ -135,13 +147,13 @@ def show(name: str, arm: str, trials: list[list[Point]], baselines: list[list[Po
             Curve([[point._replace(score=point.targets.get(target, point.score)) for point in one] for one in some])
             for some in (trials, baselines)
         )
-        cells = [f"{name} {target}", arm, f"{len(trials)} trials", f"ends at {_mean(curve.scores[:, -1])}"]
+        cells = [f"{name} {target}", arm, f"{len(trials)} trials", f"ends at {with_margin(curve.scores[:, -1])}"]
+        cells += [" ".join(f"{row['examples']}: {row['score']:.1f}" for row in curve.rows(arm)[3::4])]
         if arm == "random":
             cells += [f"pre-filling saves {_saved(saving(curve, curve, 'seconds', level, UNAIDED))}"]
-            cells += [" ".join(f"{row['examples']}: {row['score']:.1f}" for row in curve.rows(arm))]
         else:
             cells += [f"{cost} saved {_saved(saving(curve, baseline, cost, level))}" for cost in (*COSTS, UNAIDED)]
-            cells += [f"lead by {cost} {_mean(leads(curve, baseline, cost))}" for cost in COSTS]
+            cells += [f"lead by {cost} {with_margin(leads(curve, baseline, cost))}" for cost in COSTS]
         print(" | ".join(cells), flush=True)
 
 

@@ -1,9 +1,10 @@
 """How much of the doubt about some texts each of them would settle: a soft facility location.
 
 A doubt is a place in a text where the model may be wrong: some words, or the whole text. It has a vector, from the
-encoder. Labelling a text settles the other texts' doubts as far as its own resemble them more than any labelled part does, and a text's gain is the
-doubt that it would settle and that the batch has not. So a lone oddity is worth little, and so is a second text on the
-same point. Each target has doubts of its own, and a share of the gain that follows its expected errors.
+encoder. Labelling a text settles the other texts' doubts as far as its own resemble them more than any labelled part
+does, and a text's gain is the doubt that it would settle and that the batch has not. So a lone oddity is worth little,
+and so is a second text on the same point. Each target has doubts of its own, and a share of the gain that follows its
+expected errors.
 """
 
 from collections import defaultdict
