@@ -11,7 +11,7 @@ COMMANDS = (
     "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "correcting", "live",
     "team_page", "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj",
     "teams people restaurant --trials 10",
-    "busy_cores", "idle", "fuzzing scale",
+    "busy_cores", "idle", "fuzzing scale", "tuning", "tuning --live",
     _LARGE_POOL, f"{_LARGE_POOL} --shortlist 700",
 )  # fmt: skip
 

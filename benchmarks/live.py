@@ -250,7 +250,7 @@ BENCHMARKS = {function.__name__: function for function in (sentences, large, doc
 
 
 @contextmanager
-def _label_studio(postgres: Any, folder: Path) -> Iterator[Any]:
+def label_studio_on(postgres: Any, folder: Path) -> Iterator[Any]:
     url = make_url(postgres.new_database())
     database = {"HOST": url.host, "PORT": url.port, "NAME": url.database, "USER": url.username}
     settings = {f"POSTGRE_{name}": str(value) for name, value in database.items()}
@@ -268,7 +268,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         postgres_server() as postgres,
-        _label_studio(postgres, Path(scratch)) as studio,
+        label_studio_on(postgres, Path(scratch)) as studio,
     ):
         for name in arguments.names:
             (folder := Path(scratch, name)).mkdir()

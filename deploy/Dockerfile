@@ -5,6 +5,7 @@ WORKDIR /source
 COPY constraints.txt .
 RUN pip install --no-cache-dir --constraint constraints.txt uv
 COPY . .
+ARG EXTRAS
 RUN sh deploy/install.sh /opt/tutee
 
 FROM python:3.14-slim-bookworm

@@ -20,16 +20,31 @@ NOT_FINISHED = 4
     default=None,
     help="Also learn from the unlabelled tasks, by co-training; or withdraw the labels that co-training made.",
 )
+@click.option(
+    "--tune/--no-tune",
+    default=None,
+    help="Fine-tune the encoder, which needs the extra `tune` where the slow worker runs; or withdraw what that made.",
+)
+@click.option("--cancel", is_flag=True, help="Only stop a fine-tuning that is waiting or under way.")
 @click.option("--wait", is_flag=True, help="Wait for the result.")
 @click.option("--timeout", type=click.FloatRange(min=0), metavar="SECONDS", help="The longest to wait.")
-def retrain(project: int, cotrain: bool | None, wait: bool, timeout: float | None) -> None:
+def retrain(
+    project: int, cotrain: bool | None, tune: bool | None, cancel: bool, wait: bool, timeout: float | None
+) -> None:
     """Read every task again and retrain from cold, in the background. Nothing is trained if nothing changed.
 
     With --wait the exit status is 0 if the serving model is up to date, 1 on a failure, 3 if the gate or a pin keeps
     the new model out of service, and 4 if the timeout came first.
     """
+    if tune and cotrain:
+        raise click.UsageError("Give --cotrain first, and --tune once that has finished.")
     store = open_runtime().store
-    job = JobName.COTRAIN if cotrain else JobName.RETRAIN
+    if cancel:
+        click.echo(actions.cancel_tuning(store, project))
+        return
+    if tune is False:
+        click.echo(actions.undo_tuning(store, project))
+    job = JobName.TUNE if tune else JobName.COTRAIN if cotrain else JobName.RETRAIN
     asked_at = time.time()
     if cotrain is False:
         click.echo(actions.undo_cotraining(store, project))

@@ -40,6 +40,7 @@ _PROJECT_OPTIONS = {
         "--schedule", metavar="'CRON [ZONE]'", help="Retrain from cold at these times, as in '30 2 * * *'; or 'off'."
     ),
     "cotrain": click.option("--cotrain/--no-cotrain", default=None, help="Co-train as part of the scheduled retrain."),
+    "tune": click.option("--tune/--no-tune", default=None, help="Fine-tune as part of the scheduled retrain."),
     "partner": click.option("--partner", metavar="NAME", help="The learner to co-train with."),
     "time_zone": click.option(
         "--timezone", "--time-zone", "time_zone", metavar="ZONE", help="Of the schedule; UTC by default."

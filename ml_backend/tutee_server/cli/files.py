@@ -30,6 +30,8 @@ _explain_option = click.option("--explain", is_flag=True, help="Add each part's 
 @click.option("--out", required=True, type=options.OUTPUT, metavar="MODEL", help="Where to write the model.")
 @click.option("--small", is_flag=True, help="Distil the model over the --pool into one that runs no transformer.")
 @options.most_loss_option
+@click.option("--tune", is_flag=True, help="Fine-tune the encoder too: slower, and better. It needs the extra `tune`.")
+@click.option("--epochs", type=options.POSITIVE, metavar="N", help="Of fine-tuning; by default, fewer for more labels.")
 @options.labelled_option
 @click.option("--pool", type=options.INPUT, metavar="FILE", help="Unlabelled texts, for a teacher or --small.")
 @options.config_options_except("strategy", "batch")
@@ -127,7 +129,9 @@ def info(model_path: Path, as_json: bool) -> None:
     if as_json:
         print_json(about)
         return
-    for name, value in (about | {"labels": ", ".join(about["labels"]) or None}).items():
+    for name, value in (
+        about | {"labels": ", ".join(about["labels"]) or None, "tuned": "yes" if about["tuned"] else None}
+    ).items():
         if value is not None:
             click.echo(printable(f"{name.replace('_', ' ')}: {round(value, 1) if isinstance(value, float) else value}"))
 

@@ -43,7 +43,7 @@ def models(project: int, as_json: bool) -> None:
     rows = [
         (
             model["version"],
-            model["learner"],
+            f"tuned {model['learner']}" if model["tuned"] else model["learner"],
             shown_time(model["created_at"]),
             model["cause"],
             model["trained_on"],
@@ -95,7 +95,8 @@ def _brief(report: Status) -> Iterator[str]:
     if report["model"]:
         pinned = ", pinned" if report["pinned"] else ""
         trained = f"trained on {report['trained_on']:,} labels; {report['ranked']:,} tasks ranked"
-        yield _line("Model", f"{report['model']}{pinned} ({report['learner']}), {trained}")
+        learner = f"tuned {report['learner']}" if report["tuned"] else report["learner"]
+        yield _line("Model", f"{report['model']}{pinned} ({learner}), {trained}")
     if correcting := report["correcting"]:
         yield _line("Corrected", f"{correcting['corrected']:,} of the {correcting['reviewed']:,} items looked at")
     yield _line("Errors" if correcting else report["metric"], report["estimate_summary"])

@@ -9,7 +9,9 @@ from tutee.projects.admin import actions
 from tutee.store.work import JobName
 from tutee_server.http.context import context
 
-NAME = "<any(retrain,pause,resume,rollback,release,audit,dismiss,undismiss,'earlier-random'):action>"
+NAME = (
+    "<any(retrain,tune,'cancel-tuning',pause,resume,rollback,release,audit,dismiss,undismiss,'earlier-random'):action>"
+)
 
 
 def perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
@@ -18,6 +20,10 @@ def perform(project_id: int, action: str, given: Mapping[str, Any]) -> str:
     match action:
         case "retrain":
             done = actions.request(store, project_id, JobName.RETRAIN)
+        case "tune":
+            done = actions.request(store, project_id, JobName.TUNE)
+        case "cancel-tuning":
+            done = actions.cancel_tuning(store, project_id)
         case "pause" | "resume":
             done = actions.set_paused(store, project_id, action == "pause")
         case "rollback":

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from operator import attrgetter
 
 import numpy as np
@@ -23,10 +23,15 @@ _WORDS_AT_ONCE = 8000
 
 
 class CachedEncoder:
-    def __init__(self, name: str, edition: str, width: int, disk: VectorCache, load: Callable[[], Network]) -> None:
-        """Wrap a network in the caches. `edition` sets its vectors apart from other encoders' on the disk."""
+    def __init__(
+        self, name: str, edition: str, width: int | Callable[[], int], disk: VectorCache, load: Callable[[], Network]
+    ) -> None:
+        """Wrap a network in the caches. `edition` sets its vectors apart from other encoders' on the disk.
+
+        `width` may be a function, for a model that would have to be found in order to tell.
+        """
         self.name = name
-        self.width = width
+        self._width = width
         self._edition = edition
         self._disk = disk
         self._load = cache(load)
@@ -34,6 +39,10 @@ class CachedEncoder:
         self._memory: TTLCache[Words, Vectors] = TTLCache(_MEMORY_BYTES, TOUCH_SECONDS, getsizeof=attrgetter("nbytes"))
         self._lock = threading.Lock()
         self._loading = threading.Lock()
+
+    @cached_property
+    def width(self) -> int:
+        return self._width() if callable(self._width) else self._width
 
     def network(self) -> Network:
         """The network, which is loaded on the first call."""

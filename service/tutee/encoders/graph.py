@@ -17,6 +17,10 @@ from tutee.core.learner import Floats
 from tutee.encoders.architecture import Architecture
 
 _WEIGHT_LEVELS = 63  # Seven bits: with eight, pairs of products overflow on processors that have only AVX2.
+_OPERATORS = {
+    "Abs", "Add", "Concat", "Div", "Gelu", "LayerNormalization", "MatMulIntegerToFloat", "Max", "Mul",
+    "MultiHeadAttention", "QuantizeLinear", "ReduceMax", "Sub",
+}  # fmt: skip
 
 
 class _Builder:
@@ -96,3 +100,12 @@ def build_graph(
     )
     opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+
+
+def check_graph(data: bytes) -> None:
+    """Raise ValueError for a graph from a model file that could do more than arithmetic: loop, or read other files."""
+    model = ModelProto.FromString(data)
+    graph = model.graph
+    is_external = any(each.external_data or each.data_location for each in graph.initializer)
+    if is_external or model.functions or graph.sparse_initializer or {n.op_type for n in graph.node} - _OPERATORS:
+        raise ValueError("its graph is not one that tutee builds")

@@ -42,7 +42,7 @@ SOURCES = {
         "6fd4797bc397c3b8b55d6bb5740366b57e6a3ce91c04c77f22aafc0c128e6feb",
     ),
 }
-_WIDTH = 1536  # Of those.
+_WIDTH = 768  # Of their layers.
 _VERSION = 1  # Of everything that decides a vector: the graph, the windows, the calibration.
 _PROBE = ("Seven", "grey", "herons", "flew", "over", "Lisbon", "at", "6", ".")
 # Frequent in English and, unlike "a", "in" or "to", rare in other languages.
@@ -159,7 +159,9 @@ def _opened(name: str, cache_place: Path) -> Encoder:
 
 @cache
 def _shared_encoder(name: str, cache_place: Path) -> CachedEncoder:
-    width = 2 * layer if (layer := custom_width(name)) else _WIDTH
+    def width() -> int:
+        return 2 * (custom_width(name) or _WIDTH)
+
     return CachedEncoder(name, edition(name), width, vector_cache(), lambda: _load_network(fetch_encoder(name)))
 
 

@@ -34,8 +34,11 @@ class CachedSentenceEncoder:
 
     def __init__(self, vectors: CachedEncoder) -> None:
         self.name = vectors.name
-        self.width = vectors.width
         self._vectors = vectors
+
+    @property
+    def width(self) -> int:
+        return self._vectors.width
 
     def encode(self, texts: Sequence[str]) -> Floats:
         rows = self._vectors.encode([(text[:_MOST_CHARACTERS],) for text in texts])
@@ -70,7 +73,7 @@ def fetch_sentence_encoder(name: str, parent: Path | None = None) -> Path:
 
 @cache
 def _shared_encoder(name: str, cache_place: Path) -> CachedSentenceEncoder:
-    width, kept_as = custom_width(name) or _WIDTH, edition(name, for_sentences=True)
+    width, kept_as = lambda: custom_width(name) or _WIDTH, edition(name, for_sentences=True)
     return CachedSentenceEncoder(CachedEncoder(name, kept_as, width, vector_cache(), lambda: _load_network(name)))
 
 

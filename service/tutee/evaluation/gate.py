@@ -78,14 +78,21 @@ def judge(best: Snapshot | None, new: Snapshot, tripped: bool = False) -> GateRe
     return GateResult(GateVerdict.PASSED, summary, new_best=harm <= 0 or outgrown)
 
 
-def judge_handover(best: Snapshot | None, slow: Snapshot, learner: str) -> GateResult:
+def judge_handover(best: Snapshot | None, slow: Snapshot, learner: str, tuned: bool = False) -> GateResult:
     """Compare a slow learner's model with the quick learner's best, on the check tasks alone.
 
     Two learners' certainties are not on one scale, so the pool says nothing. The quick model is at hand and fresher, so
-    less evidence holds the slow one back than would trip the gate.
+    less evidence holds the slow one back than would trip the gate. Fine-tuning can go wrong unseen,
+    so a `tuned` model does not serve without the comparison.
     """
-    name = f"Model {slow.model} of {learner}"
+    name = f"The tuned model {slow.model}" if tuned else f"Model {slow.model} of {learner}"
     if best is None or (checks := paired(best, slow)).checks < FEWEST_PAIRED:
+        if tuned:
+            summary = (
+                f"{name} is held back until it can be compared on {FEWEST_PAIRED} check tasks that it has not learned. "
+                "Keep labelling, or queue some with `tutee audit`."
+            )
+            return GateResult(GateVerdict.TRIPPED, summary, new_best=False)
         summary = f"{name} serves without a comparison, which needs {FEWEST_PAIRED} check tasks."
         return GateResult(GateVerdict.SKIPPED, summary, new_best=False)
     figures = f"{checks.after:.1f} against {checks.before:.1f} for model {best.model}, on {checks.checks} check tasks"

@@ -5,10 +5,13 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Offsets, Part, Prediction
 from tutee.core.errors import TuteeError
 from tutee.core.kind import Kind, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources, Saved
+from tutee.core.lessons import Lessons
 from tutee.core.options import NoOptions
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
@@ -63,6 +66,10 @@ class BaseKind[A](Kind[A]):
     def load(self, learner: Learner[A], saved: Saved, resources: Resources) -> Model[A]:
         """Load a model that `fit` made."""
         return learner.load(saved, resources)
+
+    def lessons(self, examples: Sequence[Example[A]], resources: Resources, rng: np.random.Generator) -> Lessons | None:
+        """What the encoders are fine-tuned on in one pass over the examples, or None if the kind has no tuning."""
+        return None
 
     def passed_over(self, example: Example[A]) -> list[str]:
         """A remark for each part that `fit` does not learn, whatever the learner is."""

@@ -137,14 +137,22 @@ def split_options(
 def prepare_trainer(
     config: TrainingConfig, examples: Sequence[Example[Any]], others: Sequence[Document], monitor: Monitor
 ) -> Trainer[Any]:
-    """Make a trainer, report the labels that it will pass over, and encode the examples' texts and the others."""
+    """Settle a trainer, and encode the examples' texts and the others."""
+    trainer = settle_trainer(config, examples, others, monitor)
+    with monitor.progress("Encoding") as progress:
+        trainer.encode([*(example.document for example in examples), *others], progress)
+    return trainer
+
+
+def settle_trainer(
+    config: TrainingConfig, examples: Sequence[Example[Any]], others: Sequence[Document], monitor: Monitor
+) -> Trainer[Any]:
+    """Make a trainer for these texts, and report the labels that it will pass over."""
     documents = [*(example.document for example in examples), *others]
     trainer = make_trainer(config, documents, examples)
     if config.encoder == "auto" and trainer.config.encoder != "none":
         monitor.inform(f"Chose the {trainer.config.encoder} encoder for these texts; --encoder names another.")
     report_passed_over(trainer, examples, monitor)
-    with monitor.progress("Encoding") as progress:
-        trainer.encode(documents, progress)
     return trainer
 
 

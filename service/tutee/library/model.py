@@ -15,7 +15,7 @@ from tutee.core.kind import PoolItem
 from tutee.core.scoring import metric_name
 from tutee.evaluation.small_model import make_small_model, pool_sample
 from tutee.library.consulting import Consultant
-from tutee.library.inputs import Data, Reader, StrPath, name_of, prepare_trainer, split_options
+from tutee.library.inputs import Data, Reader, StrPath, name_of, settle_trainer, split_options
 from tutee.library.monitor import LOGGING, Monitor
 from tutee.library.prediction import Prediction
 from tutee.training.distillation import distil
@@ -23,6 +23,7 @@ from tutee.training.model_file import read_info, read_model, write_model
 from tutee.training.model_info import ModelInfo
 from tutee.training.predicting import predict_stream
 from tutee.training.trainer import Trainer
+from tutee.training.tuning import check_installed, tune_encoder
 
 
 class Model:
@@ -93,12 +94,15 @@ def train(
     pool: Data | None = None,
     small: bool = False,
     most_loss: float | None = None,
+    tune: bool = False,
+    epochs: int | None = None,
     monitor: Monitor = LOGGING,
     **options: Any,
 ) -> Model:
     """Train a model on the examples of `data`, and on those of `labelled` too.
 
     The options are the command's: `learner`, `encoder`, `seed`, `labels`, those for reading, and the learner's own.
+    With `tune`, the encoder is fine-tuned first, for `epochs` passes or as many as suit the examples.
     With a `teacher`, and the unlabelled texts of a `pool` to distil it over, the model needs no teacher afterwards.
     With `small`, it is distilled over the pool into a model that runs no transformer. That is refused if it scores
     more than `most_loss` points lower, by default 5.
@@ -107,13 +111,21 @@ def train(
         raise TuteeError("A small model learns from unlabelled texts. Give some with --pool.")
     if most_loss is not None and not small:
         raise TuteeError("--most-loss is for a small model. Ask for one with --small.")
+    if epochs is not None and not (tune and epochs > 0):
+        raise TuteeError("The epochs are those of fine-tuning. Ask for that too, and for one epoch or more.")
+    if tune:
+        check_installed()
     teacher = Consultant(options, monitor)
     reader, config = split_options(kind, options, monitor)
     examples = reader.examples(labelled) + reader.examples(data)
-    trainer = prepare_trainer(config, examples, [], monitor)
+    trainer = settle_trainer(config, examples, [], monitor)
     unlabelled = [] if pool is None else [item.document for item in reader.pool(pool)]
     teacher.open(trainer, ModelInfo.of(trainer, examples).labels)
     examples = teacher.for_training(examples)
+    if tune:
+        trainer = trainer.with_tuned(tune_encoder(trainer, examples, monitor.progress, epochs))
+    with monitor.progress("Encoding") as progress:
+        trainer.encode([example.document for example in examples], progress)
     with monitor.progress("Training"):
         fitted, info = trainer.fit(examples), ModelInfo.of(trainer, examples)
     if small:

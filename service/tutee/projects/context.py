@@ -9,6 +9,7 @@ from typing import Any
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Part, Prediction
 from tutee.core.label_config import LabelConfig
+from tutee.encoders.tuned import Tuning
 from tutee.kinds import find_kind, find_learner
 from tutee.selection.batches import batch_size
 from tutee.store.tables.labels import TargetHistory
@@ -50,6 +51,22 @@ class ProjectContext:
     def teacher(self) -> TeacherChoice:
         return teacher_of(self.project)
 
+    @property
+    def chosen_trainer(self) -> Trainer[Any]:
+        """The trainer of the project's learner, slow or not."""
+        return self.slow_trainer or self.trainer
+
+    @property
+    def tuning(self) -> Tuning | None:
+        """The project's tuned encoder, unless the project has since been given another to work with."""
+        tuning = self.project.tuning
+        return tuning if tuning and tuning.encoder == self.chosen_trainer.config.encoder else None
+
+    @property
+    def slow_hash(self) -> str | None:
+        """The config hash of the models that are trained beside the rounds', if any are."""
+        return config_hash(self.chosen_trainer, bool(self.tuning)) if self.slow_trainer or self.tuning else None
+
     @cached_property
     def config_hash(self) -> str:
         return config_hash(self.trainer)
@@ -76,10 +93,11 @@ def teacher_of(project: Project) -> TeacherChoice:
     return TeacherChoice(project.teacher or PREDICTIONS, project.teacher_model, project.teacher_key_env, budget)
 
 
-def config_hash(trainer: Trainer[Any]) -> str:
-    """Equal for trainers whose models can be built on one another."""
+def config_hash(trainer: Trainer[Any], tuned: bool = False) -> str:
+    """Equal for trainers whose models are of one sort. Tuned ones are, whichever run tuned their encoder."""
     config = trainer.config
-    return digest([config.kind, config.learner, config.encoder, config.seed, trainer.resources.options])
+    encoder = f"{config.encoder}, tuned" if tuned or trainer.tuned else config.encoder
+    return digest([config.kind, config.learner, encoder, config.seed, trainer.resources.options])
 
 
 def digest(value: object) -> str:

@@ -1,8 +1,8 @@
 """Measuring a stored model on the project's check tasks.
 
 A check that the model has not learned is predicted by the model itself. The others are cross-fitted on the model's own
-examples, which takes a quick learner and that nearly all of those examples are still as they were. The predictions are
-kept, so that measuring again costs only the new checks.
+examples, which takes a quick learner on a frozen encoder, and that nearly all of those examples are still as they
+were. The predictions are kept, so that measuring again costs only the new checks.
 """
 
 from collections import Counter
@@ -66,7 +66,7 @@ def measure(
     done = {check.document.id for check in wanted if predictions.get(check.document)}
     seen = [check for check in checks if learned.has_text(check.document)]
     unseen = [check for check in wanted if not learned.has_text(check.document) and check.document.id not in done]
-    folds = [] if outdated or trainer.learner.capabilities.slow else make_folds(own.examples, seen)
+    folds = [] if outdated or trainer.learner.capabilities.slow or trainer.tuned else make_folds(own.examples, seen)
     for fold in folds:
         fold.held_out.extend([twins[check] for check in fold.held_out if check in twins])
     for check, prediction in (*predict_labels(kind, model, unseen), *turn.predict(trainer, folds, done)):

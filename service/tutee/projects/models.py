@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from functools import partial
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
@@ -13,6 +14,7 @@ from tutee.projects.machine_labels import abandon_run
 from tutee.projects.quality_state import CheckPredictions, delete_quality_state
 from tutee.projects.runtime import JobContext
 from tutee.projects.training_data import TrainingData
+from tutee.projects.tuned_encoders import forget_tuning, open_tuned
 from tutee.store.database import Store, Transaction
 from tutee.store.models import delete_models_before, find_model, insert_model, kept_models, lose_models, thin_models
 from tutee.store.state import delete_state
@@ -45,6 +47,7 @@ def add_model(db: Transaction, project: Project, loaded: Loaded, cause: Cause, d
         cause=cause,
         learner=trainer.config.learner,
         config_hash=config_hash(trainer),
+        tuned=_tuned_digest(trainer),
         revision=project.revision,
         trained_on=len(data.labels),
         data=dump_model(trainer, model),
@@ -65,7 +68,7 @@ def open_model(store: Store, project_id: int, version: int) -> Loaded:
             if loaded := _memory.get(_key(record)):
                 return loaded
         data = record.data or b""
-    loaded = load_model(data)
+    loaded = load_model(data, open_tuned=partial(open_tuned, store, project_id))
     with _lock:
         _memory[_key(record)] = loaded
     return loaded
@@ -99,7 +102,8 @@ def find_base(
         alike = (
             (record.version, TrainingSet.from_bytes(record.training_set))
             for record in records
-            if record.config_hash == wanted_hash and record.training_set is not None
+            if (record.config_hash, record.tuned) == (wanted_hash, _tuned_digest(trainer))
+            and record.training_set is not None
         )
         usable = next(((version, learned) for version, learned in alike if current.builds_on(learned)), None)
     try:
@@ -134,7 +138,12 @@ def forget_models(db: Transaction, project_id: int, before: float) -> int:
     versions = delete_models_before(db, project_id, before)
     delete_quality_state(db, project_id)
     abandon_run(db, project_id)
+    forget_tuning(db, project_id)
     return len(versions)
+
+
+def _tuned_digest(trainer: Trainer[Any]) -> str | None:
+    return trainer.tuned.tuning.digest if trainer.tuned else None
 
 
 def _key(record: ModelRecord) -> tuple[int, int, float]:

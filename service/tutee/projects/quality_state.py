@@ -96,6 +96,7 @@ class Handover:
     NAME: ClassVar[str] = "handover"
     VERSION: ClassVar[int] = 1
     summary: str
+    against: int | None = None  # The quick learner's best model at the time.
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class TrainingData:
     given: list[Example[Any]]
     machine: list[Example[Any]]
     labels: list[Example[Any]]  # Of the tasks that are labelled in Label Studio, oldest first.
+    tuned_on: TrainingSet | None = None  # What the encoder has learned, if that was tuned.
 
     @classmethod
     def load(cls, db: Transaction, context: ProjectContext) -> TrainingData:
@@ -33,7 +34,8 @@ class TrainingData:
 
     @cached_property
     def training_set(self) -> TrainingSet:
-        return TrainingSet(frozenset(self._fingerprints))
+        own = TrainingSet(frozenset(self._fingerprints))
+        return own.with_texts_of(self.tuned_on) if self.tuned_on else own
 
     @cached_property
     def _fingerprints(self) -> list[Fingerprint]:

@@ -158,6 +158,14 @@ def thin_models(db: Transaction, project_id: int) -> list[int]:
     return old
 
 
+def delete_tuned_models(db: Transaction, project_id: int, but_on: Collection[str | None]) -> list[int]:
+    """Delete the models that were fitted on any other tuned encoder than these, and return their versions."""
+    versions = [one.version for one in kept_models(db, project_id) if one.tuned and one.tuned not in but_on]
+    _drop_files(db, project_id, versions)
+    change_roles(db, project_id, Lost(frozenset(versions)))
+    return versions
+
+
 def worth_keeping(version: int, newest: int) -> bool:
     """The newest models are all kept; then every 8th, and at each doubling of the age half as many again."""
     doublings = ((newest - version) // KEPT_NEWEST).bit_length()

@@ -21,6 +21,7 @@ class ProjectOptions(TypedDict, total=False):
     time_zone: str
     scheduled_at: float | None
     cotrain: bool
+    tune: bool
     partner: str
     teacher: str
     teacher_model: str | None

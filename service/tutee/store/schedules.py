@@ -18,6 +18,7 @@ class Timetable(NamedTuple):
     time_zone: str
     scheduled_at: float | None
     cotrain: bool
+    tune: bool
 
 
 _TIMETABLES = (  # Built once, since the tick runs it every second.

@@ -27,6 +27,8 @@ class JobName(StrEnum):
     RETRAIN = "retrain"
     COTRAIN = "cotrain"
     SLOW_TRAINING = "slow-training"
+    TUNE = "tuning"
+    ENCODE = "encoding"
     EVALUATE = "review"
     LABEL_ISSUES = "doubt"
     EXPORT = "export"
@@ -63,6 +65,11 @@ def cancel(db: Transaction, project_id: int, name: JobName | None = None) -> Non
     """Drop a project's waiting jobs, or those of one name. A job that is running goes on."""
     waiting = delete(Work).where(Work.project_id == project_id, Work.owner.is_(None))
     db.execute(waiting.where(Work.job == name) if name else waiting)
+
+
+def abort(db: Transaction, job: Job) -> bool:
+    """Drop a job even if it is running, in which case it loses its lease. Returns whether there was one."""
+    return changed_rows(db, delete(Work).where(job.row)) > 0
 
 
 def retry_now(db: Transaction, project_id: int) -> None:

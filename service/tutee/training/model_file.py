@@ -2,14 +2,14 @@
 
 The JSON holds the format's number, the config (facts and word lists included, so that the file works on another
 machine) and what the model says of itself. Arrays are stored uncompressed, since a project saves a model every round.
-A file for a user also has `info.json`, which says where the model came from.
+A file for a user also has `info.json`, which says where the model came from, and a tuned model's has its encoder.
 """
 
 import io
 import json
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,9 @@ import numpy as np
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Json
 from tutee.core.errors import BadModel, TuteeError
-from tutee.core.learner import Model, Saved
+from tutee.core.learner import Encoder, Model, Saved
 from tutee.encoders.pretrained import check_probe, preload_encoder, probe
+from tutee.encoders.tuned import TunedEncoder, Tuning
 from tutee.formats.text import replacing
 from tutee.training.model_info import ModelInfo
 from tutee.training.trainer import Trainer, make_trainer
@@ -32,27 +33,40 @@ FORMAT = 2
 _MANIFEST = "model.json"
 _INFO = "info.json"
 _PROBE = "probe.npy"
+_ENCODER = "encoder.zip"
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError)
 
 
 def dump_model[A](trainer: Trainer[A], model: Model[A], for_export: bool = False) -> bytes:
-    """A model as bytes, which are always the same for it. An export leaves out what only retraining needs."""
+    """A model as bytes, which are always the same for it. An export leaves out what only retraining needs.
+
+    Only an export holds a tuned encoder. A project keeps that once, for all the models that are fitted on it.
+    """
     saved = model.save().for_export() if for_export else model.save()
     manifest = {"format": FORMAT, "config": trainer.config.to_json(), "model": saved.meta, "arrays": list(saved.arrays)}
     arrays = {f"arrays/{number}.npy": array for number, array in enumerate(saved.arrays.values())}
-    if trainer.resources.encoder:
-        arrays[_PROBE] = probe(trainer.resources.encoder)
+    if encoder := _frozen_encoder(trainer):
+        arrays[_PROBE] = probe(encoder)
+    if trainer.tuned:
+        manifest["tuning"] = msgspec.to_builtins(trainer.tuned.tuning)
     data = io.BytesIO()
     with ZipFile(data, "w") as archive:
         archive.writestr(ZipInfo(_MANIFEST), json.dumps(manifest), ZIP_DEFLATED, compresslevel=1)
         for name, array in arrays.items():
             with archive.open(ZipInfo(name), "w") as member:
                 np.save(member, array, allow_pickle=False)
+        if trainer.tuned and for_export:
+            archive.writestr(ZipInfo(_ENCODER), trainer.tuned.archive())
     return data.getvalue()
 
 
-def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[Any]]:
-    """The inverse of `dump_model`. With `preload`, the encoder starts to load while the learner does."""
+def load_model(
+    data: bytes, preload: bool = False, open_tuned: Callable[[Tuning], TunedEncoder] | None = None
+) -> tuple[Trainer[Any], Model[Any]]:
+    """The inverse of `dump_model`. With `preload`, the encoder starts to load while the learner does.
+
+    `open_tuned` finds a tuned encoder that the bytes do not hold.
+    """
     with _reporting_damage():
         with _open(io.BytesIO(data)) as archive:
             manifest = json.loads(_read(archive, _MANIFEST))
@@ -61,11 +75,14 @@ def load_model(data: bytes, preload: bool = False) -> tuple[Trainer[Any], Model[
                     f"The model is in format {manifest['format']}, and this tutee reads up to {FORMAT}. Upgrade tutee."
                 )
             config = _config(manifest)
-            if preload and config.schema.get("spans", True):
+            if preload and config.schema.get("spans", True) and "tuning" not in manifest:
                 preload_encoder(config.encoder)
             trainer = make_trainer(config)
+            if "tuning" in manifest:
+                tuning = msgspec.convert(manifest["tuning"], Tuning)
+                trainer = trainer.with_tuned(open_tuned(tuning) if open_tuned else _held_encoder(archive, tuning))
             arrays = {name: _array(archive, f"arrays/{number}.npy") for number, name in enumerate(manifest["arrays"])}
-            recorded = _array(archive, _PROBE) if trainer.resources.encoder else None
+            recorded = _array(archive, _PROBE) if _frozen_encoder(trainer) else None
         model = trainer.kind.load(trainer.learner, Saved(manifest["model"], arrays), trainer.resources)
     if trainer.resources.encoder and recorded is not None:
         check_probe(trainer.resources.encoder, recorded)
@@ -106,6 +123,18 @@ def _reporting_damage(prefix: str = "") -> Iterator[None]:
             f"{prefix}This is not a tutee model, or it is damaged ({error}). "
             "Copy it again, or make one with `tutee train`."
         ) from error
+
+
+def _frozen_encoder(trainer: Trainer[Any]) -> Encoder | None:
+    """The word encoder, if it is one that each machine prepares for itself."""
+    return None if trainer.tuned and trainer.tuned.words else trainer.resources.encoder
+
+
+def _held_encoder(archive: ZipFile, tuning: Tuning) -> TunedEncoder:
+    data = _read(archive, _ENCODER)
+    tuned = TunedEncoder(tuning, lambda: data)
+    tuned.archive()  # This checks the digest, under which its vectors are cached.
+    return tuned
 
 
 def _config(manifest: Json) -> TrainingConfig:

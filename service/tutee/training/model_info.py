@@ -29,6 +29,7 @@ class ModelInfo:
     checks: int | None = None
     full_score: float | None = None  # For a small model: that of the model which taught it, on the same labels.
     taught: bool | None = None  # True if it has learned to weigh in a teacher's answers.
+    tuned: bool = False  # Whether it has a fine-tuned encoder, which the file holds.
 
     @classmethod
     def of(cls, trainer: Trainer[Any], examples: Sequence[Example[Any]], at: float | None = None) -> ModelInfo:
@@ -46,4 +47,5 @@ class ModelInfo:
             date,
             metric=trainer.resources.schema.metric or kind.metric,
             taught=(kind.takes_teacher and any(example.document.teacher for example in examples)) or None,
+            tuned=trainer.tuned is not None,
         )

@@ -12,6 +12,7 @@ from tutee.core.options import options_of
 from tutee.core.schema import Schema
 from tutee.encoders.pretrained import choose_encoder, open_encoder
 from tutee.encoders.sentences import open_sentence_encoder
+from tutee.encoders.tuned import TunedEncoder
 from tutee.kinds import find_kind, find_learner
 from tutee.kinds.base import BaseKind
 from tutee.text.batches import batches
@@ -35,6 +36,13 @@ class Trainer[A]:
     kind: BaseKind[A]
     learner: Learner[A]
     resources: Resources
+    tuned: TunedEncoder | None = None  # It stands in for the config's encoder, among the resources.
+
+    def with_tuned(self, tuned: TunedEncoder) -> Trainer[A]:
+        """The same learner on a fine-tuned encoder."""
+        words = self.resources.encoder and (tuned.words or self.resources.encoder)
+        resources = replace(self.resources, encoder=words, sentences=tuned.sentences or self.resources.sentences)
+        return replace(self, resources=resources, tuned=tuned)
 
     @one_matrix_thread
     def fit(self, examples: Sequence[Example[A]], previous: Model[A] | None = None) -> Model[A]:

@@ -51,6 +51,10 @@ class TrainingSet:
         """Whether it holds this text or a copy of it, with any label."""
         return copy_key(document) in self._texts
 
+    def with_texts_of(self, other: TrainingSet) -> TrainingSet:
+        """This set, and the other's examples whose texts it lacks."""
+        return TrainingSet(self.fingerprints | {each for each in other.fingerprints if each.text not in self._texts})
+
     def builds_on(self, earlier: TrainingSet) -> bool:
         """Whether a model of the `earlier` set has learned nothing that has since been taken back.
 

@@ -6,9 +6,12 @@ from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
+
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Offsets, Part, Prediction
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources, Saved
+from tutee.core.lessons import Lessons
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, without_labels
@@ -83,6 +86,11 @@ class SlotsKind(BaseKind[Slots]):
 
     def load(self, learner: Learner[Slots], saved: Saved, resources: Resources) -> Model[Slots]:
         return load_template(learner, saved, resources)
+
+    def lessons(self, examples: Sequence[Example[Slots]], resources: Resources, rng: np.random.Generator) -> Lessons:
+        from tutee.kinds.slots.lessons import slot_lessons  # It imports SciPy.
+
+        return slot_lessons(examples, resources.schema, rng)
 
     def passed_over(self, example: Example[Slots]) -> list[str]:
         return [

@@ -6,10 +6,13 @@ from html import escape
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from tutee.core.data import Corpus, Document, Evidence, Example, Json, Offsets, Part, Prediction, Problem
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.kind import Editor, PoolItem, Reading, Sample
 from tutee.core.learner import Learner, Model, Resources
+from tutee.core.lessons import Lessons
 from tutee.core.schema import Schema
 from tutee.core.scoring import Tally
 from tutee.formats.labelled import corpus_of, pool_of
@@ -19,6 +22,7 @@ from tutee.kinds.notice import with_notice
 from tutee.kinds.trees import files, merging, metric, rewriting, rows
 from tutee.kinds.trees.config import PENN_LABELS, tree_config
 from tutee.kinds.trees.editor import TreeEditor
+from tutee.kinds.trees.lessons import tree_lessons
 from tutee.kinds.trees.options import TreesOptions
 from tutee.kinds.trees.penn import to_brackets
 from tutee.kinds.trees.tagset import with_tags_of
@@ -70,6 +74,9 @@ class TreesKind(BaseKind[Tree]):
 
     def has_say(self, value: Tree, part: Part) -> bool:
         return True
+
+    def lessons(self, examples: Sequence[Example[Tree]], resources: Resources, rng: np.random.Generator) -> Lessons:
+        return Lessons(tree_lessons(examples), [])
 
     def tally(self, example: Example[Tree], guess: Tree | None, resources: Resources) -> Tally:
         return metric.tally(example.value, guess).among(example.known_labels)

@@ -12,6 +12,7 @@ from tutee.projects.runtime import Runtime
 from tutee.projects.shown_examples import withdraw_stale_examples
 from tutee.projects.sync.reconcile import catch_up
 from tutee.projects.team.state import delete_team_state
+from tutee.projects.tuned_encoders import delete_saved_runs
 from tutee.store import dropped
 from tutee.store.database import get_project
 from tutee.store.downloads import delete_downloads
@@ -69,3 +70,4 @@ def _erase(runtime: Runtime) -> None:
     """Deleted rows linger in a database's files. Vectors are kept under a hash of the text, so all of them must go."""
     runtime.store.compact()
     vector_cache().clear()
+    delete_saved_runs()

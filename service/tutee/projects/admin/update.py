@@ -21,6 +21,7 @@ from tutee.store.corpora import SourceFile
 from tutee.store.projects import ProjectOptions, find_project, set_choices, unsaved_project
 from tutee.store.tables.projects import Project
 from tutee.training.configuring import configure
+from tutee.training.tuning import check_tunable
 
 NO_MODEL = (
     "A project that corrects a corpus keeps no model, so it has none to export, co-train or test on a gold file. "
@@ -105,8 +106,15 @@ def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft
     context = ProjectContext(project)
     check_strategy(context.trainer)
     check_teacher(context, remote)
-    if context.project.corrects and (project.cotrain or update.gold):
+    if context.project.corrects and (project.cotrain or project.tune or update.gold):
         raise TuteeError(NO_MODEL)
+    if project.tune:
+        if update.options.get("tune") and not project.schedule:
+            raise TuteeError(
+                "--tune is for the scheduled retrain, so give --schedule too. "
+                f"To tune once, run `tutee retrain {project.id} --tune`."
+            )
+        check_tunable(context.chosen_trainer)
     return Draft(update, remote, context, is_known=stored is not None)
 
 

@@ -57,6 +57,8 @@ JOBS: dict[str, JobType] = {
     JobName.STANDING: JobType(BACKGROUND, "tutee.projects.team.standings:weigh_proposal"),
     JobName.TEACHER: JobType(TEACHERS, "tutee.projects.teacher.job:ask_teacher"),
     JobName.SLOW_TRAINING: JobType(SLOW, "tutee.projects.jobs.slow_training:train_slow_learner"),
+    JobName.TUNE: JobType(SLOW, "tutee.projects.jobs.tuning:tune"),
+    JobName.ENCODE: JobType(BACKGROUND, "tutee.projects.jobs.encode_ahead:encode_ahead"),
 }
 
 

@@ -126,7 +126,7 @@ def _evaluate(job: JobContext, context: ProjectContext, record: ModelRecord, tur
             return None if earlier else f"evaluated model {version}"
         _apply_verdict(db, project, record, *gated)
         enqueue(db, Job(project.id, JobName.LABEL_ISSUES))
-        if context.slow_trainer:
+        if context.slow_hash:
             enqueue(db, Job(project.id, JobName.SLOW_TRAINING))
     return f"evaluated model {version} (gate {verdict})"
 

@@ -68,3 +68,5 @@ def _fire_schedule(store: Store, project: Timetable, now: float) -> None:
     with store.changing(project.project_id) as db:
         if advance_schedule(db, project, next_time(project.schedule or "", project.time_zone, now)):
             enqueue(db, Job(project.project_id, JobName.COTRAIN if project.cotrain else JobName.RETRAIN))
+            if project.tune:
+                enqueue(db, Job(project.project_id, JobName.TUNE))

@@ -110,7 +110,8 @@ class _Publication:
         with self.job.lease.session() as db:
             for task in outdated:
                 if (prediction := shown[task.id]) and same_answer(prediction["result"], contents[task.id].result):
-                    queue.mark_published(db, project.id, task.id, project.serving, contents.pop(task.id).inputs)
+                    content = contents.pop(task.id)
+                    queue.mark_published(db, project.id, task.id, content.model, content.inputs)
         return contents
 
     def _new_scores(self) -> dict[int, float]:
@@ -163,7 +164,7 @@ class _Publication:
         self.written += 1
         if content := self.contents.get(task_id):
             with self.job.lease.session() as db:
-                queue.mark_published(db, self.job.project_id, task_id, self.context.project.serving, content.inputs)
+                queue.mark_published(db, self.job.project_id, task_id, content.model, content.inputs)
                 queue.add_suggestion(db, self.job.project_id, task_id, written_at, content.row)
 
     def _withdraw(self, task_id: int) -> None:

@@ -3,6 +3,7 @@
 from tutee.projects.admin.disconnect import follow_connection
 from tutee.projects.context import ProjectContext
 from tutee.projects.correcting.round import correcting_round
+from tutee.projects.jobs.encode_ahead import encode_ahead_if_due
 from tutee.projects.jobs.sweep import start_sweep_if_due
 from tutee.projects.loop.demand import inspect_queue, measure_demand
 from tutee.projects.loop.publishing import publish
@@ -53,6 +54,7 @@ def run_round(job: JobContext) -> str | None:
             enqueue(db, Job(project.id, JobName.WARM_UP))
         start_sweep_if_due(db, context, ranking)
         ask_if_due(db, context)
+        encode_ahead_if_due(db, project, ranked=not planned)
     ranked = None if planned else "ranked the pool"
     done = [dropped, withdrawn, trained, ranked, f"queued {written} tasks" if written else None, asked]
     return ", ".join(filter(None, done)) or None

@@ -7,8 +7,10 @@ from typing import NotRequired, TypedDict
 
 from tutee.projects.correcting.report import CorrectionReport
 from tutee.projects.jobs.dispatch import BACKGROUND, JOBS, ON_DEMAND, ROUNDS
+from tutee.projects.tuned_encoders import TuningRun
 from tutee.store.database import Transaction
 from tutee.store.heartbeats import SCHEDULER, alive
+from tutee.store.state import read_state
 from tutee.store.tables.projects import Project
 from tutee.store.tables.work import Work
 from tutee.store.work import JobName
@@ -18,7 +20,9 @@ _LONG_JOBS = {
     JobName.SWEEP: "Encoding and ranking the pool",
     JobName.REFIT: "Refitting the model on all labels",
     JobName.RETRAIN: "Retraining from cold",
-    JobName.SLOW_TRAINING: "Training the slow learner",
+    JobName.SLOW_TRAINING: "Training the slow or tuned model",
+    JobName.TUNE: "Fine-tuning",
+    JobName.ENCODE: "Preparing the tuned model's suggestions",
     JobName.EVALUATE: "Estimating quality",
     JobName.LABEL_ISSUES: "Looking for doubtful labels",
     JobName.SEARCH: "Looking for the likeliest errors",
@@ -34,7 +38,7 @@ _ABSENT = {
     BACKGROUND: "No worker is running background jobs. Start `tutee up`, or `tutee worker --queue background`.",
     SCHEDULER: "The scheduler is not running, so missed labels and schedules wait. Start `tutee scheduler`.",
 }
-_STARTING_SECONDS = 30  # For a worker that is started on demand.
+STARTING_SECONDS = 30  # For a worker that is started on demand.
 
 
 class State(StrEnum):
@@ -49,7 +53,7 @@ class State(StrEnum):
 class BackgroundJob(TypedDict):
     job: str
     summary: str
-    done: NotRequired[int]  # With `total`, for a sweep: its shards.
+    done: NotRequired[int]  # With `total`, for a sweep its shards, and for fine-tuning per cent.
     total: NotRequired[int]
 
 
@@ -106,14 +110,14 @@ def missing_processes(db: Transaction, jobs: Sequence[Work]) -> list[str]:
     """A warning for each process that is needed and is not running."""
     processes = alive(db)
     warnings = [message for role, message in _ABSENT.items() if not processes[role]]
-    overdue = [work for work in jobs if work.is_wanted(time.time() - _STARTING_SECONDS)]
+    overdue = [work for work in jobs if work.is_wanted(time.time() - STARTING_SECONDS)]
     for queue in ON_DEMAND:
         if not processes[queue] and any(JOBS[work.job].queue == queue for work in overdue):
             warnings.append(f"A job is waiting that no worker takes. Start `tutee worker --queue {queue}`.")
     return warnings
 
 
-def background_jobs(project: Project, jobs: Sequence[Work], sweep_shards: int) -> list[BackgroundJob]:
+def background_jobs(db: Transaction, project: Project, jobs: Sequence[Work], sweep_shards: int) -> list[BackgroundJob]:
     """Each long job that is wanted or running, with its progress where that is known."""
     active = [work.job for work in jobs if _is_active(work) and work.job != JobName.SCAN]
     if project.scan_after is not None:  # A scan's job is also wanted just in case, so the project knows better.
@@ -124,6 +128,8 @@ def background_jobs(project: Project, jobs: Sequence[Work], sweep_shards: int) -
             job = BackgroundJob(job=name.value, summary=summary)
             if name == JobName.SWEEP:
                 job.update({"done": max(0, sweep_shards - active.count(name)), "total": sweep_shards})
+            if name == JobName.TUNE and (run := read_state(db, project.id, TuningRun)):
+                job.update({"summary": run.stage, "done": run.per_cent, "total": 100})
             listed.append(job)
     return listed
 

@@ -32,6 +32,7 @@ class QueuedTask(TaskLink):
 class KeptModel(TypedDict):
     version: int
     learner: str | None
+    tuned: bool
     created_at: float
     cause: Cause
     trained_on: int
@@ -85,6 +86,7 @@ def models(runtime: Runtime, project_id: int) -> list[KeptModel]:
         KeptModel(
             version=record.version,
             learner=record.learner,
+            tuned=record.tuned is not None,
             created_at=record.created_at,
             cause=Cause(record.cause),
             trained_on=record.trained_on,

@@ -78,6 +78,7 @@ class Status(QualityReport):
 
     model: int | None
     pinned: bool
+    tuned: bool  # Whether the serving model has a fine-tuned encoder.
     trained_on: int
     untrained_changes: int
 
@@ -146,7 +147,7 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
         "errors": job_errors(project, jobs),
         "given_up": sorted({work.job for work in jobs if work.given_up}),
         "warnings": warnings,
-        "background": background_jobs(project, jobs, queue.sweep_shards),
+        "background": background_jobs(db, project, jobs, queue.sweep_shards),
         "labelled": counts[TaskState.LABELLED],
         "pool": open_tasks,
         "skipped": counts[TaskState.SKIPPED],
@@ -157,6 +158,7 @@ def _status(db: Transaction, settings: Settings, project_id: int) -> Status:
         "earlier_random": project.random_before is not None,
         "model": project.serving,
         "pinned": project.pinned is not None,
+        "tuned": bool(serving and serving.tuned),
         "trained_on": serving.trained_on if serving else 0,
         "untrained_changes": 0 if correcting else project.revision - max(0, project.trained_revision),
         "ranked": queue.ranked,

@@ -1,4 +1,4 @@
-"""A project's models, and the label issues that people have dismissed."""
+"""A project's models and tuned encoders, and the label issues that people have dismissed."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -38,6 +38,7 @@ class ModelRecord(Base):
     cause: Mapped[str]  # A Cause.
     learner: Mapped[str | None]  # None for a model of format 1 whose file was gone by the upgrade.
     config_hash: Mapped[str]  # A model is built on only by one of the same.
+    tuned: Mapped[str | None]  # The digest of the tuned encoder that it was fitted on.
     revision: Mapped[int]
     trained_on: Mapped[int]  # Tasks labelled in Label Studio.
     evaluation: Mapped[Evaluation | None] = mapped_column(Typed(Evaluation))
@@ -48,6 +49,16 @@ class ModelRecord(Base):
     @property
     def estimate(self) -> Estimate | None:
         return self.evaluation.estimate if self.evaluation else None
+
+
+class EncoderPart(Base):
+    """A stretch of a tuned encoder's archive. Written in one piece, that would keep the store locked for seconds."""
+
+    __tablename__ = "encoder_parts"
+    project_id: Mapped[int] = project_key()
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    data: Mapped[bytes]
 
 
 class Dismissal(Base):

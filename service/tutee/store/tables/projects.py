@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
 from tutee.core.data import Json
+from tutee.encoders.tuned import Tuning
 from tutee.store.roles import Roles
 from tutee.store.tables.base import JSON_COLUMN, Base, Typed, project_key
 from tutee.store.tables.labels import TargetHistory
@@ -56,6 +57,7 @@ class Project(Base):
     time_zone: Mapped[str] = mapped_column(default="UTC")
     scheduled_at: Mapped[float | None]
     cotrain: Mapped[bool] = mapped_column(default=False)  # As part of the scheduled retrain.
+    tune: Mapped[bool] = mapped_column(default=False)  # Likewise.
     partner: Mapped[str | None]  # The learner to co-train with; None is the kind's strongest.
     teacher: Mapped[str | None]  # With the next three, a TeacherChoice. None is its default.
     teacher_model: Mapped[str | None]
@@ -82,6 +84,7 @@ class Project(Base):
     cold_revision: Mapped[int] = mapped_column(default=UNTRAINED)
     training_failure: Mapped[TrainingFailure | None] = mapped_column(JSON_COLUMN)
     forgotten_revision: Mapped[int] = mapped_column(default=0)  # Models of earlier ones are refused.
+    tuning: Mapped[Tuning | None] = mapped_column(Typed(Tuning))  # The tuned encoder that models are fitted on.
 
     # The versions of the models that hold the `Roles`. Only store/models.py writes them.
     latest: Mapped[int | None]
