@@ -114,6 +114,15 @@ def test_a_graph_that_could_do_more_than_arithmetic_is_not_run(tuned, spoil):
         encoder.words.encode([["Hello"]])
 
 
+@pytest.mark.acceptance
+def test_a_small_model_is_measured_on_labels_that_the_encoder_has_not_learned(bert):
+    rows = [{"text": each["text"], "spans": each["spans"][:1]} for each in ROWS]
+    model = tutee.train(
+        "slots", rows, encoder=str(bert), tune=True, epochs=1, small=True, pool=TEXTS[60:90], most_loss=100
+    )
+    assert (model.info.checks, model.info.tuned, model.trainer.tuned) == (12, False, None)
+
+
 def test_trees_are_tuned(bert):
     examples = TREES.read_labelled(TREES.sample.labelled, Reading()).examples[:8]
     rows = [{"text": one.document.text} | TREES.to_row(one.document, one.value) for one in examples]

@@ -113,6 +113,7 @@ def test_a_tuned_model_that_is_worse_never_serves(rig, project, monkeypatch):
     assert not rig.status()["tuned"] and "is held back: it scores 0.0" in rig.status()["gate"]["summary"]
 
 
+@pytest.mark.acceptance
 def test_without_checks_it_waits_for_some_that_it_has_not_learned(rig, project):
     rig.tutee("audit", project, "--no-earlier-random")
     rig.settle()
@@ -140,6 +141,7 @@ def test_a_run_shows_its_progress_and_can_be_cancelled(rig, project, monkeypatch
     assert tune(rig)["tuned"]
 
 
+@pytest.mark.acceptance
 def test_a_paused_run_goes_on_with_the_labels_that_it_began_with(rig, project, monkeypatch):
     halfway(monkeypatch, lambda: rig.tutee("pause", project))
     assert not tune(rig)["tuned"] and not stored_encoders(rig)
@@ -167,6 +169,7 @@ def test_forgetting_deleted_tasks_reaches_tuned_encoders_and_a_run_under_way(rig
     assert len(stored_encoders(rig) - before) == len(stored_encoders(rig)) == 1
 
 
+@pytest.mark.acceptance
 def test_a_schedule_tunes_and_old_encoders_are_not_kept(rig, project):
     assert "give --schedule too" in rig.tutee("connect", project, "--tune", code=1)
     rig.tutee("connect", project, "--tune", "--schedule", "*/10 * * * *")

@@ -60,7 +60,7 @@ class SmallModel(NamedTuple):
     def described(self, info: ModelInfo) -> ModelInfo:
         """What its file says of it, given what the full model's would."""
         _, checks, (score, low, high), full, _ = self.comparison
-        about = replace(info, encoder=self.trainer.config.encoder, taught=None)
+        about = replace(info, encoder=self.trainer.config.encoder, taught=None, tuned=False)
         return replace(about, score=score, low=low, high=high, checks=checks, full_score=full.score)
 
     def summary(self) -> str:
@@ -86,7 +86,7 @@ def make_small_model(
 ) -> SmallModel:
     """Distil `model`, which was trained on `examples`. Raises if it loses over `most_loss` points on `scored`.
 
-    Of a large `pool`, only the start is used.
+    Of a large `pool`, only the start is used. A tuned encoder must not have learned from `scored`.
     """
     _check_shrinkable(trainer)
     most_loss = _MOST_LOSS if most_loss is None else most_loss

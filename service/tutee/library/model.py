@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from tutee.core import learner
-from tutee.core.data import Json
+from tutee.core.data import Example, Json
 from tutee.core.errors import TuteeError
 from tutee.core.kind import PoolItem
 from tutee.core.scoring import metric_name
+from tutee.evaluation.crossfit import Fold
+from tutee.evaluation.estimate import FEWEST_CHECKS
 from tutee.evaluation.small_model import make_small_model, pool_sample
 from tutee.library.consulting import Consultant
 from tutee.library.inputs import Data, Reader, StrPath, name_of, settle_trainer, split_options
@@ -23,7 +25,10 @@ from tutee.training.model_file import read_info, read_model, write_model
 from tutee.training.model_info import ModelInfo
 from tutee.training.predicting import predict_stream
 from tutee.training.trainer import Trainer
+from tutee.training.training_set import copy_key
 from tutee.training.tuning import check_installed, tune_encoder
+
+_ONE_IN = 5
 
 
 class Model:
@@ -122,8 +127,10 @@ def train(
     unlabelled = [] if pool is None else [item.document for item in reader.pool(pool)]
     teacher.open(trainer, ModelInfo.of(trainer, examples).labels)
     examples = teacher.for_training(examples)
+    scored = examples  # For a small model.
     if tune:
-        trainer = trainer.with_tuned(tune_encoder(trainer, examples, monitor.progress, epochs))
+        scored, tuned_on = _held_out(examples) if small else ([], examples)
+        trainer = trainer.with_tuned(tune_encoder(trainer, tuned_on, monitor.progress, epochs))
     with monitor.progress("Encoding") as progress:
         trainer.encode([example.document for example in examples], progress)
     with monitor.progress("Training"):
@@ -131,7 +138,7 @@ def train(
     if small:
         drawn = teacher.documents(pool_sample(unlabelled, examples, trainer.resources.seed), examples)
         with monitor.progress("Distilling") as progress:
-            student = make_small_model(trainer, fitted, examples, examples, drawn, most_loss, progress)
+            student = make_small_model(trainer, fitted, examples, scored, drawn, most_loss, progress)
         monitor.inform(student.summary())
         return Model(student.trainer, student.model, student.described(info))
     answered = [document for document in teacher.documents(unlabelled, examples) if document.teacher]
@@ -144,6 +151,13 @@ def train(
         monitor.inform("The model does best with its teacher's answers. With --pool it would need none.")
     with monitor.progress("Finishing"):
         return Model(trainer, trainer.screened(fitted, examples), info)
+
+
+def _held_out(examples: list[Example[Any]]) -> Fold:
+    """Set some examples aside to measure on, and their copies, since a tuned encoder cannot be cross-fitted."""
+    scored = examples[:: max(2, min(_ONE_IN, len(examples) // FEWEST_CHECKS))]
+    keys = {copy_key(example.document) for example in scored}
+    return Fold(scored, [example for example in examples if copy_key(example.document) not in keys])
 
 
 def load(path: StrPath) -> Model:

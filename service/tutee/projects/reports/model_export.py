@@ -59,11 +59,13 @@ def export_model(
         )
     with store.session() as db:
         checks = checks_among(db, context, own.labels)
+        if trainer.tuned:  # No fold can make its encoder forget a label.
+            checks = [one for one in checks_among(db, context, data.labels) if not learned.has_text(one.document)]
         # What a teacher has answered comes first, since the model does best on that.
         pool = load_documents(db, project_id, answered or []) + sample_documents(
             db, project_id, MOST_TEXTS, TaskState.OPEN
         )
-    on_checks = len(checks) >= _ENOUGH_CHECKS
+    on_checks = len(checks) >= _ENOUGH_CHECKS or trainer.tuned
     scored = checks if on_checks else [*own.given, *own.labels]
     student = make_small_model(trainer, model, own.examples, scored, pool, most_loss, progress)
     write_model(path, student.trainer, student.model, student.described(info))
