@@ -192,6 +192,17 @@ def test_each_part_has_evidence_that_names_its_words(model):
     assert "“Ada Quill”" in reasons["wrote"]
 
 
+def test_the_refined_certainty_is_the_weakest_goals_and_leaves_unparsable_questions_first():
+    model, documents = LEARNER.fit(TRAIN[:40], None, LIBRARY), [example.document for example in TRAIN[40:]]
+    pairs = list(zip(model.predict(documents), model.predict_refined(documents), strict=True))
+    parsed = [refined for plain, refined in pairs if plain.certainty >= UNPARSABLE]
+    assert 0 < len(parsed) < len(pairs)
+    assert all(refined == plain for plain, refined in pairs if plain.certainty < UNPARSABLE)
+    for refined in parsed:
+        weakest = min(why.certainty for why in refined.parts.values() if why.reason.startswith(("From", "Implied")))
+        assert refined.certainty == pytest.approx(UNPARSABLE + (1 - UNPARSABLE) * weakest)
+
+
 def test_the_lexicon_and_the_rules_read_as_prolog(model):
     assert isinstance(model, RuleModel)
     lines = model.rules()

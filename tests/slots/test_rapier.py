@@ -234,3 +234,30 @@ def test_the_rules_are_the_same_in_every_process(postings):
     environment = os.environ | {"PYTHONHASHSEED": "7", "PYTHONPATH": os.pathsep.join(sys.path)}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert json.loads(output) == fit(postings[:20]).rules()
+
+
+def refined(model, text):
+    return model.predict_refined([Document("", text)])[0]
+
+
+def test_the_refined_certainty_sees_a_missed_filler_and_the_papers_does_not():
+    model = fit([*OFFICES, example("Fly to <city Bergen> today")])
+    missed, empty = "Bergen is closed", "The shop is closed"
+    assert fillers(model, missed) == fillers(model, empty) == []
+    assert guess(model, missed).certainty == guess(model, empty).certainty
+    assert refined(model, missed).certainty < 0.6 < 0.9 < refined(model, empty).certainty
+    assert refined(model, "Our office in Oslo is hiring").certainty > 0.8  # What is found is not missed.
+
+
+def test_the_refined_certainty_expects_a_new_word_that_looks_like_the_fillers_to_be_one():
+    model = fit(OFFICES)
+    assert refined(model, "shop Bergen only").certainty < refined(model, "shop bergen only").certainty
+
+
+def test_refined_predictions_have_the_same_values_and_survive_saving(postings):
+    model, documents = fit(postings[:20]), [Document("", ""), *[one.document for one in postings[20:30]]]
+    predictions = model.predict_refined(documents)
+    assert [(p.value, p.parts) for p in predictions] == [(p.value, p.parts) for p in model.predict(documents)]
+    assert [model.predict_refined([one])[0] for one in documents] == predictions
+    assert LEARNER.load(model.save(), Resources()).predict_refined(documents) == predictions
+    assert LEARNER.load(model.save().for_export(), Resources()).predict_refined(documents) == model.predict(documents)

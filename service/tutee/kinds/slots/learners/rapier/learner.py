@@ -13,6 +13,7 @@ from tutee.core.data import Example
 from tutee.core.learner import Capabilities, Model, Resources, Saved
 from tutee.formats.options import WORD_LISTS
 from tutee.kinds.slots.learners.rapier.matching import Index
+from tutee.kinds.slots.learners.rapier.misses import FillerWords
 from tutee.kinds.slots.learners.rapier.model import RapierModel
 from tutee.kinds.slots.learners.rapier.patterns import WIDEST
 from tutee.kinds.slots.learners.rapier.slot import Filler, update_rules
@@ -60,7 +61,9 @@ class Rapier:
                 random = Random(f"{resources.seed} {label} {len(examples)}")
                 rules = [counted.rule for counted in old.get(label, ()) if counted.rule.sources]
                 slots[label] = update_rules(rules, index, fillers[label], weights * (offered | is_filled), random)
-        return RapierModel(lexicon, slots, empty, frozenset(overlaps), learn_trims(examples), float(weights.sum()))
+        words = FillerWords.learn(index, [[span[:2] for span in e.value.spans] for e in examples], weights)
+        trims = learn_trims(examples)
+        return RapierModel(lexicon, slots, empty, frozenset(overlaps), trims, float(weights.sum()), words)
 
     def passed_over(self, example: Example[Slots]) -> list[str]:
         placed = _placed(read(example.document, Lexicon.of({}, use_tags=False)), example.value.spans)

@@ -3,10 +3,11 @@
 A rule's certainty is its right extractions from the examples less five times its wrong ones. A filled slot has the
 least certainty among its fillers, an empty slot has the number of examples in which it was empty, and a text has the
 sum over its slots. The map to 0-1 is strictly increasing, so it ranks texts as the paper does; it is no probability.
+That certainty says nothing of missed fillers, which are most of the errors, so `auto` is given another (`misses`).
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +17,7 @@ import numpy as np
 from tutee.core.data import Document, Evidence, Part, Prediction
 from tutee.core.learner import Saved
 from tutee.kinds.slots.learners.rapier.matching import Index
+from tutee.kinds.slots.learners.rapier.misses import FillerWords
 from tutee.kinds.slots.learners.rapier.patterns import Element, Pattern, Patterns, show
 from tutee.kinds.slots.learners.rapier.saving import pack_rules, unpack_rules, without_ancestry
 from tutee.kinds.slots.learners.rapier.slot import CountedRule, applied
@@ -42,6 +44,10 @@ class _Active(NamedTuple):
     def certainty(self) -> float:
         return self.right - PENALTY * self.wrong
 
+    @property
+    def error_rate(self) -> float:
+        return (self.wrong + 1) / (self.right + self.wrong + 2)
+
 
 @dataclass(frozen=True, eq=False)
 class RapierModel:
@@ -51,9 +57,24 @@ class RapierModel:
     overlaps: frozenset[tuple[str, str]]  # The slots that overlap in the examples, both ways round.
     trims: Trims
     weight: float  # Of all the examples.
+    filler_words: FillerWords | None  # An exported model has none.
 
     def predict(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
-        return [self._prediction(found) for index in self._indexes(documents) for found in self._extract(index)]
+        found = (own for index in self._indexes(documents) for own in self._extract(index))
+        return [self._prediction(self._choose(own)) for own in found]
+
+    def predict_refined(self, documents: Sequence[Document]) -> list[Prediction[Slots]]:
+        """Predict with a certainty that falls with the fillers that are likely to be wrong or missing."""
+        if self.filler_words is None:
+            return self.predict(documents)
+        predictions = []
+        for index in self._indexes(documents):
+            chosen = list(map(self._choose, self._extract(index)))
+            misses = self.filler_words.misses(index, [[span[:2] for span, _ in own] for own in chosen])
+            for own, missed in zip(chosen, misses.tolist(), strict=True):
+                errors = missed + sum([self._active[rule].error_rate for _, rule in own])
+                predictions.append(replace(self._prediction(own), certainty=1 / (1 + errors)))
+        return predictions
 
     def rules(self) -> list[str]:
         by_number = sorted(range(len(self._active)), key=self._numbers.__getitem__)
@@ -86,7 +107,8 @@ class RapierModel:
             "trims": self.trims,
             "weight": self.weight,
         }
-        return Saved(meta, {}, retraining=frozenset({"ancestry"}))
+        arrays = self.filler_words.arrays() if self.filler_words else {}
+        return Saved(meta, arrays, retraining=frozenset({"ancestry", *arrays}))
 
     @classmethod
     def load(cls, saved: Saved) -> RapierModel:
@@ -98,6 +120,7 @@ class RapierModel:
             frozenset((one, other) for one, other in meta["overlaps"]),
             meta["trims"],
             meta["weight"],
+            FillerWords.restore(saved.arrays),
         )
 
     @cached_property
@@ -108,7 +131,7 @@ class RapierModel:
             for label, slot in sorted(self.slots.items())
             for rule, right, wrong in applied(slot)
         ]
-        return sorted(rules, key=lambda rule: (rule.wrong + 1) / (rule.right + rule.wrong + 2))
+        return sorted(rules, key=lambda rule: rule.error_rate)
 
     @cached_property
     def _numbers(self) -> list[int]:
@@ -145,8 +168,7 @@ class RapierModel:
         edges = np.searchsorted(owners, np.arange(len(index.texts) + 1)).tolist()
         return [found[first:last] for first, last in pairwise(edges)]
 
-    def _prediction(self, found: Sequence[Found]) -> Prediction[Slots]:
-        chosen = self._choose(found)
+    def _prediction(self, chosen: Sequence[tuple[Span, int]]) -> Prediction[Slots]:
         parts = {}
         filled: dict[str, float] = {}
         for (start, end, label), rule in chosen:
