@@ -2,24 +2,28 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
 from statistics import mean, median
 
 import click
 from rich.console import Console
 
 from benchmarks.corpora import CORPORA
+from benchmarks.oracle import ORACLE, plan_for
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Example
 from tutee.core.kind import Reading
 from tutee.kinds.slots.kind import SLOTS
+from tutee.kinds.slots.templates import from_template, to_template
 from tutee.kinds.slots.value import Slots
 from tutee.simulation.curves import Curve
-from tutee.simulation.experiment import Trial, compare, make_splits
-from tutee.simulation.replay import Plan
+from tutee.simulation.experiment import Point, Split, Trial, run_trial
 from tutee.simulation.report import tables
 from tutee.training.trainer import make_trainer
 
 ALL = ("seminars", "restaurant", "music", "acquisitions", "job-postings")
+POOL = 800  # The most texts to choose among.
 
 
 def read(corpus: str, part: str) -> Sequence[Example[Slots]]:
@@ -57,19 +61,30 @@ def whole(corpora: Sequence[str], seed: int) -> None:
         )
 
 
+def as_template(example: Example[Slots]) -> Example[Slots]:
+    """The example as a filled template, in which a filler counts once, wherever in the text it is found."""
+    template = to_template(example.document, example.value)["template"]
+    return replace(example, value=from_template(example.document, template, None))
+
+
+def trial(corpus: str, strategy: str, seed: int, batch: int) -> list[Point]:
+    """One learning curve, on a sample of the training file, scored on the test file as templates every 20 examples."""
+    train, test = read(corpus, "train"), list(map(as_template, read(corpus, "test")))
+    pool = Random(seed).sample(train, min(len(train), POOL))
+    config = TrainingConfig("slots", "rapier", strategy, batch=batch, seed=seed)
+    return run_trial(Trial(config, Split(pool, test), plan_for(strategy, pool, 270, 10), score_every=20 // batch))
+
+
 @main.command()
 @click.argument("corpora", nargs=-1)
-@click.option("--folds", default=10, help="How many of the ten folds to run.")
-@click.option("--strategy", "strategies", multiple=True, default=["certainty"], help="To compare with random.")
-@click.option("--jobs", default=1)
-def paper(corpora: Sequence[str], folds: int, strategies: Sequence[str], jobs: int) -> None:
-    """Ten examples at random, then one at a time up to 270, in ten folds of the training file."""
+@click.option("--trials", default=5)
+@click.option("--batch", default=10, type=click.Choice([1, 2, 5, 10]), help="The paper's is 1.")
+@click.option("--strategy", "strategies", multiple=True, default=["certainty", "auto", ORACLE])
+def paper(corpora: Sequence[str], trials: int, batch: int, strategies: Sequence[str]) -> None:
+    """Ten examples at random, then up to 270 by each strategy and at random."""
     for corpus in corpora or ALL[:2]:
-        trials = [
-            Trial(TrainingConfig("slots", "rapier", batch=1, seed=fold), split, Plan(270, checks=False), score_every=10)
-            for fold, split in enumerate(make_splits(read(corpus, "train"), 10, seed=0)[:folds])
-        ]
-        curves = {name: Curve(points) for name, points in compare([*strategies, "random"], trials, jobs).items()}
+        names = (*strategies, "random")
+        curves = {name: Curve([trial(corpus, name, seed, batch) for seed in range(trials)]) for name in names}
         Console(width=120).print(corpus, *tables(curves, SLOTS.metric))
 
 
