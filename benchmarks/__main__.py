@@ -8,7 +8,7 @@ COMMANDS = (
     "encoding", "files", "interfaces", "slots", "crf_scale", "rapier whole", "rapier paper", "span", "grammars",
     "tree_editor",
     "template", "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
-    "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "correcting", "live",
+    "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "two_views", "correcting", "live",
     "team_page", "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj",
     "teams people restaurant --trials 10",
     "busy_cores", "idle", "fuzzing scale", "tuning", "tuning --live",

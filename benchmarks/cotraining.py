@@ -26,6 +26,7 @@ from tutee.simulation.curves import margin
 from tutee.training.trainer import make_trainer
 
 PUBLISHED = {"rounds": 100, "cache": 30, "select": "top", "share": 20 / 30, "weight": 1.0}
+SMALL = {"rounds": 3, "cache": 200, "select": "top", "share": 0.9, "weight": 0.3}
 
 
 class Row(NamedTuple):
@@ -39,6 +40,9 @@ class Row(NamedTuple):
 
 ROWS = {
     "published": Row("collins,ltag", 500, settings=PUBLISHED, score_every=10),
+    "published-self": Row("collins", 500, settings=PUBLISHED, score_every=10),
+    "co-100": Row("collins,ltag", 100, settings=SMALL),
+    "self-100": Row("collins", 100, settings=SMALL),
     "self-500": Row("collins", 500),
     "co-500": Row("collins,ltag", 500),
     "co-1000": Row("collins,ltag", 1000),
@@ -67,8 +71,8 @@ def newswire() -> Sequence[Document]:
     return shuffled([item.document for item in items], 0)
 
 
-def trial(row: Row, seed: int, most: int | None) -> list[float]:
-    """The scores, from the start to the last round."""
+def prepare(row: Row, seed: int, most: int | None) -> tuple[Cotraining[Any], list[Document], list[Example[Any]]]:
+    """A row's learners with their settings, its pool and its test examples."""
     kind = row.corpus.split("/")[0]
     train, test = shuffled(examples(row.corpus.format("train")), seed), examples(row.corpus.format("test"))
     labelled, texts = train[: row.labelled], [example.document for example in train[row.labelled :]]
@@ -83,7 +87,13 @@ def trial(row: Row, seed: int, most: int | None) -> list[float]:
     known = [example.document for example in labelled]
     settings = make_settings(trainers, len(texts[:most]), known, **row.settings)
     pool = teachable(trainers[0], texts, known, held_out, settings.texts)
-    run = Run(Cotraining(trainers, labelled, settings), pool, test, row.score_every or settings.rounds)
+    return Cotraining(trainers, labelled, settings), pool, test
+
+
+def trial(row: Row, seed: int, most: int | None) -> list[float]:
+    """The scores, from the start to the last round."""
+    cotraining, pool, test = prepare(row, seed, most)
+    run = Run(cotraining, pool, test, row.score_every or cotraining.settings.rounds)
     return [point.score for point in run.rounds() if point.score is not None]
 
 

@@ -31,7 +31,7 @@ from tutee.formats.text import read_text
 from tutee.formats.word_lists import read_word_lists
 from tutee.kinds import find_kind
 from tutee.kinds.forms.facts import read_facts
-from tutee.kinds.trees.learners.counting.heads import head_rules
+from tutee.kinds.trees.learners.symbolic.heads import head_rules
 from tutee.library.inputs import Reader
 from tutee.library.monitor import Monitor
 

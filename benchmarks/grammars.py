@@ -1,4 +1,4 @@
-"""The counting parsers on the WSJ sample: python -m benchmarks.grammars [accuracy] [nltk] [rounds].
+"""`collins`, `ltag` and `pcfg` on the WSJ sample: python -m benchmarks.grammars [accuracy] [nltk].
 
 Scores are labelled F1 on the test sentences of up to 40 words, without their tags. Times are CPU time.
 """
@@ -121,28 +121,9 @@ def against_nltk(train: Examples, test: Examples) -> None:
     print(f"largest difference in log probability {gap:.1e}")
 
 
-def rounds(train: Examples, test: Examples) -> None:
-    """The work of the published co-training set-up: 100 rounds of 30 parses and 20 more trees, and 10 evaluations."""
-    parsing = training = evaluating = 0.0
-    for name in ("collins", "ltag"):
-        model = fit(name, train[:500])
-        predict(model, test[:1])
-        for number in range(1, 101):
-            size, began = 500 + 20 * number, time.process_time()
-            predict(model, train[size : size + 30])
-            parsed = time.process_time()
-            model = fit(name, train[:size], model)
-            trained = time.process_time()
-            if number % 10 == 0:
-                predict(model, test)
-            parsing, training = parsing + parsed - began, training + trained - parsed
-            evaluating += time.process_time() - trained
-    print(f"parsing {parsing:.0f} s, training {training:.0f} s, evaluating {evaluating:.0f} s")
-
-
 def main() -> None:
     train, test = (TREES.read_labelled(CORPORA / f"trees/wsj/{n}.mrg", Reading()).examples for n in ("train", "test"))
-    benchmarks = {"accuracy": accuracy, "nltk": against_nltk, "rounds": rounds}
+    benchmarks = {"accuracy": accuracy, "nltk": against_nltk}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name](train, [example for example in test if len(example.value.words) <= metric.SHORT_SENTENCE])
 

@@ -52,7 +52,7 @@ def test_an_export_leaves_out_what_only_retraining_needs(kind, learner, tmp_path
         assert places == sorted(places)
     else:
         assert "secret" not in text
-        assert learner == "span" or "secret" in readable(io.BytesIO(dump_model(trainer, model)))
+        assert learner in ("span", "ltag") or "secret" in readable(io.BytesIO(dump_model(trainer, model)))
     _, loaded = read_model(exported)
     assert loaded.predict(documents) == model.predict(documents)
     if learner != "chill":  # That one builds on its rules alone. The others start afresh.

@@ -28,6 +28,7 @@ VERB_ATTACHED = "(S (NP (N we)) (VP (V {}) (NP (N fish)) (PP (P with) (NP (N {})
 NOUN_ATTACHED = "(S (NP (N we)) (VP (V {}) (NP (NP (N fish)) (PP (P with) (NP (N {}))))))"
 
 each_parser = pytest.mark.parametrize("name", ["collins", "ltag", "pcfg"])
+each_counting = pytest.mark.parametrize("name", ["collins", "pcfg"])
 each_lexicalised = pytest.mark.parametrize("name", ["collins", "ltag"])
 
 
@@ -114,7 +115,7 @@ def test_the_heavier_of_two_readings_wins_and_what_both_have_is_certain(name, he
     assert prediction.certainty < 1
 
 
-@each_parser
+@each_counting
 def test_adding_removing_and_reweighting_trees_gives_the_model_of_a_fresh_start(name):
     odd = example("(ODD (NP (ZZ the) (ZZ boat)) (ODDER (ZZ left)))")
     earlier = fit(name, [odd, *TRAIN[:5], *[replace(one, weight=0.3) for one in TRAIN[5:30]], *HELD_OUT])
@@ -123,7 +124,7 @@ def test_adding_removing_and_reweighting_trees_gives_the_model_of_a_fresh_start(
     assert predict(earlier, HELD_OUT) == before
 
 
-@each_parser
+@each_counting
 def test_a_saved_model_predicts_the_same_and_is_built_on_without_recounting(name, monkeypatch):
     loaded, counted, learn = reloaded(name, trained(name)), [], Tagger.learn
     assert predict(loaded, HELD_OUT) == predict(trained(name), HELD_OUT)

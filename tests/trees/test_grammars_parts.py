@@ -1,4 +1,4 @@
-"""The pieces that the counting parsers are made of."""
+"""The pieces that `collins` and `pcfg` are made of."""
 
 from collections import Counter
 
@@ -12,14 +12,16 @@ from tutee.core.kind import Reading
 from tutee.core.learner import Resources
 from tutee.kinds import find_learner
 from tutee.kinds.trees.kind import TREES
+from tutee.kinds.trees.learners.collins import pruning
 from tutee.kinds.trees.learners.collins.analysis import analyse
-from tutee.kinds.trees.learners.counting import pruning, word_classes
-from tutee.kinds.trees.learners.counting.complements import mark_complements
-from tutee.kinds.trees.learners.counting.heads import head_rules
-from tutee.kinds.trees.learners.counting.nodes import branches
-from tutee.kinds.trees.learners.counting.parse import best_cover
-from tutee.kinds.trees.learners.counting.tables import UNIT, Counts, Numbering, backoff, mix
-from tutee.kinds.trees.learners.ltag.extraction import extract
+from tutee.kinds.trees.learners.counting.tables import Counts, backoff
+from tutee.kinds.trees.learners.symbolic import word_classes
+from tutee.kinds.trees.learners.symbolic.complements import mark_complements
+from tutee.kinds.trees.learners.symbolic.heads import head_rules
+from tutee.kinds.trees.learners.symbolic.nodes import branches
+from tutee.kinds.trees.learners.symbolic.numbers import Numbering, mix
+from tutee.kinds.trees.learners.symbolic.parse import best_cover
+from tutee.kinds.trees.learners.symbolic.treebank import UNIT
 from tutee.kinds.trees.penn import from_brackets
 
 SAMPLE = TREES.read_labelled(TREES.sample.labelled, Reading()).examples
@@ -92,20 +94,10 @@ def test_complements_are_found_by_function_tags_or_else_by_position(has_function
 
 def test_collins_marks_base_noun_phrases_and_subjectless_clauses():
     brackets = "(S (VP (VB mend) (NP (NP (DT the) (NN net)) (PP (IN of) (NP (NN rope))))))"
-    root, _ = analyse(nodes_of(brackets), head_rules(""), Numbering(), Numbering())
+    root = analyse(nodes_of(brackets), head_rules(""), Numbering(), Numbering())
     assert [f"{phrase.label} {phrase.variant}".strip() for phrase in root.phrases()] == [
         "S subjectless", "VP", "NP", "PP", "NP", "NP base", "NP base",
     ]  # fmt: skip
-
-
-def test_in_ltag_a_verb_has_the_same_elementary_tree_with_or_without_what_adjoins_to_it():
-    symbols, sites = Numbering(), Numbering()
-    full, plain, intransitive = (
-        extract(nodes_of(brackets), head_rules(""), symbols, sites)[0]
-        for brackets in (SOLD, "(S (NP (PRP we)) (VP (VB sell) (NP (NN fish))))", "(S (NP (PRP we)) (VP (VB sell)))")
-    )
-    assert head_word(full) == "sell"
-    assert full.site == plain.site != intransitive.site
 
 
 def test_induced_classes_go_by_the_part_that_a_word_plays():

@@ -16,11 +16,7 @@ Departures from Collins:
 Limits: it needs head rules that suit the labels, and hundreds of trees before its word pairs say much.
 """
 
-from functools import partial
-
-from tutee.kinds.trees.learners.collins.analysis import analyse, traits
-from tutee.kinds.trees.learners.collins.moves import count, parse
+from tutee.kinds.trees.learners.collins.grammar import CollinsGrammar
 from tutee.kinds.trees.learners.counting.learner import CountingLearner
-from tutee.kinds.trees.learners.counting.lexicalised import Formalism, LexicalisedGrammar
 
-LEARNER = CountingLearner("collins", partial(LexicalisedGrammar.restore, Formalism(analyse, traits, count, parse)))
+LEARNER = CountingLearner("collins", CollinsGrammar.restore)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from tutee.kinds.trees.learners.counting.complements import mark_complements
-from tutee.kinds.trees.learners.counting.heads import CONJUNCTIONS, PENN_LABELS, HeadRules
-from tutee.kinds.trees.learners.counting.items import Site
-from tutee.kinds.trees.learners.counting.nodes import TAG, Branch, Symbol
-from tutee.kinds.trees.learners.counting.tables import Numbering
+from tutee.kinds.trees.learners.collins.items import Site
+from tutee.kinds.trees.learners.symbolic.complements import mark_complements
+from tutee.kinds.trees.learners.symbolic.heads import CONJUNCTIONS, PENN_LABELS, HeadRules
+from tutee.kinds.trees.learners.symbolic.nodes import TAG, Branch, Symbol
+from tutee.kinds.trees.learners.symbolic.numbers import Numbering
 
 VERB, BASE, CONJUNCTION, FOREIGN = 1, 2, 4, 8  # A symbol's traits.
 # A frame is a multiset: two bits count each sort of complement. A symbol's traits hold its sort's unit above this bit.
@@ -27,14 +27,13 @@ def traits(symbol: Symbol) -> int:
     return sum(trait for trait in holds if holds[trait]) | _unit(name) << FRAME_SHIFT
 
 
-def analyse(
-    root: Branch, rules: HeadRules, symbols: Numbering[Symbol], sites: Numbering[Site]
-) -> tuple[Branch, list[int]]:
+def analyse(root: Branch, rules: HeadRules, symbols: Numbering[Symbol], sites: Numbering[Site]) -> Branch:
+    """Mark heads, complements and base phrases, give each node its site, and return the root."""
     rules.mark(root)
     mark_complements(root)
     root = _with_base_phrases(root, False)
     _place(root, symbols, sites)
-    return root, []
+    return root
 
 
 def _with_base_phrases(node: Branch, is_modified: bool) -> Branch:

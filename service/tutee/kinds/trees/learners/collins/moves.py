@@ -6,20 +6,23 @@ In a base phrase `last` is that modifier's label and `memory` its leaf.
 
 from tutee.core.compiled import kernel
 from tutee.kinds.trees.learners.collins.analysis import BASE, CONJUNCTION, FOREIGN, FRAME_SHIFT, VERB
-from tutee.kinds.trees.learners.counting.chart import Chart, Search, fill
-from tutee.kinds.trees.learners.counting.items import (
+from tutee.kinds.trees.learners.collins.items import (
     ATTACH,
+    CLOSED,
     COMPLEMENT,
     MAKE_ROOT,
+    PRIOR,
     PROJECT,
     STOP,
+    WORD,
     Context,
     Item,
-    replay,
+    start_word,
 )
-from tutee.kinds.trees.learners.counting.nodes import COMMA, NO_MARK, QUOTE
-from tutee.kinds.trees.learners.counting.pruning import RIGHT, Coarse, CoarseScores
-from tutee.kinds.trees.learners.counting.tables import Ints, Records, backoff, jitable, mix
+from tutee.kinds.trees.learners.collins.pruning import RIGHT
+from tutee.kinds.trees.learners.counting.tables import backoff
+from tutee.kinds.trees.learners.symbolic.nodes import COMMA, NO_MARK, QUOTE
+from tutee.kinds.trees.learners.symbolic.numbers import Ints, Records, jitable, mix
 
 _HEAD, _FRAME, _MODIFIER, _TAG, _WORD, _ROOT, _PAUSE = range(7)  # The distributions.
 _HAS_VERB, _VERB_BETWEEN, _HAS_COMMA = 1, 2, 4  # An item's flags.
@@ -164,11 +167,40 @@ def _move(ctx: Context, kind: int, item: Item, other: Item, way: int) -> float:
     return _make_root(ctx, item) if kind == MAKE_ROOT else _prior(ctx, item)
 
 
-@kernel
-def count(ctx: Context, moves: Ints, stack: Records) -> None:
-    replay(_move, ctx, moves, stack)
+@jitable
+def make(ctx: Context, kind: int, item: Item, other: Item, argument: int) -> float:
+    """Change `item`, a copy of the one that moves, and return the probability.
+
+    PROJECT has the original as `other` and the site as its argument; ATTACH has the modifier and the way.
+    """
+    if kind == PROJECT:
+        item.site, item.label, item.phase = argument, ctx.sites[argument].label, 0
+        item.repeats = ctx.shown[item.label] == ctx.shown[other.label]
+    prob = _move(ctx, kind, item, other, argument)
+    if kind == ATTACH:
+        item.start, item.end = min(item.start, other.start), max(item.end, other.end)
+        item.phase |= 1
+        item.repeats = 0
+    elif kind == STOP:
+        item.phase = (item.phase | 1) + 1
+        if item.phase == CLOSED and ctx.sites[item.site].closed >= 0:
+            item.site = ctx.sites[item.site].closed
+    return prob
 
 
 @kernel
-def parse(ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart) -> int:
-    return fill(_move, ctx, coarse, scores, search, chart)
+def replay(ctx: Context, moves: Ints, stack: Records) -> None:
+    """Count a derivation: rows of a move, its argument and, for a word, its leaf."""
+    top = 0  # The bottom of the stack is spare.
+    for row in range(len(moves)):
+        kind, argument = moves[row, 0], moves[row, 1]
+        if kind == WORD:
+            top += 1
+            start_word(ctx, stack[top], moves[row, 2], argument)
+            continue
+        stack[0] = stack[top]
+        if kind == ATTACH:
+            top -= 1
+        make(ctx, kind, stack[top], stack[0], argument)
+        if kind == PROJECT:
+            make(ctx, PRIOR, stack[top], stack[0], argument)

@@ -4,31 +4,28 @@ Trees without tags get predicted ones if enough of the others are tagged. Otherw
 Everything is counted afresh only when that choice changes, or the head rules do.
 """
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from tutee.core.data import Example
 from tutee.core.learner import Capabilities, Model, Resources, Saved
-from tutee.formats.options import FILE_TEXT
-from tutee.kinds.trees.learners.counting import word_classes
 from tutee.kinds.trees.learners.counting.counted_trees import CountedTrees, Entry
-from tutee.kinds.trees.learners.counting.heads import head_rules
 from tutee.kinds.trees.learners.counting.model import CountingConfig, CountingModel
-from tutee.kinds.trees.learners.counting.nodes import TAG, Symbol, branches
 from tutee.kinds.trees.learners.counting.parse import Grammar, WeightedTree
-from tutee.kinds.trees.learners.counting.tables import UNIT, Ints, Numbering
 from tutee.kinds.trees.learners.counting.tagger import Tagger
+from tutee.kinds.trees.learners.symbolic import word_classes
+from tutee.kinds.trees.learners.symbolic.heads import head_rules
+from tutee.kinds.trees.learners.symbolic.nodes import TAG, Symbol, branches
+from tutee.kinds.trees.learners.symbolic.numbers import Ints, Numbering
+from tutee.kinds.trees.learners.symbolic.treebank import (
+    HeadOptions,
+    commonest_root,
+    needs_induced_classes,
+    tree_weights,
+)
 from tutee.kinds.trees.tokens import plain_words
 from tutee.kinds.trees.value import Tree
-
-_ENOUGH_TAGGED_WORDS = 2_000  # To tag any number of other trees; fewer do if they are at least half of all.
-
-
-@dataclass(frozen=True)
-class HeadOptions:
-    head_rules: Annotated[str, FILE_TEXT] = ""
 
 
 @dataclass(frozen=True)
@@ -43,13 +40,8 @@ class CountingLearner:
     ) -> CountingModel:
         rules = resources.typed(HeadOptions).head_rules
         head_rules(rules)  # Bad rules are an error even before there is a tree.
-        weights: Counter[Tree] = Counter()
-        for example in examples:
-            if example.weight > 0:
-                weights[example.value] += max(round(example.weight * UNIT), 1)
-        tagged = sum(len(tree.words) for tree in weights if tree.is_tagged)
-        induced = tagged < _ENOUGH_TAGGED_WORDS and 2 * tagged < sum(len(tree.words) for tree in weights)
-        config = CountingConfig(self.name, rules, induced)
+        weights = tree_weights(examples)
+        config = CountingConfig(self.name, rules, needs_induced_classes(weights))
         if isinstance(previous, CountingModel) and previous.config == config and previous.trees:
             trees, symbols = previous.trees.copy(), Numbering(previous.symbols.values)
             model = CountingModel(config, symbols, previous.tagger.copy(), previous.grammar.copy(), trees)
@@ -57,8 +49,7 @@ class CountingLearner:
             trees = CountedTrees()
             model = CountingModel(config, Numbering(), Tagger.empty(), self.restore(None), trees)
         _recount(model, trees.entries(), weights)
-        roots = Counter(tree.constituents[-1].label for tree in weights)
-        model.root = max(sorted(roots), key=roots.__getitem__, default=None)
+        model.root = commonest_root(weights)
         return model
 
     def load(self, saved: Saved, resources: Resources) -> CountingModel:

@@ -7,49 +7,24 @@ distinct outcomes, where one seen only in lightly weighted trees counts for less
 `backoff` both counts and estimates, by the table's weight. So a model states each back-off chain once.
 """
 
-import zlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
-from numpy.typing import NDArray
 
 from tutee.core.compiled import kernel
+from tutee.kinds.trees.learners.symbolic.numbers import Ints, jitable, mix
+from tutee.kinds.trees.learners.symbolic.treebank import UNIT
 
-Ints = NDArray[np.int64]
-Doubles = NDArray[np.float64]
-Records = NDArray[Any]
 EventCounts = Counter[tuple[int, ...]]
 
-UNIT = 1024
 KEY, COUNT, DIVERSITY = range(3)
-
-
-def jitable[F: Callable[..., Any]](function: F) -> F:
-    """Compile into the kernels that call it. It allocates nothing, so it is spared numba's reference counting."""
-    return cast(F, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
 class Table(NamedTuple):
     cells: Ints
     used: Ints  # One number: the cells that have a key.
     weight: int  # What `backoff` adds; at 0 it estimates instead.
-
-
-def hash_text(text: str) -> int:
-    """Hash a text to a positive number that is the same in every process, unlike `hash`."""
-    return zlib.crc32(text.encode(errors="surrogatepass")) + 1
-
-
-@jitable
-def mix(*parts: int) -> int:
-    key = 0
-    for part in parts:
-        key = (key + part + 0x2545F4914F6CDD1D) * 0x5851F42D4C957F2D
-        key ^= key >> 29
-    return key
 
 
 @jitable
@@ -150,20 +125,6 @@ class Counts:
             grown = Counts.from_rows(self.rows(), room)
             self._cells, self._used = grown._cells, grown._used
         return Table(self._cells, self._used, weight)
-
-
-class Numbering[K: Hashable]:
-    """Numbers for things, in the order first seen. A number is never taken back, as counts are keyed by it."""
-
-    def __init__(self, values: Iterable[K] = ()) -> None:
-        self.values = list(values)
-        self._numbers = {value: number for number, value in enumerate(self.values)}
-
-    def __call__(self, value: K) -> int:
-        number = self._numbers.setdefault(value, len(self.values))
-        if number == len(self.values):
-            self.values.append(value)
-        return number
 
 
 def to_rows(counts: EventCounts, width: int) -> Ints:

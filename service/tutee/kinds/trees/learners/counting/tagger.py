@@ -15,20 +15,15 @@ import numpy as np
 from tutee.core.compiled import kernel
 from tutee.kinds.trees.learners.counting.tables import (
     Counts,
-    Doubles,
     EventCounts,
-    Ints,
-    Records,
     Table,
     add,
     backoff,
     count,
     from_rows,
-    hash_text,
-    jitable,
-    mix,
     to_rows,
 )
+from tutee.kinds.trees.learners.symbolic.numbers import Doubles, Ints, Records, hash_text, jitable, mix
 
 LEAF = np.dtype(
     [

@@ -1,69 +1,87 @@
-"""Cut a treebank tree into elementary trees. Each node is a site, and so is the node that adjunction adds."""
+"""Cut a treebank tree into elementary trees, one for each word, and note where each attaches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from tutee.kinds.trees.learners.counting.complements import mark_complements
-from tutee.kinds.trees.learners.counting.heads import HeadRules
-from tutee.kinds.trees.learners.counting.items import Site
-from tutee.kinds.trees.learners.counting.nodes import TAG, Branch, Symbol
-from tutee.kinds.trees.learners.counting.tables import Numbering, hash_text
+from tutee.kinds.trees.learners.symbolic.complements import mark_complements
+from tutee.kinds.trees.learners.symbolic.heads import HeadRules
+from tutee.kinds.trees.learners.symbolic.nodes import Branch
 
-IS_PHRASE = 1  # A symbol's one trait.
-SLOT_BITS = 20  # A side's substitution nodes are packed as label + 1, the nearest the spine lowest.
-
-
-def traits(symbol: Symbol) -> int:
-    return 0 if symbol.variant == TAG else IS_PHRASE
+LEFT, RIGHT = 0, 1
+# SISTER adds a child to a node, and ADJOIN a copy of the node above it. JOIN adds a child to the latest such copy.
+SUBSTITUTE, SISTER, ADJOIN, JOIN = range(4)
 
 
-def extract(
-    root: Branch, rules: HeadRules, symbols: Numbering[Symbol], sites: Numbering[Site]
-) -> tuple[Branch, list[int]]:
+class SpineNode(NamedTuple):
+    """A phrase that a word heads, with the labels of its substitution nodes on each side, the nearest first."""
+
+    label: str
+    left: tuple[str, ...] = ()
+    right: tuple[str, ...] = ()
+
+
+ElementaryTree = tuple[SpineNode, ...]  # From the word upwards. A word that heads no phrase has none.
+
+
+class Attachment(NamedTuple):
+    """Where a word's elementary tree goes, and the words that it then covers."""
+
+    word: int
+    level: int  # On the host's spine.
+    operation: int
+    start: int
+    end: int
+
+
+class Derivation(NamedTuple):
+    """For each word, its elementary tree and what attaches to that on the left and on the right, the nearest first."""
+
+    trees: list[ElementaryTree]
+    attached: list[tuple[list[Attachment], list[Attachment]]]
+    root: int
+
+
+def extract(root: Branch, size: int, rules: HeadRules) -> Derivation:
+    """Derive a tree of `size` words."""
     rules.mark(root)
-    for phrase in root.phrases():
-        _prefer_foot(phrase)
     mark_complements(root)
-    adjunction_sites, roots = [], [root]
-    while roots:
-        spine = [roots.pop()]
-        while not (node := spine[-1]).is_word:
-            spine.append(node.children[node.head])
-            roots += node.children[: node.head] + node.children[node.head + 1 :]
-        adjunction_sites += _place(spine[::-1], symbols, sites)
-    return root, adjunction_sites
+    derivation = Derivation([()] * size, [([], []) for _ in range(size)], 0)
+    return derivation._replace(root=_cut(root, derivation)[0])
 
 
-def _prefer_foot(phrase: Branch) -> None:
-    """Head a phrase by a later child like itself, so that a word such as an auxiliary verb adjoins to that child."""
-    if phrase.children[phrase.head].is_word:
-        for index in range(phrase.head + 1, len(phrase.children)):
-            if phrase.children[index].symbol == phrase.symbol:
-                phrase.head = index
-                return
+def _cut(top: Branch, derivation: Derivation) -> tuple[int, int, int]:
+    """Enter a phrase and all under it in the derivation. Returns its head word, its start and its end."""
+    *phrases, anchor = _down_to_the_head(top)
+    word, spine = anchor.position, list[SpineNode]()
+    attached = derivation.attached[word]
+    for phrase in reversed(phrases):
+        sides = phrase.children[: phrase.head][::-1], phrase.children[phrase.head + 1 :]
+        adjoined = bool(spine) and spine[-1].label == phrase.label
+        if not adjoined:
+            spine.append(SpineNode(phrase.label, *map(_substitution_nodes, sides)))
+        level = len(spine) - 1
+        for side, children in enumerate(sides):
+            earlier = attached[side]
+            for index, child in enumerate(children):
+                if not adjoined:
+                    operation = SUBSTITUTE if child.complement else SISTER
+                elif side == RIGHT:
+                    operation = JOIN if index else ADJOIN
+                else:
+                    has_begun = earlier and earlier[-1].level == level and earlier[-1].operation in (ADJOIN, JOIN)
+                    operation = JOIN if has_begun else ADJOIN
+                head, start, end = _cut(child, derivation)
+                earlier.append(Attachment(head, level, operation, start, end))
+    derivation.trees[word] = tuple(spine)
+    left, right = attached
+    return word, left[-1].start if left else word, right[-1].end if right else word + 1
 
 
-def _place(spine: Sequence[Branch], symbols: Numbering[Symbol], sites: Numbering[Site]) -> list[int]:
-    """Give sites to a word and the phrases that it heads, and return those where adjunction could happen."""
-    anchor, *phrases = spine
-    own = [node for node in phrases if node.children[node.head].symbol != node.symbol]
-    slots = {node: (node.children[: node.head][::-1], node.children[node.head + 1 :]) for node in own}
-    # The tree's name leaves out the tag, so that the same tree under another tag can stand in for it.
-    tree = hash_text(
-        repr([(node.label, [[c.label for c in side if c.complement] for side in slots[node]]) for node in own])
-    )
-    below = anchor.site = sites(Site(symbols(anchor.symbol)))
-    above: list[int] = []
-    for node in phrases:
-        if node not in slots:
-            node.site = above[-1]
-            continue
-        label, partial = symbols(node.symbol), int(node is not own[-1])
-        left, right = (_packed(side, symbols) for side in slots[node])
-        below = node.site = sites(Site(label, sites.values[below].label, below, -1, left, right, partial, tree))
-        above.append(sites(Site(label, label, below, below, partial=partial, tree=tree)))
-    return above
+def _down_to_the_head(node: Branch) -> Iterator[Branch]:
+    yield node
+    while not node.is_word:
+        yield (node := node.children[node.head])
 
 
-def _packed(outwards: Sequence[Branch], symbols: Numbering[Symbol]) -> int:
-    labels = [symbols(child.symbol) for child in outwards if child.complement]
-    return sum((label + 1) << SLOT_BITS * index for index, label in enumerate(labels))
+def _substitution_nodes(children: Sequence[Branch]) -> tuple[str, ...]:
+    return tuple([child.label for child in children if child.complement])

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.core.compiled import kernel
-from tutee.kinds.trees.learners.counting.tables import Doubles, EventCounts, Ints
+from tutee.kinds.trees.learners.counting.tables import EventCounts
+from tutee.kinds.trees.learners.symbolic.numbers import Doubles, Ints
 
 ROOT = -1  # In place of a rule's label.
 BEST, SUM = 0, 1

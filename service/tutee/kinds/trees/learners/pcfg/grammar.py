@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from tutee.kinds.trees.learners.counting.nodes import TAG, Symbol
-from tutee.kinds.trees.learners.counting.parse import Bracket, Parse, Parser, WeightedTree, best_cover
-from tutee.kinds.trees.learners.counting.tables import Doubles, EventCounts, Ints, Numbering, Records
+from tutee.kinds.trees.learners.counting.parse import Parser, WeightedTree
+from tutee.kinds.trees.learners.counting.tables import EventCounts
 from tutee.kinds.trees.learners.pcfg.chart import (
     BEST,
     ROOT,
@@ -20,6 +19,9 @@ from tutee.kinds.trees.learners.pcfg.chart import (
     index_rules,
     outside_row,
 )
+from tutee.kinds.trees.learners.symbolic.nodes import TAG, Symbol
+from tutee.kinds.trees.learners.symbolic.numbers import Doubles, Ints, Numbering, Records
+from tutee.kinds.trees.learners.symbolic.parse import Bracket, Parse, best_cover
 
 
 class TreebankGrammar:

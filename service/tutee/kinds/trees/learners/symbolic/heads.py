@@ -15,7 +15,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tutee.core.errors import TuteeError
-from tutee.kinds.trees.learners.counting.nodes import Branch
+from tutee.kinds.trees.learners.symbolic.nodes import Branch
 
 CONJUNCTIONS = frozenset({"CC", "CONJP", "CCONJ", "CONJ", "KON", "~conjunction"})
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.kinds.trees.learners.counting.items import (
+from tutee.core.compiled import kernel
+from tutee.kinds.trees.learners.collins.items import (
     ATTACH,
     CLOSED,
     ITEM,
@@ -23,12 +24,11 @@ from tutee.kinds.trees.learners.counting.items import (
     STOP,
     Context,
     Item,
-    Move,
-    make,
     start_word,
 )
-from tutee.kinds.trees.learners.counting.pruning import RIGHT, Coarse, CoarseScores, span_of
-from tutee.kinds.trees.learners.counting.tables import Ints, Records, jitable, mix
+from tutee.kinds.trees.learners.collins.moves import make
+from tutee.kinds.trees.learners.collins.pruning import RIGHT, Coarse, CoarseScores, span_of
+from tutee.kinds.trees.learners.symbolic.numbers import Ints, Records, jitable, mix
 
 EDGE = np.dtype([("item", "i8"), ("first", "i8"), ("second", "i8"), ("prob", "f8"), ("inside", "f8")])
 NONE = -1
@@ -64,8 +64,8 @@ class Search(NamedTuple):
     lists: Ints  # [span, list]: the first item, from which `next` leads to the others.
 
 
-@jitable
-def fill(move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart) -> int:
+@kernel
+def fill(ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart) -> int:
     """Fill the chart, and return the item that stands for all whole parses, or NONE."""
     items, counters = chart.items, chart.counters
     for counter in range(len(counters)):
@@ -79,16 +79,16 @@ def fill(move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, search:
             for batch in range(3 * _MAX_UNARY + 2):
                 made = counters[ITEMS]
                 if batch < _CLOSED_LIST:
-                    _join(move, ctx, coarse, scores, search, chart, start, start + width, batch)
+                    _join(ctx, coarse, scores, search, chart, start, start + width, batch)
                 elif batch == _CLOSED_LIST and width == 1:
                     _add_words(ctx, search, chart, start)
                 elif latest == made:
                     break
                 for index in range(latest, made):
-                    _advance(move, ctx, coarse, scores, search, chart, index)
-                best = max(best, _set_merits(move, ctx, coarse, scores, chart))
+                    _advance(ctx, coarse, scores, search, chart, index)
+                best = max(best, _set_merits(ctx, coarse, scores, chart))
                 beam = min(search.beam / max(scores.mass[span], search.threshold), 0.05)
-                _keep(ctx, search, chart, span, best * beam)
+                _keep(search, chart, span, best * beam)
                 latest = made
             _rescale(search, chart, span, scores.mass[span] / best)
 
@@ -98,7 +98,7 @@ def fill(move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, search:
         items[counters[ITEMS]] = items[index]
         item = items[counters[ITEMS]]
         if coarse.roots[item.label] > 0:
-            prob = make(move, ctx, MAKE_ROOT, item, items[index], index)
+            prob = make(ctx, MAKE_ROOT, item, items[index], index)
             start_word(ctx, item, 0, NONE)  # The same for all, so that they merge.
             item.phase = NONE
             _offer(chart, index, NONE, prob)
@@ -125,7 +125,6 @@ def _column(ctx: Context, coarse: Coarse, site: int, phase: int) -> int:
 
 @jitable
 def _join(
-    move: Move,
     ctx: Context,
     coarse: Coarse,
     scores: CoarseScores,
@@ -151,22 +150,20 @@ def _join(
                     counters[_ATTEMPTS] += 1
                     for way in range(2 if items[head].needs else 1):
                         items[counters[ITEMS]] = items[head]
-                        prob = make(move, ctx, ATTACH, items[counters[ITEMS]], items[modifier], way)
+                        prob = make(ctx, ATTACH, items[counters[ITEMS]], items[modifier], way)
                         _offer(chart, head, modifier, prob)
                 modifier = items[modifier].next
             head = items[head].next
 
 
 @jitable
-def _advance(
-    move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart, index: int
-) -> None:
+def _advance(ctx: Context, coarse: Coarse, scores: CoarseScores, search: Search, chart: Chart, index: int) -> None:
     """Make the moves that leave an item's span as it is: STOP and PROJECT."""
     items, counters, item = chart.items, chart.counters, chart.items[index]
     if item.phase != CLOSED:
         if not item.needs:
             items[counters[ITEMS]] = item
-            _offer(chart, index, NONE, make(move, ctx, STOP, items[counters[ITEMS]], item, index))
+            _offer(chart, index, NONE, make(ctx, STOP, items[counters[ITEMS]], item, index))
         return
     span = span_of(item.start, item.end)
     for projection in range(search.first_projection[item.site], search.first_projection[item.site + 1]):
@@ -174,7 +171,7 @@ def _advance(
         column = _column(ctx, coarse, site, 0)
         if scores.open_inside[span, column] * scores.open_outside[span, column] >= search.threshold:
             items[counters[ITEMS]] = item
-            _offer(chart, index, NONE, make(move, ctx, PROJECT, items[counters[ITEMS]], item, site))
+            _offer(chart, index, NONE, make(ctx, PROJECT, items[counters[ITEMS]], item, site))
 
 
 @jitable
@@ -208,7 +205,7 @@ def _identity(item: Item) -> int:
 
 
 @jitable
-def _set_merits(move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, chart: Chart) -> float:
+def _set_merits(ctx: Context, coarse: Coarse, scores: CoarseScores, chart: Chart) -> float:
     """Give the batch's items their merits, and return the highest."""
     best = 0.0
     for index in range(chart.counters[_BATCH_ITEMS], chart.counters[ITEMS]):
@@ -218,7 +215,7 @@ def _set_merits(move: Move, ctx: Context, coarse: Coarse, scores: CoarseScores, 
             outside = scores.outside[span, item.label]
         else:
             outside = scores.open_outside[span, _column(ctx, coarse, item.site, item.phase)]
-        item.score = item.inside * make(move, ctx, PRIOR, item, item, index)
+        item.score = item.inside * make(ctx, PRIOR, item, item, index)
         item.merit = item.score * outside
         best = max(best, item.merit)
     return best
@@ -235,7 +232,7 @@ def _rescale(search: Search, chart: Chart, span: int, factor: float) -> None:
 
 
 @jitable
-def _keep(ctx: Context, search: Search, chart: Chart, span: int, threshold: float) -> None:
+def _keep(search: Search, chart: Chart, span: int, threshold: float) -> None:
     """End the batch: drop the items and edges that are not good enough, and compact the rest."""
     items, edges, counters = chart.items, chart.edges, chart.counters
     first, last = counters[_BATCH_ITEMS], counters[ITEMS]
@@ -262,8 +259,7 @@ def _keep(ctx: Context, search: Search, chart: Chart, span: int, threshold: floa
     for index in range(first, last):
         item = items[index]
         if item.slot != NONE:
-            if item.phase != CLOSED or not ctx.sites[item.site].partial:
-                item.next = search.lists[span, item.phase // 2]
-                search.lists[span, item.phase // 2] = item.slot
+            item.next = search.lists[span, item.phase // 2]
+            search.lists[span, item.phase // 2] = item.slot
             items[item.slot] = item
     counters[_BATCH_ITEMS], counters[_BATCH_EDGES], counters[EDGES] = counters[ITEMS], kept, kept

@@ -2,7 +2,6 @@
 
 The grammar builds a phrase as the real one does: its head child, then modifiers to the right, then to the left. A
 modifier depends on the phrase's *state* (its label and its head child's), the side, and whether it is the first there.
-Each parser counts this grammar from its own derivations, so the two do not share their blind spots.
 
 A state never changes while its phrase grows. So the sum over modifiers is done once a span, and the cubic loop is a
 plain product of vectors, which the processor does four at a time.
@@ -13,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.core.compiled import fast_kernel
-from tutee.kinds.trees.learners.counting.tables import UNIT, Doubles, Ints, Records, jitable
+from tutee.kinds.trees.learners.symbolic.numbers import Doubles, Ints, Records, jitable
+from tutee.kinds.trees.learners.symbolic.treebank import UNIT
 
 # An open phrase's phase is 2 * side, plus one once it has a modifier on that side.
 RIGHT, LEFT = 0, 1

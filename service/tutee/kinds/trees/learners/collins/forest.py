@@ -8,11 +8,11 @@ Counting models are too sure of themselves, so the edges' probabilities are flat
 import numpy as np
 
 from tutee.core.compiled import kernel
-from tutee.kinds.trees.learners.counting.chart import EDGES, ITEMS, NONE, Chart
-from tutee.kinds.trees.learners.counting.items import CLOSED
-from tutee.kinds.trees.learners.counting.parse import Bracket, Parse, best_cover
-from tutee.kinds.trees.learners.counting.pruning import span_of
-from tutee.kinds.trees.learners.counting.tables import Doubles, Ints, Records, jitable
+from tutee.kinds.trees.learners.collins.chart import EDGES, ITEMS, NONE, Chart
+from tutee.kinds.trees.learners.collins.items import CLOSED
+from tutee.kinds.trees.learners.collins.pruning import span_of
+from tutee.kinds.trees.learners.symbolic.numbers import Doubles, Ints, Records, jitable
+from tutee.kinds.trees.learners.symbolic.parse import Bracket, Parse, best_cover
 
 _FLATTENING = 0.8
 _MIN_POSTERIOR = 0.4  # The posterior above which a bracket is expected to raise F1.

@@ -6,8 +6,8 @@ subject, the last before its head, and a verb's complements end at the first com
 With other labels, a head word's complement is the phrase next to it.
 """
 
-from tutee.kinds.trees.learners.counting.heads import CONJUNCTIONS, PENN_LABELS
-from tutee.kinds.trees.learners.counting.nodes import Branch
+from tutee.kinds.trees.learners.symbolic.heads import CONJUNCTIONS, PENN_LABELS
+from tutee.kinds.trees.learners.symbolic.nodes import Branch
 
 _CALLED_FOR = {"S": {"NP", "SBAR", "S"}, "VP": {"NP", "SBAR", "S", "VP"}, "SBAR": {"S"}}
 _ADVERBIAL = frozenset({"ADV", "VOC", "BNF", "DIR", "EXT", "LOC", "MNR", "TMP", "CLR", "PRP"})

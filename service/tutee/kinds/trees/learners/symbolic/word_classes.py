@@ -7,7 +7,7 @@ A class depends on one tree alone, so new trees never change the classes of the 
 
 from collections.abc import Sequence
 
-from tutee.kinds.trees.learners.counting.nodes import Branch, branches
+from tutee.kinds.trees.learners.symbolic.nodes import Branch, branches
 from tutee.kinds.trees.value import Tree
 
 _SHORT = 3  # In most languages, words this short are grammatical ones.

@@ -1,32 +1,28 @@
-"""A lexicalised grammar: its counts, and the three passes that parse with them. A `Formalism` says which grammar."""
+"""Model 2's counts, and the three passes that parse with them: pruning.py, then chart.py, then forest.py."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from tutee.kinds.trees.learners.counting import pruning
-from tutee.kinds.trees.learners.counting.chart import NONE, Chart, Search
-from tutee.kinds.trees.learners.counting.forest import decode
-from tutee.kinds.trees.learners.counting.heads import HeadRules, head_rules
-from tutee.kinds.trees.learners.counting.items import ATTACH, ITEM, MAKE_ROOT, PROJECT, SITE, STOP, WORD, Context, Site
-from tutee.kinds.trees.learners.counting.nodes import TAG, Branch, Symbol, mark_of
-from tutee.kinds.trees.learners.counting.parse import Parse, Parser, WeightedTree
-from tutee.kinds.trees.learners.counting.pruning import Coarse, CoarseScores
-from tutee.kinds.trees.learners.counting.tables import Counts, EventCounts, Ints, Numbering, Records, from_rows, to_rows
+from tutee.kinds.trees.learners.collins import pruning
+from tutee.kinds.trees.learners.collins.analysis import analyse, traits
+from tutee.kinds.trees.learners.collins.chart import NONE, Chart, Search, fill
+from tutee.kinds.trees.learners.collins.forest import decode
+from tutee.kinds.trees.learners.collins.items import ATTACH, ITEM, MAKE_ROOT, PROJECT, SITE, STOP, WORD, Context, Site
+from tutee.kinds.trees.learners.collins.moves import replay
+from tutee.kinds.trees.learners.collins.pruning import Coarse
+from tutee.kinds.trees.learners.counting.parse import Parser, WeightedTree
+from tutee.kinds.trees.learners.counting.tables import Counts, EventCounts, from_rows, to_rows
+from tutee.kinds.trees.learners.symbolic.heads import head_rules
+from tutee.kinds.trees.learners.symbolic.nodes import TAG, Branch, Symbol, mark_of
+from tutee.kinds.trees.learners.symbolic.numbers import Ints, Numbering, Records
+from tutee.kinds.trees.learners.symbolic.parse import Parse
 
 _THRESHOLDS = ((1e-4, 3e-4), (1e-7, 1e-6))  # The least posterior and the beam: at first, and if that finds no parse.
 _CELLS_PER_MOVE = 40
-
-
-class Formalism(NamedTuple):
-    # Marks heads and complements, gives each node its site, and returns the root and any other sites that it licenses.
-    analyse: Callable[[Branch, HeadRules, Numbering[Symbol], Numbering[Site]], tuple[Branch, list[int]]]
-    traits: Callable[[Symbol], int]
-    replay: Callable[[Context, Ints, Records], None]  # `items.replay` and `chart.fill`, compiled with its moves.
-    fill: Callable[[Context, Coarse, CoarseScores, Search, Chart], int]
 
 
 class _Tables(NamedTuple):
@@ -38,23 +34,23 @@ class _Tables(NamedTuple):
     is_tag: Ints
 
 
-class LexicalisedGrammar:
-    def __init__(
-        self, formalism: Formalism, counts: Counts, sites: Numbering[Site], uses: EventCounts, events: EventCounts
-    ):
-        self._formalism, self._counts, self._sites = formalism, counts, sites
+class CollinsGrammar:
+    def __init__(self, counts: Counts, sites: Numbering[Site], uses: EventCounts, events: EventCounts):
+        self._counts, self._sites = counts, sites
         self._uses = uses  # Of each site.
         self._events = events  # Of the first pass's grammar.
         self._tables: _Tables | None = None
 
     @classmethod
-    def restore(cls, formalism: Formalism, arrays: Mapping[str, Ints] | None) -> LexicalisedGrammar:
+    def restore(cls, arrays: Mapping[str, Ints] | None) -> CollinsGrammar:
         """Load a grammar from its saved `arrays`, or make an empty one."""
         if arrays is None:
-            return cls(formalism, Counts.empty(), Numbering(), Counter(), Counter())
-        sites = Numbering(Site(*row) for row in arrays["sites"].tolist())
+            return cls(Counts.empty(), Numbering(), Counter(), Counter())
+        sites = Numbering(
+            Site(*row) for row in arrays["sites"][:, : len(Site._fields)].tolist()
+        )  # Format 1 has more columns.
         uses, events = from_rows(arrays["uses"]), from_rows(arrays["events"])
-        return cls(formalism, Counts.from_rows(arrays["counts"]), sites, uses, events)
+        return cls(Counts.from_rows(arrays["counts"]), sites, uses, events)
 
     def arrays(self) -> dict[str, Ints]:
         return {
@@ -64,24 +60,22 @@ class LexicalisedGrammar:
             "events": to_rows(self._events, 4),
         }
 
-    def copy(self) -> LexicalisedGrammar:
+    def copy(self) -> CollinsGrammar:
         sites = Numbering(self._sites.values)
-        return LexicalisedGrammar(self._formalism, self._counts.copy(), sites, self._uses.copy(), self._events.copy())
+        return CollinsGrammar(self._counts.copy(), sites, self._uses.copy(), self._events.copy())
 
     def count(self, trees: Sequence[WeightedTree], symbols: Numbering[Symbol], rules: str) -> None:
         derivations = []
         for tree in trees:
-            root, licensed = self._formalism.analyse(tree.root, head_rules(rules), symbols, self._sites)
+            root = analyse(tree.root, head_rules(rules), symbols, self._sites)
             moves: list[tuple[int, int, int]] = []
             self._events[pruning.ROOT, self._derive(root, tree.weight, moves), 0, 0] += tree.weight
-            for site in licensed:
-                self._uses[site,] += tree.weight
             derivations.append(np.array([*moves, (MAKE_ROOT, 0, 0)], np.int64))
         ctx = self._context(symbols.values)
         for tree, derivation in zip(trees, derivations, strict=True):
             table = self._counts.adding(tree.weight, _CELLS_PER_MOVE * len(derivation))
             seen = ctx._replace(table=table, leaves=tree.leaves, marks=_marks(tree.words))
-            self._formalism.replay(seen, derivation, np.zeros(len(tree.words) + 1, ITEM))
+            replay(seen, derivation, np.zeros(len(tree.words) + 1, ITEM))
 
     def _derive(self, node: Branch, weight: int, moves: list[tuple[int, int, int]]) -> int:
         """List the moves that build a node, count them for the first pass, and return its label."""
@@ -106,9 +100,9 @@ class LexicalisedGrammar:
         """Gather what moves need of the grammar, with no sentence in it yet."""
         firsts: dict[tuple[str, bool], int] = {}
         shown = [firsts.setdefault((name, variant == TAG), index) for index, (name, variant) in enumerate(symbols)]
-        traits = np.array([self._formalism.traits(symbol) for symbol in symbols], np.int64)
+        bits = np.array([traits(symbol) for symbol in symbols], np.int64)
         sites = np.array(self._sites.values, SITE)
-        return Context(self._counts.reading(), sites, traits, np.array(shown, np.int64), np.empty(0), _marks(()))
+        return Context(self._counts.reading(), sites, bits, np.array(shown, np.int64), np.empty(0), _marks(()))
 
     def parser(self, symbols: Sequence[Symbol]) -> Parser:
         self._tables = self._tables or self._prepare(symbols)
@@ -132,7 +126,7 @@ class LexicalisedGrammar:
             scores = pruning.inside_outside(tables.coarse, leaves, size, threshold)
             lists = np.full((len(scores.mass), 3), NONE)
             search = tables.search._replace(size=size, threshold=threshold, beam=beam, lists=lists)
-            if (goal := self._formalism.fill(ctx, tables.coarse, scores, search, chart)) != NONE:
+            if (goal := fill(ctx, tables.coarse, scores, search, chart)) != NONE:
                 break
         return decode(chart, goal, size, ctx.shown, tables.is_tag)
 
