@@ -109,15 +109,21 @@ def naming(name: str) -> Iterator[None]:
         raise TuteeError(f"The encoder {name} cannot be used. {error}") from error
 
 
+def limit_hub_wait() -> None:
+    """Bound the hub client's wait. Some mirrors advise one of decades, on which its connections overflow."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+
+
 def _hub_cache() -> Path:
     return cache_folder() / "hub"
 
 
 def _download(source: Source, file: str, downloads: Path) -> Path:
-    from huggingface_hub import constants, hf_hub_download  # Slow to import.
+    from huggingface_hub import hf_hub_download  # Slow to import.
 
-    # Some mirrors advise a wait of decades, on which the client's connections overflow.
-    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+    limit_hub_wait()
     try:
         return Path(hf_hub_download(source.repository, file, revision=source.revision, cache_dir=downloads))
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's, and OSError.

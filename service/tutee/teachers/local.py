@@ -9,6 +9,7 @@ from typing import Any
 from tutee.core.data import Document, Json
 from tutee.core.errors import TuteeError
 from tutee.core.teacher import Assignment, Demonstration, TeacherRefuses
+from tutee.encoders.sources import limit_hub_wait
 from tutee.text.tokens import split
 
 _INITIALS = re.compile(r"(?<=\.)\w\.|(?<!\w)\w\.(\w\.)+")  # From a span's last letter to the end of "U.S.".
@@ -97,6 +98,7 @@ def _require(name: str, example: str, package: str, extra: str) -> None:
 
 @lru_cache(maxsize=2)
 def _loaded(load: Callable[[str], Any], name: str) -> Any:
+    limit_hub_wait()
     try:
         return load(name)
     except (OSError, ValueError) as error:
