@@ -1,6 +1,7 @@
 """A live project with a teacher: its earlier predictions, or a server that is asked."""
 
 import json
+from random import Random
 
 import pytest
 
@@ -107,6 +108,26 @@ def test_the_teacher_is_compared_on_the_checks_and_found_no_longer_needed(rig):
     assert "The teacher is no longer needed" in rig.tutee("status", rig.project)
 
 
+def test_letting_a_helpful_teacher_go_does_not_trip_the_gate(rig):
+    words = ["".join(Random(number).choices("bdfgklmnprst", k=4)) for number in range(240)]
+    pool = []
+    for at in range(0, len(words), 4):  # Only the teacher knows which of a text's four words is meant.
+        text, start = " ".join(words[at : at + 4]), 5 * Random(at).randrange(4)
+        value = {"start": start, "end": start + 4, "text": text[start : start + 4], "labels": ["city"]}
+        pool.append({"data": {"text": text}, "predictions": [{"result": [answer(text)[0] | {"value": value}]}]})
+    right = {task["data"]["text"]: task["predictions"][0]["result"] for task in pool}
+    rig.start(pool)
+    rig.tutee("audit", rig.project, 20)
+    rig.settle()
+    rig.label(20, result=right.get)
+    rig.settle()
+    report = rig.status()["teacher"]
+    assert report["needed"] and report["comparison"]["with_teacher"]["low"] > report["comparison"]["alone"]["high"]
+    rig.connect(rig.project, teacher="none")
+    rig.settle()
+    assert (rig.status()["teacher"], rig.status()["gate"]["verdict"]) == (None, "skipped")
+
+
 def test_an_exported_model_is_distilled_and_claims_no_score(rig, tmp_path):
     rig.start(predicted(TEXTS[:60]))
     download = request_download(rig.runtime, rig.project, Contents.MODEL, ".tutee", 0)
@@ -120,24 +141,24 @@ def test_an_exported_model_is_distilled_and_claims_no_score(rig, tmp_path):
 
 
 def test_a_server_is_asked_off_the_rounds_path_once_a_text_and_within_the_budget(rig, server, llm):
-    project, _ = rig.studio.make_project(CONFIG, [{"text": text} for text in TEXTS[:100] * 2])
-    rig.connect(project, teacher_budget=60, **llm)
+    project, _ = rig.studio.make_project(CONFIG, [{"text": text} for text in TEXTS[:45] * 2])
+    rig.connect(project, teacher_budget=30, **llm)
     rig.settle(only=[name for name in JOBS if name != JobName.TEACHER])
     assert rig.status()["queue"] and not server.requests
     rig.settle()
     assert is_prefilled(rig.label()[0])
-    while rig.status()["teacher"]["spent"] < 60:
+    while rig.status()["teacher"]["spent"] < 30:
         rig.label(20)
-        rig.settle()
-    assert len(server.texts) == len(set(server.texts)) == 60
-    assert any("budget of 60 texts is spent" in warning for warning in rig.status()["warnings"])
+        rig.settle(only=[JobName.ROUND, JobName.TEACHER])
+    assert len(server.texts) == len(set(server.texts)) == 30
+    assert any("budget of 30 texts is spent" in warning for warning in rig.status()["warnings"])
     rig.connect(project, teacher_budget=400)
-    rig.settle()
-    assert len(server.texts) == len(set(server.texts)) > 60
+    rig.settle(only=[JobName.ROUND, JobName.TEACHER])
+    assert len(server.texts) == len(set(server.texts)) == 45
 
 
 def test_no_check_task_is_shown_to_the_teacher_as_an_example(rig, server, llm):
-    rig.start([{"text": text} for text in TEXTS[:100]], teacher_budget=40, **llm)
+    rig.start([{"text": text} for text in TEXTS[:60]], teacher_budget=30, **llm)
     served = rig.label(10)
     rig.settle()
     rig.connect(rig.project, teacher_budget=200)

@@ -1,5 +1,6 @@
 """Rows as a kind's examples and pool items, and back. An exported annotation is read by the kind's own editor."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from tutee.core.errors import TuteeError, Unlabelled, Unusable
 from tutee.core.kind import Kind, PoolItem
 from tutee.core.label_config import Targets
 from tutee.core.task_texts import ADDRESS_PROBLEM, is_address
+from tutee.core.teacher import TEACHER_KEY
 from tutee.formats.annotations import Annotation, converted_weight, read_annotation
 from tutee.formats.columns import plain
 from tutee.formats.export_config import exported_targets
@@ -150,6 +152,8 @@ def _example_row[A](kind: Kind[A], example: Example[A]) -> Json:
         row["tags"] = list(document.tags)
     if example.known_labels is not None:
         row["known_labels"] = sorted(example.known_labels)
+    if document.teacher:
+        row[TEACHER_KEY] = json.loads(document.teacher)
     return row | kind.to_row(document, example.value) | dispute_rows(example.disputes)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections import Counter
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -12,24 +12,15 @@ from time import sleep
 from typing import Any
 
 from tutee.core.data import Document, Example
-from tutee.core.errors import TuteeError, Unusable
+from tutee.core.errors import TuteeError
 from tutee.core.home import cache_folder
 from tutee.core.kind import PoolItem
 from tutee.core.label_config import LabelConfig
-from tutee.core.teacher import TEACHER_KEY, Assignment, Identified, Teacher, TeacherDown, TeacherRefuses
+from tutee.core.teacher import TEACHER_KEY, Assignment, Identified, Teacher, TeacherDown
 from tutee.library.monitor import Monitor
+from tutee.training.asking import Health, ask_wave, cost_of
 from tutee.training.predicting import fault_of
-from tutee.training.teachers import (
-    ENOUGH_LABELS,
-    MOST_TRIES,
-    NONE,
-    NONSENSE_IN_A_ROW,
-    Demonstrations,
-    TeacherChoice,
-    ask_in_waves,
-    is_charged,
-    pause_after,
-)
+from tutee.training.teachers import ENOUGH_LABELS, NONE, Demonstrations, TeacherChoice
 from tutee.training.trainer import Trainer
 
 _OPTIONS = {"teacher": "source", "teacher_model": "model", "teacher_key_env": "key_env", "teacher_budget": "budget"}
@@ -48,6 +39,7 @@ class Consultant:
         self._monitor = monitor
         self._teacher: Teacher | None = None
         self._answers: dict[str, str | None] = {}  # By text. None where it had no usable one.
+        self._health = Health()
         self._spent = 0
         self._has_stopped = False
 
@@ -96,44 +88,32 @@ class Consultant:
                 yield PoolItem(document, columns | answer)
 
     def _ask(self, teacher: Teacher, documents: list[Document], demonstrations: Demonstrations) -> None:
-        with _remembered(teacher) as memory:
+        with _remembered(teacher) as memory, self._monitor.progress("Asking the teacher") as progress:
             self._answers |= {one.text: answer for one in documents if (answer := memory.get(one.text))}
-            waiting = [one for one in documents if one.text not in self._answers]
-            total, tries = min(len(waiting), self.choice.budget - self._spent), Counter[str]()
-            failures = nonsense = 0
-            with self._monitor.progress("Asking the teacher") as progress:
-                began_with = self._spent
-                while waiting and self._spent < self.choice.budget and not self._has_stopped:
-                    size = min(teacher.at_once, self.choice.budget - self._spent)
-                    [wave], waiting = ask_in_waves(teacher, waiting[:size], demonstrations), waiting[size:]
-                    down = None
-                    for document, outcome in wave:
-                        self._spent += is_charged(outcome)
-                        if isinstance(outcome, TeacherDown):
-                            down = max(down or outcome, outcome, key=lambda failure: failure.wait or 0)
-                            tries[document.text] += not (failures or outcome.wait)
-                            waiting += [document] if tries[document.text] < MOST_TRIES else []
-                        elif isinstance(outcome, Unusable):
-                            self._answers[document.text], nonsense = None, nonsense + 1
-                            self._monitor.warn(f"Text {document.id}: {outcome} It goes on without a teacher.")
-                        else:
-                            self._answers[document.text], nonsense = memory.put(document.text, outcome), 0
-                    progress(min(total, self._spent - began_with), total)
-                    is_all_down = all(isinstance(outcome, TeacherDown) for _, outcome in wave)
-                    failures = failures + 1 if is_all_down else 0
-                    if nonsense >= NONSENSE_IN_A_ROW:
-                        self._stop(f"The teacher's last {nonsense} answers made no sense.")
-                    elif down:
-                        self._wait(down, failures)
-        if waiting and not self._has_stopped:
-            self._stop(f"The teacher's budget of {self.choice.budget:,} texts is spent; --teacher-budget raises it.")
+            waiting = deque(one for one in documents if one.text not in self._answers)
+            total = len(waiting)
+            while waiting and not self._has_stopped:
+                size = min(teacher.at_once, len(waiting), self.choice.budget - self._spent)
+                if not size:
+                    self._stop(f"The teacher's budget of {self._spent:,} texts is spent; --teacher-budget raises it.")
+                    return
+                wave = ask_wave(teacher, [waiting.popleft() for _ in range(size)], demonstrations)
+                self._spent += cost_of(wave)
+                settled = self._health.settle(wave)
+                waiting += [document for document in wave if document not in settled]
+                for document, answer in settled.items():
+                    self._answers[document.text] = answer and memory.put(document.text, answer)
+                    if not answer:
+                        self._monitor.warn(f"Text {document.id}: {wave[document]} It goes on without a teacher.")
+                progress(total - len(waiting), total)
+                self._pause()
 
-    def _wait(self, failure: TeacherDown, in_a_row: int) -> None:
-        pause = pause_after(failure, in_a_row, _LONGEST_PAUSE)
-        if isinstance(failure, TeacherRefuses) or in_a_row >= _FAILURES_IN_A_ROW or pause > _LONGEST_PAUSE:
-            self._stop(str(failure))
-        else:
-            sleep(pause)
+    def _pause(self) -> None:
+        health = self._health
+        if health.error and (health.failures >= _FAILURES_IN_A_ROW or health.pause > _LONGEST_PAUSE):
+            self._stop(health.error)
+        elif health.error:
+            sleep(health.pause)
 
     def _stop(self, cause: str) -> None:
         self._has_stopped = True

@@ -1,32 +1,23 @@
-"""Choosing a teacher, and asking it. The library and a live project share this."""
+"""Choosing a teacher, and the examples to show it. The library and a live project share this."""
 
-import logging
-import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from heapq import nlargest
-from itertools import batched
 from math import log, sqrt
-from traceback import format_tb
 from typing import Any
 
 from tutee.core.data import Document, Example
 from tutee.core.environment import setting
-from tutee.core.errors import TuteeError, Unusable
-from tutee.core.teacher import TEACHERS, Assignment, Demonstration, Teacher, TeacherDown, TeacherTimedOut, as_evidence
+from tutee.core.errors import TuteeError
+from tutee.core.teacher import TEACHERS, Assignment, Demonstration, Teacher
 from tutee.kinds.base import BaseKind
 from tutee.text.tokens import letters_key
-
-logger = logging.getLogger(__name__)
 
 PREDICTIONS, NONE = "predictions", "none"
 DEFAULT_BUDGET = 2000
 ENOUGH_LABELS = 400  # With a teacher's answers, to learn how far to trust it.
-NONSENSE_IN_A_ROW = 10  # So many unusable answers show that the teacher, and not the texts, is at fault.
-MOST_TRIES = 3  # Of one text, while the teacher answers others.
 
 _OPENAI_PATH = re.compile(r"://[^/]*(/.*)?/(v\d\w*|openai|chat/completions)(/|$)")
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
@@ -34,17 +25,15 @@ _DEMONSTRATIONS = 4
 _LONGEST_DEMONSTRATION = 2000  # Characters.
 _WORD = re.compile(r"\w+")
 
-Outcome = str | Unusable | TeacherDown  # A teacher's answer as evidence, or why there is none.
-
 
 @dataclass(frozen=True)
 class TeacherChoice:
-    """The user's `--teacher`, with its options."""
+    """The user's `--teacher`, with its options. Equal choices are the same teacher."""
 
     source: str = PREDICTIONS
     model: str | None = None
-    key_env: str | None = None  # The environment variable that holds the key. No key is sent unless one is named.
-    budget: int = DEFAULT_BUDGET  # The most texts to ask about.
+    key_env: str | None = field(default=None, compare=False)  # The variable that holds the key, if one is to be sent.
+    budget: int = field(default=DEFAULT_BUDGET, compare=False)  # The most texts to ask about.
 
     @property
     def reads_predictions(self) -> bool:
@@ -104,35 +93,6 @@ class Demonstrations:
         )
         nearest = [example for _, example in nlargest(_DEMONSTRATIONS, likeness, key=lambda pair: pair[0])]
         return [Demonstration(one.document.text, self._kind.to_row(one.document, one.value)) for one in nearest[::-1]]
-
-
-def ask_in_waves(
-    teacher: Teacher, documents: Iterable[Document], demonstrations: Callable[[Document], Sequence[Demonstration]]
-) -> Iterator[list[tuple[Document, Outcome]]]:
-    """Ask about as many texts at a time as the teacher takes. The next wave is sent only when it is called for."""
-
-    def ask(document: Document) -> Outcome:
-        try:
-            return as_evidence(teacher.answer(document, demonstrations(document)))
-        except (Unusable, TeacherDown) as error:
-            return error
-        except Exception as error:  # A teacher stops nothing. Its message is left out, as it could quote the key.
-            logger.warning("The teacher crashed here:\n%s", "".join(format_tb(error.__traceback__)))
-            return TeacherDown(f"The teacher crashed ({type(error).__name__}).")
-
-    with ThreadPoolExecutor(teacher.at_once) as threads:
-        for wave in batched(documents, teacher.at_once, strict=False):
-            yield list(zip(wave, threads.map(ask, wave), strict=True))
-
-
-def is_charged(outcome: Outcome) -> bool:
-    """Whether the teacher worked on the text, so that it counts against the budget."""
-    return not isinstance(outcome, TeacherDown) or isinstance(outcome, TeacherTimedOut)
-
-
-def pause_after(failure: TeacherDown, in_a_row: int, longest: float) -> float:
-    """Seconds to wait: as long as the teacher said, or else a time that doubles with each failure, with jitter."""
-    return failure.wait or min(longest, 2.0 ** min(max(0, in_a_row - 1), 20)) * random.uniform(0.75, 1)
 
 
 def _vocabulary(document: Document) -> frozenset[str]:

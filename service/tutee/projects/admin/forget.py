@@ -11,6 +11,7 @@ from tutee.projects.models import forget_models
 from tutee.projects.runtime import Runtime
 from tutee.projects.shown_examples import withdraw_stale_examples
 from tutee.projects.sync.reconcile import catch_up
+from tutee.projects.teacher.state import TeacherHealth
 from tutee.projects.team.state import delete_team_state
 from tutee.projects.tuned_encoders import delete_saved_runs
 from tutee.store import dropped
@@ -20,6 +21,7 @@ from tutee.store.leases import holding
 from tutee.store.projects import delete_project
 from tutee.store.queue import forget_reasons
 from tutee.store.runs import forget_errors
+from tutee.store.state import delete_state
 from tutee.store.work import Job, JobName, forget_work
 
 
@@ -49,6 +51,7 @@ def forget_deleted_tasks(runtime: Runtime, project_id: int) -> int:
         delete_downloads(db, project_id)
         forget_reasons(db, project_id)
         forget_errors(db, project_id)
+        delete_state(db, project_id, TeacherHealth)  # Its error can quote a text.
         delete_team_state(db, project_id)
         forget_deleted_items(db, ProjectContext(get_project(db, project_id)))
         models = forget_models(db, project_id, before=time.time())

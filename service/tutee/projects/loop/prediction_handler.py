@@ -57,7 +57,9 @@ def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -
     for at, task in enumerate(tasks):
         if not ours(task) and task.get("id") not in unaided:
             with suppress(Unusable):
-                documents[at] = read_document(context, task.get("id"), task["data"])
+                document = read_document(context, task.get("id"), task["data"])
+                copy = stored.get(task.get("id", 0))
+                documents[at] = document._replace(teacher=copy.teacher if copy and copy.data == task["data"] else None)
     entries: list[Any] = [NOTHING] * len(tasks)
     if context.project.corrects:
         for at, document in documents.items():

@@ -22,7 +22,7 @@ EARLY_LABELS = 100  # Up to here a suggestion owes so much to the teacher that o
 
 def take_predictions(db: Transaction, context: ProjectContext, sent: Sequence[Json]) -> None:
     """Make the answers of some stored tasks equal to what Label Studio has sent, if its predictions are the teacher."""
-    if not (context.kind.takes_teacher and context.teacher.reads_predictions):
+    if not (context.kind.takes_teacher and context.teacher.reads_predictions) or context.project.corrects:
         return
     project, by_id = context.project, {task["id"]: task for task in sent}
     offered = {task["id"] for task in sent if others(task) or teacher_in(task["data"])}

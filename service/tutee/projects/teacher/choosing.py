@@ -8,8 +8,9 @@ from tutee.core.data import Json
 from tutee.core.teacher import Assignment
 from tutee.kinds.notice import NOTICE
 from tutee.projects.context import ProjectContext
+from tutee.projects.quality_state import delete_quality_state
 from tutee.projects.sync.progress import start_scan
-from tutee.projects.teacher.state import TeacherComparison, TeacherHealth
+from tutee.projects.teacher.state import TeacherHealth
 from tutee.store.database import Transaction
 from tutee.store.projects import ProjectOptions, train_at_once
 from tutee.store.queue import invalidate_ranking
@@ -37,10 +38,10 @@ def check_teacher(context: ProjectContext, remote: Json) -> None:
 def follow_choice(db: Transaction, project: Project, before: TeacherChoice, after: TeacherChoice) -> None:
     """Let a failing teacher be tried at once, and drop the answers of one that has been replaced."""
     delete_state(db, project.id, TeacherHealth)
-    if (before.source, before.model) == (after.source, after.model):
+    if before == after:
         return
     forget_answers(db, project)
-    delete_state(db, project.id, TeacherComparison)
+    delete_quality_state(db, project.id)  # The gate cannot compare figures that rest on different teachers.
     train_at_once(project)
     invalidate_ranking(db, project.id)
     if after.reads_predictions:

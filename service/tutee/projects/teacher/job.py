@@ -6,11 +6,12 @@ the pool that grows with the labels. The early rounds choose among that sample, 
 
 import time
 from collections.abc import Sequence
+from itertools import batched
 
 from tutee.core.data import Document
-from tutee.core.errors import TuteeError, Unusable
-from tutee.core.teacher import TeacherDown, TeacherRefuses
-from tutee.projects.context import ProjectContext, digest
+from tutee.core.errors import TuteeError
+from tutee.core.teacher import Assignment, Teacher, TeacherRefuses
+from tutee.projects.context import ProjectContext, digest, teacher_of
 from tutee.projects.examples import load_labels, with_extras
 from tutee.projects.runtime import JobContext
 from tutee.projects.teacher.answers import store_answers
@@ -26,23 +27,17 @@ from tutee.store.tables.queue import Standing
 from tutee.store.tasks import document_of, find_tasks, load_documents
 from tutee.store.teacher_answers import Answer
 from tutee.store.work import Job, JobName, enqueue
-from tutee.training.teachers import (
-    ENOUGH_LABELS,
-    MOST_TRIES,
-    NONSENSE_IN_A_ROW,
-    Demonstrations,
-    Outcome,
-    ask_in_waves,
-    is_charged,
-    pause_after,
-)
+from tutee.training.asking import Wave, ask_wave, cost_of
+from tutee.training.teachers import ENOUGH_LABELS, Demonstrations, TeacherChoice
 from tutee.training.training_set import copy_key
 
 _SLICE_SECONDS = 3.0
 _TEXTS_A_SLICE = 200
 _FIRST_SAMPLE, _SAMPLE_A_LABEL, _LARGEST_SAMPLE = 100, 10, 1000  # And at most half of the budget.
 _FIRST_QUEUE = 24  # Of the sample. They go before the queue's check tasks, which get no suggestion.
-_LONGEST_PAUSE = 600.0
+
+# By project, the teacher of its last slice, if that went well. It has learned how to talk to its server.
+_kept: dict[int, tuple[tuple[TeacherChoice, Assignment], Teacher]] = {}
 
 
 def ask_if_due(db: Transaction, context: ProjectContext) -> None:
@@ -70,62 +65,42 @@ def ask_teacher(job: JobContext) -> str | None:
 
 def _ask(job: JobContext, context: ProjectContext, documents: Sequence[Document]) -> int:
     """Ask until the slice is over or the teacher fails. Returns how many answers were usable."""
-    choice, answered = context.teacher, 0
-    remote = job.runtime.label_studio.project(job.project_id)
+    choice, remote = context.teacher, job.runtime.label_studio.project(job.project_id)
     try:
-        teacher = choice.open(assignment(context, remote, choice.key()))
+        task = assignment(context, remote, choice.key())
+        teacher = (
+            kept[1] if (kept := _kept.pop(job.project_id, None)) and kept[0] == (choice, task) else choice.open(task)
+        )
     except TuteeError as error:
-        _record(job, context, [(documents[0], TeacherRefuses(str(error)))])
+        _record(job, context, {documents[0]: TeacherRefuses(str(error))})
         return 0
     with job.runtime.store.session() as db:
         demonstrations = _demonstrations(db, context)
-    deadline = time.monotonic() + _SLICE_SECONDS
-    for wave in ask_in_waves(teacher, documents, demonstrations):
-        goes_on = _record(job, context, wave)
-        answered += sum(isinstance(outcome, str) for _, outcome in wave)
-        if not goes_on or time.monotonic() > deadline:
+    deadline, answered = time.monotonic() + _SLICE_SECONDS, 0
+    for some in batched(documents, teacher.at_once, strict=False):
+        wave = ask_wave(teacher, some, demonstrations)
+        answered += sum(isinstance(outcome, str) for outcome in wave.values())
+        if not _record(job, context, wave):
+            return answered
+        if time.monotonic() > deadline:
             break
+    _kept[job.project_id] = (choice, task), teacher
     return answered
 
 
-def _record(job: JobContext, context: ProjectContext, wave: Sequence[tuple[Document, Outcome]]) -> bool:
+def _record(job: JobContext, context: ProjectContext, wave: Wave) -> bool:
     """Store what a wave has brought. Returns whether the next may follow at once."""
     with job.lease.session() as db:
         project = job.project(db)
-        if ProjectContext(project).teacher != context.teacher or project.paused:
+        if teacher_of(project) != context.teacher:
             return False
-        health, answers, failures = _health(db, context), {}, []
-        for document, outcome in wave:
-            task_id = int(document.id)
-            if isinstance(outcome, TeacherDown):
-                failures.append(outcome)
-                if not (health.failures or outcome.wait or isinstance(outcome, TeacherRefuses)):
-                    health.tries[task_id] = health.tries.get(task_id, 0) + 1
-                if health.tries.get(task_id, 0) < MOST_TRIES:
-                    continue
-            else:
-                health.nonsense = health.nonsense + 1 if isinstance(outcome, Unusable) else 0
-            health.tries.pop(task_id, None)
-            answers[document] = Answer(outcome if isinstance(outcome, str) else None, digest(document.text))
-            if isinstance(outcome, Unusable) and health.nonsense >= NONSENSE_IN_A_ROW:
-                failures.append(
-                    TeacherRefuses(f"The teacher's last {health.nonsense} answers made no sense. {outcome}")
-                )
-        _note_failures(health, failures, has_answered=any(isinstance(outcome, str) for _, outcome in wave))
-        teacher_answers.spend(project, sum(is_charged(outcome) for _, outcome in wave))
+        health = _health(db, context)
+        settled = health.settle(wave)
+        health.error, health.retry_at = health.error and storable(health.error), time.time() + health.pause
         write_state(db, project.id, health)
-        _store(job, db, answers)
-    return not failures
-
-
-def _note_failures(health: TeacherHealth, failures: Sequence[TeacherDown], has_answered: bool) -> None:
-    health.failures = health.failures + 1 if failures and not has_answered else 0
-    pauses = {
-        _LONGEST_PAUSE if isinstance(one, TeacherRefuses) else pause_after(one, health.failures, _LONGEST_PAUSE): one
-        for one in failures
-    }
-    health.error = storable(str(pauses[max(pauses)])) if pauses else None
-    health.retry_at = time.time() + max(pauses, default=0.0)
+        teacher_answers.spend(project, cost_of(wave))
+        _store(job, db, {document: Answer(answer, digest(document.text)) for document, answer in settled.items()})
+    return not (health.error or project.paused)
 
 
 def _store(job: JobContext, db: Transaction, answers: dict[Document, Answer]) -> None:
@@ -139,7 +114,8 @@ def _store(job: JobContext, db: Transaction, answers: dict[Document, Answer]) ->
     }
     changed = {task.id for task in store_answers(db, project, current)}
     ranking = queue.find_ranking(db, project.id)
-    if changed and (is_short := ranking is not None and ranking.complete):
+    is_short = ranking is not None and ranking.complete
+    if changed and is_short:
         queue.invalidate_ranking(db, project.id)  # It ranked every task that had an answer, and had room for more.
     if changed and (is_short or changed & {*queue.queued_task_ids(db, project.id)}):
         enqueue(db, Job(project.id, JobName.ROUND), _SLICE_SECONDS if project.latest else 0.0)
@@ -163,7 +139,7 @@ def _due(db: Transaction, context: ProjectContext, health: TeacherHealth) -> lis
         *sample,
     ]
     unasked = teacher_answers.unasked_among(db, project_id, dict.fromkeys(wanted))
-    return sorted(unasked, key=lambda task: health.tries.get(task, 0))
+    return sorted(unasked, key=lambda task: health.tries.get(str(task), 0))
 
 
 def _demonstrations(db: Transaction, context: ProjectContext) -> Demonstrations:

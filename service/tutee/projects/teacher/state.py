@@ -1,25 +1,22 @@
 """The state documents about a project's teacher."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 from tutee.evaluation.teacher_worth import Worth
 from tutee.projects.context import ProjectContext, teacher_of
 from tutee.store.database import Transaction, get_project
 from tutee.store.state import delete_state, write_state
+from tutee.training.asking import Health
 
 
 @dataclass
-class TeacherHealth:
-    """How asking the teacher has been going."""
+class TeacherHealth(Health):
+    """How asking a project's teacher has been going."""
 
     NAME: ClassVar[str] = "teacher health"
     VERSION: ClassVar[int] = 1
-    error: str | None = None  # Why it is being left alone.
     retry_at: float = 0.0
-    failures: int = 0  # Waves in a row that brought no answer.
-    nonsense: int = 0  # Unusable answers in a row.
-    tries: dict[int, int] = field(default_factory=dict)  # By task: the times that it failed on just that text.
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from tutee.kinds.slots.value import Slots
 
 # The slopes of: the classifier's log odds, the teacher meaning this answer, and a constant.
 _ALONE = np.array([1.0, 0.0, 0.0])
-_TRUSTING = {Takes.ONE: np.array([0.7, 3.2, 0.0]), Takes.ANY: np.array([0.7, 4.0, -1.0])}
-_SPREADS = np.array([0.2, 2.0, 0.7])
+_TRUSTING = {Takes.ONE: np.array([0.7, 2.2, 0.0]), Takes.ANY: np.array([0.7, 2.8, -1.0])}
+_SPREADS = np.array([0.2, 1.3, 0.7])
 _CONFUSION_SPREAD = 0.4
 _LEAST = 1e-2  # The classifier's smaller probabilities count as this share of an even one.
 _FEWEST_EXAMPLES = 8  # Before a teacher can be found useless.
@@ -64,6 +64,7 @@ def answer_cases(question: Question, takes: Takes, opinions: Sequence[Opinions])
     own = np.reshape([each.own for each in opinions], (-1, len(question.answers))).clip(least, 1 - least)
     measures = np.zeros((*own.shape, len(_ALONE)))
     measures[..., 0], measures[..., 2] = np.log(own if takes == Takes.ONE else own / (1 - own)), 1
+    telling = 1 + np.log(len(question.answers)) / 3  # To name one of many says more.
     for row, each in enumerate(opinions):
-        measures[row, [column for column in each.said.values() if column is not None], 1] = 1
+        measures[row, [column for column in each.said.values() if column is not None], 1] = telling
     return Cases(measures, [[Cue(said, 0.0, _CONFUSION_SPREAD) for said in each.said] for each in opinions])

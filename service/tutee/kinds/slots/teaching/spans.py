@@ -5,10 +5,14 @@ span, the model's odds of each label, and how the teacher stands to it: it marks
 one, or nothing there. Cues learn what each of the teacher's labels means, and how the team draws a span's edges.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from math import log
 from typing import NamedTuple
+from unicodedata import category
 
 import numpy as np
 
@@ -26,8 +30,8 @@ SAME, OVERLAPS, SILENT = range(3)
 # For each way that the teacher can stand, the slopes of: the model's log odds of a span, its log chance of the label,
 # the teacher meaning that label, the model's chance of the likeliest overlapping rival, and a constant.
 _ALONE = np.array([[1.0, 1.0, 0.0, 0.0, 0.0]] * 3)  # They give the model's own probabilities.
-_TRUSTING = np.array([[0.6, 0.45, 4.0, -1.5, 0.5], [0.8, 0.8, 1.5, 0.0, -1.8], [0.9, 1.0, 0.0, 0.0, -0.3]])
-_SPREADS = np.array([[0.25, 0.4, 3.0, 1.0, 2.5], [0.25, 0.3, 2.5, 0.5, 1.5], [0.15, 0.15, 0.0, 0.0, 0.8]])
+_TRUSTING = np.array([[0.6, 0.45, 3.3, -1.5, 0.5], [0.8, 0.8, 1.2, 0.0, -1.8], [0.9, 1.0, 0.0, 0.0, -0.3]])
+_SPREADS = np.array([[0.25, 0.4, 2.4, 1.0, 2.5], [0.25, 0.3, 2.0, 0.5, 1.5], [0.15, 0.15, 0.0, 0.0, 0.8]])
 _CONFUSION_SPREAD, _LABEL_SPREAD, _SILENCE_SPREAD, _EDGE_SPREAD = 0.5, 0.4, 0.7, 2.4  # Of the cues' weights.
 _LEAST_SPAN, _LEAST_LABEL = 1e-2, 1e-2  # The model's smaller chances count as these.
 _MARKED_FROM = 0.35  # F1 is best below a half.
@@ -40,6 +44,8 @@ class Candidates(NamedTuple):
     """One text's."""
 
     stretches: list[Offsets]
+    rivals: list[list[int]]  # For each, the others that overlap it.
+    is_backed: list[bool]  # Whether the teacher marks anything there.
     own: Doubles  # (stretches, labels): the span model's chances.
     cases: Cases
 
@@ -58,17 +64,20 @@ class SpanTrust:
     def _decide(self, candidates: Candidates, probabilities: Doubles) -> Prediction[Slots]:
         """Mark the likeliest candidates that fit together. The certainty is that of all these decisions."""
         chosen: dict[Span, Evidence] = {}
+        label_of: dict[int, str] = {}  # By row, of those chosen.
         certainty = 1.0
         best, columns = probabilities.max(axis=1).tolist(), probabilities.argmax(axis=1).tolist()
         for row in sorted(range(len(best)), key=best.__getitem__, reverse=True):
             span = Span(*candidates.stretches[row], self.labels[columns[row]])
-            if any(_overlap(span, other) and (span.label, other.label) not in self.overlapping for other in chosen):
+            taken = (label_of[rival] for rival in candidates.rivals[row] if rival in label_of)
+            if any((span.label, other) not in self.overlapping for other in taken):
                 continue
             if best[row] < _MARKED_FROM:
                 certainty *= 1 - float(probabilities[row].sum())
                 continue
             own = candidates.own[row]
-            chosen[span] = Evidence(best[row], "from the teacher" if own[columns[row]] < _MARKED_FROM / 2 else "")
+            is_theirs = candidates.is_backed[row] and own[columns[row]] < _MARKED_FROM / 2
+            chosen[span], label_of[row] = Evidence(best[row], "from the teacher" if is_theirs else ""), span.label
             certainty *= best[row]
             for column in np.flatnonzero(own > 0.5) if self.overlapping else ():  # A stretch with several labels.
                 if (span.label, self.labels[column]) in self.overlapping:
@@ -111,12 +120,11 @@ def fit_span_trust(
     means = _ALONE + faith * (_TRUSTING - _ALONE)
     stacker = fit_stacker(Takes.ONE_OR_NONE, cases, right, known, means.ravel(), _SPREADS.ravel()).stacker
     overlapping = {
-        (one.label, other.label)
-        for example in examples
-        for at, first in enumerate(example.value.spans)
-        for second in example.value.spans[at + 1 : at + 10]
-        if _overlap(first, second)
-        for one, other in ((first, second), (second, first))
+        (spans[at].label, spans[other].label)
+        for spans in (example.value.spans for example in examples)
+        for at, others in enumerate(_overlapping(spans, spans))
+        for other in others
+        if other != at
     }
     return SpanTrust(labels, sorted(overlapping), stacker)
 
@@ -159,34 +167,42 @@ def _candidates(
 
     measures = np.zeros((*own.shape, _ALONE.shape[1]))
     measures[..., 0], measures[..., 1] = np.log(total / (1 - total)), np.log(shares.clip(_LEAST_LABEL))
-    shared = _shares(stretches, stretches)
-    measures[..., 3] = (((shared > 0) & (shared < 1)) * total.T).max(axis=1, initial=0)[:, None]
+    rivals = [
+        [other for other in others if other != row] for row, others in enumerate(_overlapping(stretches, stretches))
+    ]
+    totals = total.ravel().tolist()
+    measures[..., 3] = np.reshape([max(map(totals.__getitem__, others), default=0) for others in rivals], (-1, 1))
     measures[..., 4] = 1
     stands, cues = [], []
     for row, (stretch, nearest) in enumerate(zip(stretches, _nearest(stretches, answer.spans), strict=True)):
         stands.append(SILENT if nearest is None else SAME if nearest[:2] == stretch else OVERLAPS)
         cues.append(_cues(document.text, stretch, nearest))
         if nearest and (column := meanings.position(SPANS, nearest.label, labels)) is not None:
-            measures[row, column, 2] = 1
+            measures[row, column, 2] = 1 + log(len(labels)) / 6  # To name one of many says more.
     by_stand = np.zeros((*own.shape, *_ALONE.shape))
     by_stand[rows, :, stands] = measures
-    return Candidates(stretches, own, Cases(by_stand.reshape(*own.shape, _ALONE.size), cues))
+    cases = Cases(by_stand.reshape(*own.shape, _ALONE.size), cues)
+    return Candidates(stretches, rivals, [stand != SILENT for stand in stands], own, cases)
 
 
 def _nearest(stretches: Sequence[Offsets], spans: Sequence[Span]) -> list[Span | None]:
     """For each stretch, the span that it shares most with, if any."""
-    if not spans:
-        return [None] * len(stretches)
-    shares = _shares(stretches, [span[:2] for span in spans])
-    return [spans[at] if row[at] > 0 else None for row, at in zip(shares, shares.argmax(axis=1).tolist(), strict=True)]
+
+    def share(start: int, end: int, span: Span) -> float:
+        return (min(end, span.end) - max(start, span.start)) / (max(end, span.end) - min(start, span.start))
+
+    return [
+        max((spans[at] for at in others), key=partial(share, *stretch), default=None)
+        for stretch, others in zip(stretches, _overlapping(stretches, spans), strict=True)
+    ]
 
 
-def _shares(some: Sequence[Offsets], others: Sequence[Offsets]) -> Doubles:
-    """For each pair, the part of their union that both cover. It is not above 0 if they do not overlap."""
-    ours, theirs = np.reshape(some, (-1, 1, 2)), np.reshape(others, (1, -1, 2))
-    lower, upper = np.minimum(ours, theirs), np.maximum(ours, theirs)
-    shares: Doubles = (lower[..., 1] - upper[..., 0]) / (upper[..., 1] - lower[..., 0])
-    return shares
+def _overlapping(some: Sequence[Offsets | Span], others: Sequence[Offsets | Span]) -> list[list[int]]:
+    """For each of `some`, the positions of the `others` that it overlaps."""
+    order = sorted(range(len(others)), key=lambda at: others[at][0])
+    starts, longest = [others[at][0] for at in order], max((other[1] - other[0] for other in others), default=0)
+    near = (order[bisect_left(starts, one[0] - longest) : bisect_left(starts, one[1])] for one in some)
+    return [[at for at in places if others[at][1] > one[0]] for one, places in zip(some, near, strict=True)]
 
 
 def _cues(text: str, stretch: Offsets, nearest: Span | None) -> list[Cue]:
@@ -207,14 +223,11 @@ def _cues(text: str, stretch: Offsets, nearest: Span | None) -> list[Cue]:
 
 
 def _shape(piece: str) -> str:
+    """A short piece of text itself, and a longer one by the sort of character that it starts with."""
     bare = piece.strip()
     if len(bare) <= _LONGEST_EDGE and not bare.isdigit():
         return bare.lower()
-    return ("X" if bare[0].isupper() else "x" if bare[0].isalpha() else bare[0] if not bare[0].isdigit() else "0") + "…"
-
-
-def _overlap(one: Span, other: Span) -> bool:
-    return one.start < other.end and other.start < one.end
+    return f"{category(bare[0])}…"
 
 
 def _joined(cases: Sequence[Cases], labels: int) -> Cases:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,7 @@ from tutee.kinds.slots.teaching.reading import said_to, teacher_value
 from tutee.kinds.slots.teaching.spans import Candidates, SpanTrust, find_candidates, fit_span_trust, is_useless
 from tutee.kinds.slots.teaching.stacking import Stacker
 from tutee.kinds.slots.value import Slots
+from tutee.text.batches import batches
 from tutee.text.tokens import letters_key
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ _FOLDS = 4
 _ENOUGH_HELD_OUT = 60  # Texts. No further fold is run.
 _MOST_HELD_OUT, _MOST_LEARNED = 200, 500  # By one fold's model, which bounds its cost.
 _GROWTH = 1.25  # Trust is fitted again once the examples, or the answered ones, have grown by this factor.
+_CHARACTERS_AT_ONCE = 30_000  # Bounds the candidates in memory.
 _BENEFIT_OF_DOUBT = 3  # In answered examples.
 
 Examples = Sequence[Example[Slots]]
@@ -53,7 +56,10 @@ class Trust:
             return alone(documents)
         others = [document for at, document in enumerate(documents) if at not in marked]
         untaught = iter(alone(others) if others else ())
-        taught = iter(self.spans.predict(find_candidates(model, [*marked.values()], self.spans.labels, self.meanings)))
+        texts, spans = [*marked.values()], self.spans
+        runs = batches((len(document.text) for document in texts), _CHARACTERS_AT_ONCE)
+        found = (find_candidates(model, texts[run], spans.labels, self.meanings) for run in runs)
+        taught = chain.from_iterable(map(spans.predict, found))
         return [next(taught if at in marked else untaught) for at in range(len(documents))]
 
     def weigh_answers(self, question: Question, schema: Schema, documents: Sequence[Document], own: Floats) -> Floats:
