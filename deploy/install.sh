@@ -6,7 +6,7 @@ set -eu
 prefix=$1
 uv venv --quiet --allow-existing --python "${PYTHON:-python3}" "$prefix"
 uv pip install --quiet --python "$prefix/bin/python" --compile-bytecode --link-mode copy \
-    --constraint constraints.txt --reinstall-package tutee ".${EXTRAS:+[$EXTRAS]}"
+    --constraint constraints.txt --reinstall-package tutee ".[spacy${EXTRAS:+,$EXTRAS}]"
 cp deploy/make_secrets.py "$prefix/"
 "$prefix/bin/tutee" encoder fetch --out "$prefix/encoders"
 chmod -R a+rX "$prefix"

@@ -239,7 +239,10 @@ def test_a_data_column_of_spans_never_beats_the_annotators(corpus, tmp_path):
 
 
 def test_a_flat_export_of_classes(corpus):
-    rows = [{"text": TEXT, "id": n, "sentiment": mood, "annotation_id": n} for n, mood in enumerate(["glad", "sad"], 1)]
+    rows = [
+        {"text": TEXT, "category": "web", "id": n, "sentiment": mood, "annotation_id": n}
+        for n, mood in enumerate(["glad", "sad"], 1)
+    ]
     assert [one.value.answers() for one in corpus("a.json", rows).examples] == [
         {"sentiment": (m,)} for m in ("glad", "sad")
     ]
@@ -277,3 +280,9 @@ def test_conll_with_relations_whose_sentences_only_the_numbers_part(corpus):
     first, second = corpus("test.txt", ("#doc 7\n" + lines("01234", WORDS, BIO, links)) * 2).examples
     assert quoted(second) == [MARA, VISBY]
     assert first.value.relations == tuple((*first.value.spans, label) for label in ("knows", "left"))
+
+
+def test_a_pools_own_columns_stay_whatever_their_names(saved):
+    columns = {"words": ["Visby", "Mara"], "sents": 1, "ents": "two", "paragraphs": [], "tags": ["a"], "slots": ["x"]}
+    [item] = SLOTS.read_pool(saved("a.jsonl", [{"text": TEXT} | columns]), Reading())
+    assert (item.document.tokens, item.columns) == (None, columns)

@@ -83,7 +83,9 @@ def detect(source: Source) -> str:
         return "conllu"
     if looks_like_conll(opening):
         return "conll"
-    return named or ("tsv" if source.reading.column or has_header(opening) else "text")
+    if named is None and (source.reading.column or has_header(opening)):
+        return "tsv" if "\t" in opening else "csv"
+    return named or "text"
 
 
 def has_own_suffix(path: Path) -> bool:

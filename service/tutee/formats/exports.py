@@ -70,7 +70,7 @@ def _flat_tasks(records: Sequence[Record], reading: Reading, name: str) -> list[
     questions = {key for row in rows for key, value in row.items() if isinstance(value, dict) and "choices" in value}
     if not controls:
         questions |= {key for row in rows for key in row if plain(key) in QUESTION_NAMES}
-    questions -= in_data
+    questions = _after_the_id(rows, questions - in_data)
     hidden = {*_BOOKKEEPING, *marking, *questions}
     data = [Record(where, {k: v for k, v in row.items() if k not in hidden}, (), refusal) for where, row, *_ in records]
     column = text_column(data, reading.column, name)
@@ -94,18 +94,24 @@ def _span_controls(rows: Sequence[Json], marking: list[str], reading: Reading) -
         lacking = [name for name in reading.spans_from if not any(name in row for row in rows)]
         return list(reading.spans_from), f"--spans-from names {lacking[0]!r}, which is no column." if lacking else ""
     shaped = {key for row in rows for key in marking if _is_regions(row.get(key)) and _type_of(row[key][0])}
-    if all(type(row.get("id")) is int for row in rows):  # JSON-MIN has the task's data, its id, and then the answers.
-        before = {key for row in rows for key in list(row)[: list(row).index("id")]}
-        shaped = shaped - before or shaped
-        return [key for key in marking if key in shaped], ""
-    controls = [key for key in marking if key in shaped]
+    controls = sorted(_after_the_id(rows, shaped))
     labelling = {key for row in rows for key in controls if _is_regions(row.get(key)) and "labels" in row[key][0]}
-    if len(labelling) > 1:
+    if len(labelling) > 1 and not _is_json_min(rows):
         return controls, (
             f"The columns {', '.join(map(repr, controls))} hold spans, and this export does not say which of them "
             f"annotators filled. Name those, as in --spans-from {controls[-1]}, or export as JSON."
         )
     return controls, ""
+
+
+def _is_json_min(rows: Sequence[Json]) -> bool:
+    return all(type(row.get("id")) is int for row in rows)
+
+
+def _after_the_id(rows: Sequence[Json], columns: set[str]) -> set[str]:
+    """Of these columns, the annotators'. JSON-MIN has the task's data, its id, and then the answers."""
+    before = {key for row in rows for key in list(row)[: list(row).index("id")]} if _is_json_min(rows) else set()
+    return columns - before or columns
 
 
 def _flat_annotation(fields: Json, controls: Sequence[str], questions: set[str]) -> Json:

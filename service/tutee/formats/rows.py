@@ -75,8 +75,9 @@ def _title(source: Source, in_folder: bool) -> str:
     name = _format_in_folder(source) if in_folder else detect(source)
     if name is None:
         return "a text a file"
-    title, read, _, is_table = FORMATS[name]
-    tool = is_table and tool_of([record.fields for record in islice(read(source), 100)], source.reading)
+    title, read, *_ = FORMATS[name]
+    first = islice(read(source), 100) if name in ("json", "jsonl", "csv", "tsv") else ()  # As the tools export.
+    tool = tool_of([record.fields for record in first], source.reading)
     return f"{TOOLS[tool]}'s {title}" if tool else title
 
 
@@ -112,7 +113,7 @@ def _format_in_folder(source: Source) -> str | None:
     """The format of a folder's file that has rows. None if the whole file is one text."""
     found = detect(source)
     is_named = source.reading.format or has_own_suffix(source.path)
-    return None if found == "text" or (found == "tsv" and not is_named) else found
+    return None if found == "text" or (found in ("csv", "tsv") and not is_named) else found
 
 
 def _with_own_names(record: Record) -> Record:

@@ -17,7 +17,7 @@ def import_spacy() -> Any:
     try:
         return import_module("spacy")
     except ImportError as error:
-        raise TuteeError("A .spacy file needs spaCy. Install tutee with its extra: tutee[spacy].") from error
+        raise TuteeError("A .spacy file needs spaCy. In tutee's folder, run: pip install '.[spacy]'") from error
 
 
 def docbin_records(source: Source) -> Iterator[Record]:
@@ -32,11 +32,11 @@ def with_spacy_rows(records: Iterable[Record]) -> Iterator[Record]:
     """The records, with any in one of spaCy's JSON shapes turned into rows."""
     for record in records:
         fields = record.fields
-        if not ("paragraphs" in fields or "ents" in fields or "sents" in fields or "cats" in fields):
+        if not any(isinstance(fields.get(key), list | dict) for key in ("paragraphs", "ents", "sents", "cats")):
             yield record
             continue
         try:
-            rows = [_json_fields(fields)] if "paragraphs" not in fields else list(_paragraphs(fields))
+            rows = [_json_fields(fields)] if "paragraphs" not in fields else list(_paragraphs(fields)) or [fields]
         except LookupError, TypeError, AttributeError:  # The keys are the user's own.
             rows = [fields]
         yield from (record._replace(fields=row) for row in rows)
@@ -89,8 +89,6 @@ def _json_fields(given: Json) -> Json:
     fields = {key: value for key, value in given.items() if key not in ("ents", "sents", "cats")}
     if isinstance(cats := given.get("cats"), dict | list) and cats:  # doccano lists the names.
         fields["choices"] = _choices(cats) if isinstance(cats, dict) else {"cats": cats}
-    elif "cats" in given and cats != {}:
-        fields["cats"] = cats
     group = _span_group(fields.pop("spans")) if isinstance(given.get("spans"), dict) else None
     if "ents" in given or group is not None:
         fields["spans"] = [*given.get("ents", ()), *(group or ())]

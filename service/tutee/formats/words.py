@@ -35,10 +35,13 @@ def with_tagged_words(given: Iterable[Record], reading: Reading) -> Iterator[Rec
     head, records = with_head(given)
     rows = [record.fields for record in head]
     keys = list(dict.fromkeys(key for row in rows for key in row))
+    has_text = any(plain(key) in TEXT_NAMES for key in keys)
     usual = [plain(reading.column)] if reading.column else [*WORDS_NAMES, "word", "token", *TEXT_NAMES]
     for words in (key for name in usual for key in keys if plain(key) == name):
         tags = _tags_keys(rows, words, reading)
-        if tags.keys or (plain(words) in WORDS_NAMES and any(_are_words(row.get(words)) for row in rows)):
+        # Beside a text, `words` with no tags may be keywords.
+        is_named = plain(words) == "tokens" or (plain(words) in WORDS_NAMES and not has_text)
+        if tags.keys or (is_named and any(_are_words(row.get(words)) for row in rows)):
             return (_renamed(record, words, tags, reading, record is head[0]) for record in records)
     return records
 
