@@ -187,6 +187,12 @@ def test_auto_spreads_a_batch_over_different_doubts():
     assert "Java" in choices(told("auto"), documents, 1)[0].reason
 
 
+def test_many_copies_of_an_odd_text_do_not_make_it_typical():
+    documents = [Document("a 0.3", f"Whence thunder {n}") for n in range(700)]
+    documents += [Document("a 0.5", f"Oslo {verb}") for verb in ("calls", "waits", "pays")]
+    assert chosen(told("auto"), documents, 1)[0].text.startswith("Oslo")
+
+
 def test_auto_does_not_let_one_target_starve_another():
     """Every text has three answers in doubt. One in five has a span in doubt too, which is all that teaches spans."""
     asked, span = Asked("topic"), Span(0, 4, "city")

@@ -6,7 +6,7 @@ labelled or chosen texts wait until nothing else is left. A rule learner's certa
 follows that.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from heapq import nlargest
 from operator import attrgetter
@@ -78,15 +78,17 @@ class Auto:
         yield from (Choice(position, "next in doubt") for position in order if position not in offered)
 
     def _candidates(self, batch: Batch, documents: Sequence[Document], order: list[int], size: int) -> list[int]:
+        """The first texts in order, with one of each set of near-copies: a form letter must not crowd out the rest."""
         trainer = self._context.trainer
         most = _CANDIDATES if trainer.learner.capabilities.calibrated else 0
-        positions, words = list[int](), 0
+        by_key: dict[Hashable, int] = {}
+        words = 0
         for position in filter(batch.lacks, order):
-            if len(positions) >= _FEWEST_CANDIDATES * size and (len(positions) >= most or words >= _CANDIDATE_WORDS):
+            if len(by_key) >= _FEWEST_CANDIDATES * size and (len(by_key) >= most or words >= _CANDIDATE_WORDS):
                 break
-            positions.append(position)
-            words += len(trainer.kind.words(documents[position]))
-        return positions
+            if by_key.setdefault(trainer.kind.near_key(documents[position], trainer.resources), position) == position:
+                words += len(trainer.kind.words(documents[position]))
+        return list(by_key.values())
 
     def _reason(self, document: Document, guess: Prediction[Any]) -> str:
         worst = min(guess.parts, key=guess.parts.__getitem__, default=None)
