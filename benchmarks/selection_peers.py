@@ -15,7 +15,7 @@ from tutee.core.learner import Floats
 from tutee.evaluation.effort import Pace
 from tutee.kinds.slots.classifiers.features import text_features, unit
 from tutee.kinds.slots.learners.crf.features import make_batch
-from tutee.kinds.slots.learners.crf.training import _marginals
+from tutee.kinds.slots.learners.crf.training import marginals_of
 from tutee.selection.diversity import Batch
 from tutee.selection.strategy import Choice, Priorities, QueryContext
 
@@ -79,7 +79,7 @@ def badge(context: QueryContext, texts: Texts, size: int) -> Iterator[int]:
     """k-means++ on the dense weights' gradients, were each word's likeliest tag right (Ash et al. 2020)."""
     model: Any = context.model
     batch = make_batch(texts, model.spans.encoder, model.spans.lists)
-    errors = _marginals(model.spans.chains[0], batch)
+    errors = marginals_of(model.spans.chains[0], batch)
     errors[np.arange(len(errors)), errors.argmax(axis=1)] -= 1
     by_text = zip(np.split(errors, batch.bounds[1:-1]), np.split(batch.vectors, batch.bounds[1:-1]), strict=True)
     gradients = np.array([(some.T @ vectors.astype(np.float32)).ravel() for some, vectors in by_text])
