@@ -34,7 +34,11 @@ def brat_records(files: Mapping[str, Path], reading: Reading) -> Iterator[Record
         if path.suffix == ".ann" and not path.with_suffix(".txt").is_file():
             raise TuteeError(f"{name} holds brat's annotations, but {path.stem}.txt, their text, is not beside it.")
         if path.suffix == ".txt":
-            stem, text, beside = name.removesuffix(".txt"), read_text(path, reading.encoding), path.with_suffix(".ann")
+            stem, text, beside = (
+                name.removesuffix(".txt"),
+                read_text(path, reading.encoding, name),
+                path.with_suffix(".ann"),
+            )
             marked = _marked(Source(beside, f"{stem}.ann", reading), text) if beside.is_file() else None
             documents.append((stem, text, marked))
     related = any(marked.relations for _, _, marked in documents if marked)

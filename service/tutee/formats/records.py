@@ -38,7 +38,7 @@ class Source(NamedTuple):
 
     def lines(self) -> Iterator[str]:
         """The lines with their endings. A Markdown fence round them, as a chat puts there, reads as empty lines."""
-        lines = read_lines(self.path, self.reading.encoding)
+        lines = read_lines(self.path, self.reading.encoding, self.name)
         first = list(islice(lines, 1))
         if first and _FENCE.fullmatch(first[0]):
             return ("\n" if _FENCE.fullmatch(line) else line for line in chain(first, lines))

@@ -102,7 +102,7 @@ def _records(given: _Input, reading: Reading) -> Iterator[Record]:
     for name, path in given.files.items():
         source = Source(path, name, reading)
         if (found := _format_in_folder(source) if given.is_folder else detect(source)) is None:
-            yield Record(name, {"id": name, reading.column or "text": read_text(path, reading.encoding)})
+            yield Record(name, {"id": name, reading.column or "text": read_text(path, reading.encoding, name)})
         elif FORMATS[found].is_table:
             yield from with_tagged_words(with_spacy_rows(FORMATS[found].read(source)), reading)
         else:

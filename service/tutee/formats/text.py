@@ -19,27 +19,27 @@ _NAME_THE_ENCODING = (
 )
 
 
-def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """Yield a file's lines with their endings as they are, since offsets count them."""
-    number = 0
+def read_lines(path: Path, encoding: str | None = None, name: str = "") -> Iterator[str]:
+    """Yield a file's lines with their endings as they are, since offsets count them. An error calls it `name`."""
+    name, number = name or path.name, 0
     try:
         with path.open(encoding=encoding or "utf-8", newline="") as stream:
             for number, line in enumerate(stream, 1):
                 if number == 1 and "\0" in line[:4]:
-                    raise TuteeError(f"{path}, line 1: this is not text in {encoding or 'UTF-8'}. {_NAME_THE_ENCODING}")
+                    raise TuteeError(f"{name}, line 1: this is not text in {encoding or 'UTF-8'}. {_NAME_THE_ENCODING}")
                 yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(encoding or "utf-8", "replace")
         raise TuteeError(
-            f"{path}, line {number + 1 + len(LINE_END.findall(before))}: the byte 0x{error.object[error.start]:02X} "
+            f"{name}, line {number + 1 + len(LINE_END.findall(before))}: the byte 0x{error.object[error.start]:02X} "
             f"is not text in {encoding or 'UTF-8'}. {_NAME_THE_ENCODING}"
         ) from error
     except (LookupError, UnicodeError) as error:
-        raise TuteeError(f"{path} cannot be read with --encoding {encoding}: {error}.") from error
+        raise TuteeError(f"{name} cannot be read with --encoding {encoding}: {error}.") from error
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    return "".join(read_lines(path, encoding))
+def read_text(path: Path, encoding: str | None = None, name: str = "") -> str:
+    return "".join(read_lines(path, encoding, name))
 
 
 @contextmanager

@@ -80,7 +80,7 @@ class Reader:
         examples = [one for one, some in zip(corpus.examples, labels, strict=True) if some or not reading.skip_empty]
         if not examples:
             first = " First, {}: {}".format(*corpus.problems[0]) if corpus.problems else ""
-            raise TuteeError(f"{name_of(data)} has no usable examples labelled with {self.kind.name}.{first}")
+            raise TuteeError(f"{name_of(data)} has no usable examples labelled with {self.kind.name}{read_as}.{first}")
         for where, cause in corpus.problems:
             self._monitor.warn(f"{where}: {cause}")
         source = f" from {name_of(data)}{read_as}" if read_as else ""
@@ -163,7 +163,9 @@ def report_passed_over(trainer: Trainer[Any], examples: Sequence[Example[Any]], 
 
 def name_of(data: Data) -> str:
     """What a message calls the data."""
-    return str(data) if isinstance(data, str | PathLike) else "The data"
+    if not isinstance(data, str | PathLike):
+        return "The data"
+    return "stdin" if str(data) == "-" else str(data)
 
 
 @contextmanager
