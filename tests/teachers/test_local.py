@@ -48,6 +48,22 @@ def test_a_model_of_another_sort_is_refused(tmp_path):
         saved(tmp_path, "BertForMultipleChoice", ["a", "b"]).answer(Document("1", "Oslo"), [])
 
 
+@pytest.mark.acceptance
+def test_gliner_reads_a_long_text_in_windows_and_marks_no_place_twice(tmp_path):
+    gliner, torch = pytest.importorskip("gliner"), pytest.importorskip("torch")
+    transformers = pytest.importorskip("transformers")
+    sizes = {"vocab_size": len(WORDS), "hidden_size": 8, "num_attention_heads": 1, "num_hidden_layers": 1}
+    transformers.BertModel(transformers.BertConfig(**sizes)).save_pretrained(tmp_path / "bert")
+    transformers.BertTokenizer({word: number for number, word in enumerate(WORDS)}).save_pretrained(tmp_path / "bert")
+    model = gliner.GLiNER.from_config({"model_name": str(tmp_path / "bert"), "hidden_size": 8, "max_width": 1})
+    with torch.no_grad():  # Every word then has a high score for every label.
+        for weights in model.parameters():
+            weights.fill_(0.1)
+    model.save_pretrained(tmp_path / "gliner")
+    spans = teacher(f"gliner:{tmp_path / 'gliner'}").answer(Document("1", "Oslo " * 600), [])["spans"]
+    assert spans == [{"start": start, "end": start + 4, "label": "city"} for start in range(0, 3000, 5)]
+
+
 def test_names_that_a_tagger_broke_up_are_joined():
     text = "John F. Kennedy, U.S. and Ohio."
     pieces = [(0, 6, "PER"), (6, 15, "PER"), (15, 16, "ORG"), (17, 18, "LOC"), (26, 30, "LOC")]
