@@ -12,7 +12,9 @@ from tutee.kinds.trees.kind import TREES
 from tutee.projects.jobs.dispatch import JOBS
 from tutee.projects.reports.downloads import read_download, request_download
 from tutee.projects.reports.export import Contents
+from tutee.selection.planning import LEFT_OVER_REASON
 from tutee.store.tasks import load_documents, task_ids
+from tutee.store.teacher_answers import open_answered
 from tutee.store.work import JobName
 
 
@@ -46,6 +48,16 @@ def test_a_project_with_predictions_is_prefilled_from_its_first_task(rig):
     rig.settle()
     assert rig.status()["teacher"]["answers"] == 30  # None of tutee's own has joined them.
     assert rig.status()["trained_on"] == 4
+
+
+def test_the_other_tasks_are_ranked_once_those_with_an_answer_are_used_up(rig):
+    rig.start(predicted(TEXTS[:16]) + [{"text": text} for text in TEXTS[16:160]])
+    for _ in range(3):
+        rig.label(6)
+        rig.settle(only=[JobName.ROUND])
+    with rig.store.session() as db:
+        assert open_answered(db, rig.project)  # They are held back for later checks.
+    assert LEFT_OVER_REASON not in rig.status()["reasons"][:5]
 
 
 def test_a_project_without_another_model_has_no_teacher(rig):

@@ -17,6 +17,7 @@ from tutee.core.data import Json
 from tutee.core.environment import number_setting
 from tutee.core.errors import TuteeError, Unusable
 from tutee.core.teacher import TeacherDown, TeacherRefuses, TeacherTimedOut
+from tutee.label_studio.errors import is_loopback
 
 _ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?(/[^\s?#]*)?", re.IGNORECASE)
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
@@ -32,7 +33,7 @@ class Rejected(Unusable):
 
 
 class Endpoint:
-    """Redirects are not followed, so texts and the key go to no other address."""
+    """Redirects are not followed, and loopback takes no proxy, so texts and the key go to no other address."""
 
     def __init__(self, address: str, key: str | None, headers: dict[str, str]) -> None:
         """`headers` carry the key, which is blanked in whatever the server says."""
@@ -69,7 +70,13 @@ class Endpoint:
         method = "GET" if body is None else "POST"
         try:
             with httpx.stream(
-                method, url, json=body, headers=self._headers, timeout=timeout, verify=self._context
+                method,
+                url,
+                json=body,
+                headers=self._headers,
+                timeout=timeout,
+                verify=self._context,
+                trust_env=not is_loopback(url),
             ) as response:
                 for chunk in response.iter_bytes():
                     content += chunk

@@ -56,11 +56,12 @@ def rank(job: JobContext, context: ProjectContext, demand: Demand) -> Ranking:
             _release_first_checks(db, context)
     with store.session() as db:
         pool_revision = queue.queue_state(db, project.id).pool_revision
-        ids = np.fromiter(rankable_ids(db, project.id), np.int64)
+        taken = [entry.task_id for entry in queue.taken_entries(db, project.id)]
+        barred = [*held_for_checks(db, context), *queue.open_checks(db, project.id), *taken]
+        ids = np.fromiter(rankable_ids(db, project.id, barred), np.int64)
         old, swept = queue.find_ranking(db, project.id), queue.swept_scores(db, project.id)
         priorities = unpack(ids, [old.scores if old else b"", *swept.values()])
-        taken = [entry.task_id for entry in queue.taken_entries(db, project.id)]
-        eligible = ~np.isin(ids, [*held_for_checks(db, context), *queue.open_checks(db, project.id), *taken])
+        eligible = ~np.isin(ids, barred)
         disputed = disputed_tasks(db, project.id)
         missing = max(0, demand.spare - len(queue.live_entries(db, project.id)))
     # Tasks that are queued already do not refill the spare ones.

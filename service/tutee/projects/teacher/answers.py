@@ -46,10 +46,11 @@ def store_answers(db: Transaction, project: Project, answers: Mapping[Task, Answ
     return changed
 
 
-def rankable_ids(db: Transaction, project_id: int) -> Iterable[int]:
-    """The open tasks that a round ranks, in the random order."""
+def rankable_ids(db: Transaction, project_id: int, barred: Iterable[int]) -> Iterable[int]:
+    """The open tasks that a round ranks, in the random order. It can choose none of the `barred` ones."""
     is_early = count_labels(db, project_id, Source.PERSON) < EARLY_LABELS
-    return (teacher_answers.open_answered(db, project_id) if is_early else []) or queue.open_ids(db, project_id)
+    answered = teacher_answers.open_answered(db, project_id) if is_early else []
+    return answered if {*answered} - {*barred} else queue.open_ids(db, project_id)
 
 
 def _evidence(context: ProjectContext, task: Task, sent: Json) -> str | None:
