@@ -56,9 +56,8 @@ def request_download(runtime: Runtime, project_id: int, contents: Contents, suff
     check_request(runtime, project_id, contents, suffix, min_certainty)
     with runtime.store.session() as db:
         download = downloads.add_download(db, project_id, contents, suffix, min_certainty)
-        if contents in (Contents.POOL, Contents.SMALL) or (
-            contents == Contents.MODEL and count_answers(db, project_id)
-        ):
+        is_distilled = contents == Contents.SMALL or (contents == Contents.MODEL and count_answers(db, project_id))
+        if contents == Contents.POOL or is_distilled:
             enqueue(db, Job(project_id, JobName.EXPORT, download.id))
             return download.id
     with _reporting_failure(runtime.store, download.id), _file_of(runtime.store, download) as (path, notes):
