@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from tutee.kinds.slots.learners.crf.chain import TAG_BITS, Chain, Pairs, Track
+from tutee.kinds.slots.learners.crf.chain import TAG_BITS, Chain, Pairs, Track, _add_dense
 from tutee.kinds.slots.learners.crf.lattice import decode, expect, likely_spans, move_potentials, take_disjoint
 from tutee.kinds.slots.learners.crf.lbfgs import minimise
 from tutee.kinds.slots.learners.crf.objective import Objective, WorkingSet
@@ -120,6 +120,14 @@ def test_sparse_scores_are_those_of_a_dictionary(rng, count):
     Pairs(keys).add_scores(features, np.array([weights[pair] for pair in sorted(weights)], np.float32), scores)
     wanted = [[sum(weights[name, tag] for name in row) for tag in range(3)] for row in features.tolist()]
     assert scores == approx(np.array(wanted), abs=1e-5)
+
+
+@given(generators, st.integers(0, 9), st.integers(0, 20))
+def test_dense_scores_are_a_matrix_product(rng, tokens, width):
+    vectors, dense = rng.integers(-127, 128, (tokens, width), np.int8), rng.normal(size=(5, width)).astype(np.float32)
+    dense[0], scores = 0, np.ones((tokens, 5), np.float32)
+    _add_dense(vectors, dense, scores)
+    assert scores == approx(1 + vectors.astype(float) @ dense.T, abs=1e-2)
 
 
 @given(generators)

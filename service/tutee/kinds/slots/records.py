@@ -66,12 +66,15 @@ def to_record(
 
     record: Json = {}
     mentions = _mentions(document, value.spans, prediction.parts, prediction.certainty)
-    for label in [*shapes, *mentions] if value.spans_known else ():
-        shape = shapes.get(label, SlotShape())
-        groups = _merged(mentions.get(label, []), shape.type, shape.single)
+    for label in {**shapes, **mentions} if value.spans_known else ():
+        shape = shapes.get(label) or SlotShape()
+        if label not in mentions:
+            record[label] = None if shape.single else []
+            continue
+        groups = _merged(mentions[label], shape.type, shape.single)
         if shape.single:
-            likeliest = min(groups, key=lambda group: prod(1 - mention.certainty for mention in group), default=None)
-            record[label] = _entry(likeliest, shape.type, value) if likeliest else None
+            likeliest = min(groups, key=lambda group: prod(1 - mention.certainty for mention in group))
+            record[label] = _entry(likeliest, shape.type, value)
         else:
             record[label] = [_entry(group, shape.type, value) for group in groups]
 

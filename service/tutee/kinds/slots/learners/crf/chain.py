@@ -7,16 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.core.compiled import kernel
+from tutee.core.compiled import fast_kernel, kernel
 from tutee.core.learner import Floats
-from tutee.kinds.slots.learners.crf.features import FeatureBatch, Hashes
+from tutee.kinds.slots.learners.crf.features import FeatureBatch, Hashes, Vectors
 from tutee.kinds.slots.learners.crf.lattice import Cells, Doubles, Indices, move_potentials
 
 Links = NDArray[np.uint32]
 
 TAG_BITS = 8
 _TAG_MASK = (1 << TAG_BITS) - 1
-_ROWS_AT_ONCE = 256  # Word vectors become floats a few at a time, inside the processor's cache.
 
 # Fixed scores, which hold until examples outweigh them: a token is outside, unless it is in its label's word list.
 _OUTSIDE_PRIOR = 3.0
@@ -75,6 +74,32 @@ def _add_scores(
                 scores[t, np.uint64(keys[pair] & _TAG_MASK)] += weights[pair] * (keys[pair] >> TAG_BITS == feature)
 
 
+@fast_kernel
+def _add_dense(vectors: Vectors, dense: Floats, scores: Floats) -> None:
+    """Add `vectors @ dense.T`, for four tokens and one track at a time. BLAS takes twice as long on so few tags."""
+    floats, totals = np.zeros((4, vectors.shape[1]), np.float32), np.empty((4, 2), np.float32)
+    one, two, three, four = floats[0], floats[1], floats[2], floats[3]
+    for start in range(0, len(vectors), 4):
+        rows = min(4, len(vectors) - start)
+        for row in range(rows):
+            vector, out = vectors[start + row], floats[row]
+            for d in range(len(vector)):
+                out[d] = vector[d]
+        for tag in range(1, len(dense), 2):
+            first, later = dense[tag], dense[tag + 1]
+            a = b = c = e = f = g = h = i = np.float32(0.0)
+            for d in range(len(first)):
+                a, b = a + one[d] * first[d], b + one[d] * later[d]
+                c, e = c + two[d] * first[d], e + two[d] * later[d]
+                f, g = f + three[d] * first[d], g + three[d] * later[d]
+                h, i = h + four[d] * first[d], i + four[d] * later[d]
+            totals[0, 0], totals[0, 1], totals[1, 0], totals[1, 1] = a, b, c, e
+            totals[2, 0], totals[2, 1], totals[3, 0], totals[3, 1] = f, g, h, i
+            for row in range(rows):
+                scores[start + row, tag] += totals[row, 0]
+                scores[start + row, tag + 1] += totals[row, 1]
+
+
 @dataclass(frozen=True)
 class Chain:
     tracks: tuple[Track, ...]
@@ -110,9 +135,7 @@ class Chain:
 
     def scores(self, batch: FeatureBatch) -> Floats:
         scores = self.prior_scores(batch)
-        for start in range(0, len(scores), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            scores[rows] += batch.vectors[rows].astype(np.float32) @ self.dense.T
+        _add_dense(batch.vectors, self.dense, scores)
         self.pairs.add_scores(batch.features, self.sparse, scores)
         return scores
 

@@ -27,7 +27,6 @@ _SHARPNESS = 7.0  # Turns the regression's 0 to 1 into log odds.
 _CHAIN_SHARE = 0.25
 _RARITY = 0.2  # Regression slights rare labels; a label's scores are divided by this power of its frequency.
 _MOST_SPANS = 1200  # The cost grows with their square. With more, the chain needs less help and is given more say.
-_SPANS_AT_ONCE = 64
 
 
 class Labeller(NamedTuple):
@@ -38,9 +37,7 @@ class Labeller(NamedTuple):
     def revised(self, batch: FeatureBatch, spans: Indices, chances: Doubles) -> Doubles:
         """Share each span's probability anew among the tracks. A span is a row of (text, first token, last token)."""
         scores = np.log(chances + 1e-12) * self.chain_share + self.biases
-        for start in range(0, len(spans), _SPANS_AT_ONCE):
-            rows = slice(start, start + _SPANS_AT_ONCE)
-            scores[rows] += _pooled(batch, spans[rows]) @ self.weights.T
+        _add_scores(batch.vectors, batch.bounds, np.ascontiguousarray(spans), self.weights, scores)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         revised: Doubles = odds * (chances.sum(axis=1) / odds.sum(axis=1))[:, None]
         return revised
@@ -126,6 +123,19 @@ def _pooled(batch: FeatureBatch, spans: Indices) -> Floats:
     pooled = np.zeros((len(spans), _part_ends(batch.vectors.shape[1])[-1]), np.float32)
     _pool(batch.vectors, batch.bounds, np.ascontiguousarray(spans), pooled)
     return pooled
+
+
+@fast_kernel
+def _add_scores(vectors: Vectors, bounds: Indices, spans: Indices, weights: Floats, scores: Doubles) -> None:
+    pooled = np.empty((1, weights.shape[1]), np.float32)
+    for span in range(len(spans)):
+        pooled[:] = 0
+        _pool(vectors, bounds, spans[span : span + 1], pooled)
+        for track in range(len(weights)):
+            total = np.float32(0.0)
+            for d in range(weights.shape[1]):
+                total += pooled[0, d] * weights[track, d]
+            scores[span, track] += total
 
 
 @fast_kernel
