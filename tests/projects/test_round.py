@@ -2,9 +2,10 @@
 
 from tests.projects.rig import CONFIG, tasks
 from tutee.projects.jobs import sweep
+from tutee.projects.jobs.dispatch import run_job, take_due_jobs
 from tutee.projects.loop import ranking, training
 from tutee.projects.reports.details import models
-from tutee.store.work import JobName
+from tutee.store.work import Job, JobName, jobs_of
 from tutee.training.trainer import Trainer
 
 POOL = tasks(0, 20, labelled=True) + tasks(20, 160)
@@ -44,6 +45,25 @@ def test_a_sweeps_scores_reach_the_queue_of_a_host_that_lacks_the_vectors_and_th
     assert not swept()
     rig.travel(1e6)
     assert swept()
+
+
+def test_a_large_pools_first_ranking_waits_for_only_a_tenth_to_be_encoded(rig, monkeypatch):
+    monkeypatch.setattr("tutee.store.tasks._SHARD_CHARACTERS", 700)
+    monkeypatch.setattr(ranking, "_ENCODED_WORDS", 0)
+    monkeypatch.setattr(ranking, "_FEWEST_SCORED", 0)
+    monkeypatch.setattr(Trainer, "encoded", lambda _, texts: [False] * len(texts))
+    rig.connect(rig.studio.make_project(CONFIG, POOL)[0], config={"encoder": "english"})
+    rig.run(JobName.ROUND)
+    with rig.store.session() as db:
+        first_pass = [Job.of(work) for work in jobs_of(db, rig.project) if work.job == JobName.SWEEP and work.part < 0]
+    assert [job for job in take_due_jobs(rig.store) if job.name == JobName.SWEEP] == first_pass[:1]
+    for job in first_pass:
+        run_job(rig.runtime, job)
+    rig.run(JobName.ROUND)
+    assert 14 <= rig.status()["ranked"] <= 14 + len(first_pass)
+    rig.travel(3600)
+    rig.settle()
+    assert rig.status()["ranked"] == rig.status()["pool"]
 
 
 def test_a_first_model_does_not_wait_for_many_labels_to_be_encoded(rig, monkeypatch):

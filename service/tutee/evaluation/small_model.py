@@ -14,13 +14,12 @@ from tutee.core.data import Document, Example
 from tutee.core.errors import TuteeError
 from tutee.core.learner import Model, Progress
 from tutee.core.scoring import Tally
-from tutee.encoders.pretrained import SOURCES, choose_encoder
 from tutee.evaluation.crossfit import make_folds, predict_labels
 from tutee.evaluation.estimate import FEWEST_CHECKS, Interval, interval
 from tutee.text.batches import batches
-from tutee.training.distillation import distil
+from tutee.training.distillation import distil, small_trainer
 from tutee.training.model_info import ModelInfo
-from tutee.training.trainer import Trainer, make_trainer
+from tutee.training.trainer import Trainer
 from tutee.training.training_set import copy_key
 
 _MOST_LOSS = 5.0  # Points, by default.
@@ -67,14 +66,6 @@ class SmallModel(NamedTuple):
         return f"The small model learned from {self.pool:,} unlabelled texts. {self.comparison}"
 
 
-def _check_shrinkable(trainer: Trainer[Any]) -> None:
-    """Refuse a model that a student would be no faster than."""
-    if not trainer.kind.has_small_models:
-        raise TuteeError(f"There is no small model of {trainer.kind.name}. Use the full one.")
-    if trainer.config.encoder == "none" or trainer.config.encoder.endswith("-static"):
-        raise TuteeError("This model runs no transformer, so it is as small as it can be. Use it as it is.")
-
-
 def make_small_model(
     trainer: Trainer[Any],
     model: Model[Any],
@@ -88,9 +79,11 @@ def make_small_model(
 
     Of a large `pool`, only the start is used. A tuned encoder must not have learned from `scored`.
     """
-    _check_shrinkable(trainer)
+    if not trainer.kind.has_small_models:
+        raise TuteeError(f"There is no small model of {trainer.kind.name}. Use the full one.")
+    if (student := small_trainer(trainer, examples)) is None:
+        raise TuteeError("This model runs no transformer, so it is as small as it can be. Use it as it is.")
     most_loss = _MOST_LOSS if most_loss is None else most_loss
-    student = _student(trainer, examples)
     scored = random.Random(trainer.resources.seed).sample(scored, min(len(scored), _MOST_SCORED))
     pool = _worth_encoding(pool, [*examples, *scored])
     folds = make_folds(examples, scored, ceil(min(1, len(scored) / max(len(examples), 1)) / _WITHHELD))
@@ -112,12 +105,6 @@ def make_small_model(
             f"to learn from; more may help. To have it anyway, give the command --most-loss {ceil(comparison.loss)}."
         )
     return SmallModel(student, distil(model, student, examples, pool, progress_of(len(folds))), comparison, len(pool))
-
-
-def _student(trainer: Trainer[Any], examples: Sequence[Example[Any]]) -> Trainer[Any]:
-    encoder = trainer.config.encoder
-    base = encoder if encoder in SOURCES else choose_encoder([example.document.text for example in examples])
-    return make_trainer(replace(trainer.config, encoder=f"{base}-static"), examples=examples)
 
 
 def pool_sample(pool: Sequence[Document], labels: Sequence[Example[Any]], seed: int) -> list[Document]:

@@ -2,12 +2,17 @@
 
 Each shard is a job of its own, so that workers on any host share them and a restart loses at most one. After a sweep
 the project rests three times as long as it worked, which bounds its share of the processor.
+
+A large pool takes long to encode, so the first model's sweep goes over it twice. The first pass, whose jobs have
+negative parts and so run first, encodes only the texts that a model with no transformer finds the most useful.
 """
 
 import time
+from itertools import compress
 
 import numpy as np
 
+from tutee.core.data import Document
 from tutee.encoders.vector_cache import passing_through
 from tutee.projects.context import ProjectContext
 from tutee.projects.loop.scores import pack, ranking_strategy
@@ -19,6 +24,8 @@ from tutee.store.tasks import load_documents
 from tutee.store.work import Job, JobName, enqueue, jobs_of
 
 _REST = 3
+_FEWEST_SCOUTED = 4  # Shards.
+_SCOUTED_SHARE = 0.1  # It holds over half of the texts that the real model would put in its first 3%.
 _KEPT_SHARE = 0.03  # Of a shard's texts, the most useful, whose vectors the next round will want.
 
 
@@ -35,9 +42,12 @@ def start_sweep_if_due(db: Transaction, context: ProjectContext, ranking: Rankin
     # Texts that no model has scored do not wait for the rest to end.
     if time.time() < state.sweep_after and not (ranking.unranked and project.ranker):
         return
-    if any(work.job == JobName.SWEEP for work in jobs_of(db, project.id)):
+    is_first = bool(project.ranker and not state.swept_model)
+    if not is_first and any(work.job == JobName.SWEEP for work in jobs_of(db, project.id)):
         return
-    shards = queue.open_shards(db, project.id)
+    shards = list(queue.open_shards(db, project.id))
+    if is_first and len(shards) >= _FEWEST_SCOUTED:
+        shards += [~shard for shard in shards]
     for shard in shards:
         enqueue(db, Job(project.id, JobName.SWEEP, shard))
     queue.begin_sweep(db, project.id, project.ranker, project.characters, len(shards))
@@ -49,8 +59,10 @@ def sweep_shard(job: JobContext) -> str:
     context = ProjectContext(job.project())
     project_id, shard = job.project_id, job.lease.job.part
     with job.runtime.store.session() as db:
-        documents = load_documents(db, project_id, queue.open_in_shard(db, project_id, shard))
+        documents = load_documents(db, project_id, queue.open_in_shard(db, project_id, max(shard, ~shard)))
     with job.stage("sweep"):
+        if shard < 0:
+            documents = _promising(job, context, documents)
         ranker = ranking_strategy(job.runtime.store, context)
         if ranker:
             trainer, strategy = ranker
@@ -66,7 +78,17 @@ def sweep_shard(job: JobContext) -> str:
         if not ranker:
             return f"encoded {len(documents)} tasks"
         queue.save_swept_scores(db, project_id, shard, pack([int(document.id) for document in documents], priorities))
-        if not any(work.job == JobName.SWEEP and not work.owner for work in jobs_of(db, project_id)):
-            queue.invalidate_ranking(db, project_id)  # It was among the last: rank with what the sweep has found.
+        waiting = [work.part for work in jobs_of(db, project_id) if work.job == JobName.SWEEP and not work.owner]
+        if not any((part < 0) == (shard < 0) for part in waiting):
+            queue.invalidate_ranking(db, project_id)  # It was among its pass's last: rank with what has been found.
             enqueue(db, Job(project_id, JobName.ROUND))
     return f"scored {len(documents)} tasks"
+
+
+def _promising(job: JobContext, context: ProjectContext, documents: list[Document]) -> list[Document]:
+    """The texts for a first pass to score: those that are encoded, and the likeliest of the others to be useful."""
+    encoded = context.trainer.encoded(documents)
+    others = [document for document, is_encoded in zip(documents, encoded, strict=True) if not is_encoded]
+    rough = ranking_strategy(job.runtime.store, context, rough=True) if others else None
+    best = np.argsort(rough[1].priorities(others))[: 1 + int(_SCOUTED_SHARE * len(others))] if rough else []
+    return [*compress(documents, encoded), *(others[position] for position in best)]

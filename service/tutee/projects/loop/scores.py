@@ -14,6 +14,7 @@ from tutee.selection import make_strategy
 from tutee.selection.strategy import Priorities, QueryContext, Strategy
 from tutee.store.database import Store
 from tutee.store.tables.labels import Source
+from tutee.training.distillation import small_trainer
 from tutee.training.trainer import Trainer
 
 Ids = NDArray[np.int64]
@@ -37,24 +38,38 @@ def unpack(ids: Ids, packed: Sequence[bytes]) -> Priorities:
     return priorities
 
 
-def ranking_strategy(store: Store, context: ProjectContext) -> tuple[Trainer[object], Strategy] | None:
-    """The project's strategy of today, on the ranking model, which may be a pinned one of another config."""
+def ranking_strategy(
+    store: Store, context: ProjectContext, rough: bool = False
+) -> tuple[Trainer[object], Strategy] | None:
+    """The project's strategy of today, on the ranking model, which may be a pinned one of another config.
+
+    A `rough` one runs no transformer, on a model of its own. Not every project has one.
+    """
     project = context.project
     if not project.ranker:
         return None
     return _strategy(
-        store, project.id, project.ranker, context.config.strategy, (project.created_at, project.trained_revision)
+        store,
+        project.id,
+        project.ranker,
+        context.config.strategy,
+        rough,
+        (project.created_at, project.trained_revision),
     )
 
 
-@lru_cache(maxsize=2)  # Every shard of a sweep needs the same one, and a committee has members to train.
+@lru_cache(maxsize=3)  # Every shard of a sweep needs the same one, and a committee has members to train.
 def _strategy(
-    store: Store, project_id: int, version: int, name: str, _labels: object
-) -> tuple[Trainer[object], Strategy]:
+    store: Store, project_id: int, version: int, name: str, rough: bool, _labels: object
+) -> tuple[Trainer[object], Strategy] | None:
     context = ProjectContext(store.project(project_id))
     trainer, model = open_model(store, project_id, version)
     trainer = replace(trainer, config=replace(trainer.config, strategy=name))
     with store.session() as db:
         labels = load_labels(db, context)
         examples = with_extras(db, context, labels, Source.GIVEN)
+    if rough:
+        if (small := small_trainer(trainer, examples)) is None:
+            return None
+        trainer, model = small, small.fit(examples)
     return trainer, make_strategy(QueryContext(trainer, model, examples))
