@@ -24,7 +24,7 @@ def fetch(names: tuple[str, ...], out: Path | None) -> None:
 
     Copy DIR over, and set TUTEE_ENCODER_DIR to it there.
     """
-    for name in map(pin_encoder, names or SOURCES):
+    for name in (pin_encoder(given).removesuffix("-static") for given in names or SOURCES):
         if not encoder_source(name):
             raise click.BadParameter(f"Give {', '.join(SOURCES)}, OWNER/MODEL or a folder, not {name!r}.")
         if name not in SOURCES:
