@@ -54,7 +54,7 @@ def accuracy(train: Examples, test: Examples) -> None:
 def tags(train: Examples, test: Examples) -> None:
     """Parts of speech, and function tags on the brackets that are right. The samples are those of `accuracy`."""
     trainer = make_trainer(RECIPE)
-    for size, seed in ((60, 0), (500, 0), (500, 1)):
+    for size, seed in ((500, 0), (500, 1), (60, 0)):
         guesses = trainer.fit(random.Random(seed).sample(train, size)).predict([one.document for one in test])
         figures = TREES.report(test, [guess.value for guess in guesses], trainer.resources)
         print(size, {name: round(figures[name], 2) for name in ("score", "tagging_accuracy", "function_tags_f1")})
