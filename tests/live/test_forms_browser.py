@@ -49,8 +49,21 @@ def test_a_form_is_edited_checked_and_submitted(stack, studio, page, program):
         expect(note).to_contain_text(said, timeout=60_000)
         expect(note).to_be_visible()
         expect(box).to_have_value(typed)
+    held = []
+    page.route(re.compile("interactive"), lambda route: held.append(route))
     saved = browser.submit(page)
     assert saved["task"] == task["id"] and {item["from_name"] for item in saved["result"]} == {"form", "tutee_check"}
+
+    # The editor calls tutee on moving to the next task. A busy tutee's reply comes in the middle of the typing.
+    expect(page.locator(".tutee-question")).not_to_contain_text(task["data"]["text"])
+    box.fill("")
+    page.keyboard.type(typed[:9], delay=100)
+    print(f"{len(held)} calls were held")
+    for route in held:
+        route.continue_()
+    page.keyboard.type(typed[9:], delay=100)
+    expect(page.locator(".requesting")).to_have_count(0, timeout=60_000)
+    expect(box).to_have_value(typed)
 
     def learned(_):
         return any(e.document.text == task["data"]["text"] for e in stack.training_examples(project))

@@ -246,8 +246,8 @@ class _Backend(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         typed = (body.get("params") or {}).get("context") or {"result": []}
         documents = [Document("1", task["data"]["text"]) for task in body.get("tasks", ())]
-        results = [{"result": EDITOR.check(TARGETS, one, typed["result"], Resources())} for one in documents]
-        self.reply({"model_version": "tests", "results": results})
+        replies = [EDITOR.check(TARGETS, one, typed["result"], Resources()) for one in documents]
+        self.reply({"model_version": "tests", "results": [reply and {"result": reply} for reply in replies]})
 
     def reply(self, body):
         self.send_response(200)

@@ -41,12 +41,13 @@ def answer(runtime: Runtime, project_id: int, tasks: Sequence[Json], typed: Json
     return entries
 
 
-def _check(context: ProjectContext, task: Json, result: list[Json]) -> Json:
-    try:
+def _check(context: ProjectContext, task: Json, result: list[Json]) -> Any:
+    """Answer the editor. It also calls on moving to the next task, where even an empty result would wipe typing."""
+    with suppress(Unusable):
         document = read_document(context, task.get("id"), task["data"])
-        return _entry(context.kind.editor.check(context.targets, document, result, context.trainer.resources), 1.0)
-    except Unusable:
-        return _entry([], 1.0)
+        if reply := context.kind.editor.check(context.targets, document, result, context.trainer.resources):
+            return _entry(reply, 1.0)
+    return NOTHING
 
 
 def _predict(runtime: Runtime, context: ProjectContext, tasks: Sequence[Json]) -> list[Any]:

@@ -1,10 +1,11 @@
-"""The labelled questions that the form editor shows beside a task."""
+"""What the form editor is sent in a live project: labelled questions beside a task, and replies to its calls."""
 
 import pytest
 
 from tests.projects.rig import Rig
 from tutee.kinds.forms.kind import FORMS
 from tutee.projects.admin.forget import forget_deleted_tasks
+from tutee.projects.loop.prediction_handler import answer
 
 LABELLED = {
     "Who wrote Moth Atlas?": "answer(A,wrote(A,'Moth Atlas'))",
@@ -47,3 +48,11 @@ def test_forget_takes_a_deleted_question_out_of_other_tasks_predictions(rig):
     assert "Zanzibar" not in str(rig.runtime.label_studio.page(rig.project).tasks)
     rig.settle()
     assert len(shown_beside(rig, ASKED).splitlines()) == 4
+
+
+def test_only_a_check_gets_a_reply_that_redraws_the_editor(rig):
+    task = {"id": 5, "data": {"text": ASKED}}
+    typed = {"from_name": "form", "value": {"text": ["answer(A,book(A))"]}}
+    [checked] = answer(rig.runtime, rig.project, [task], {"result": [typed]})
+    assert [item["from_name"] for item in checked["result"]] == ["note"]
+    assert answer(rig.runtime, rig.project, [task], {"result": []}) == [[]]  # The call on moving to the next task.
