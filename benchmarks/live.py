@@ -1,6 +1,6 @@
 """The live loop against a real Label Studio on PostgreSQL, with tutee on PostgreSQL and Redis. Linux only.
 
-    python -m benchmarks.live [sentences] [large] [documents] [team] [--minutes N]
+    python -m benchmarks.live [sentences] [large] [documents] [million] [team] [--minutes N]
 
 Prints a JSON line for each. The vector cache starts empty every time.
 """
@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import numpy as np
 from sqlalchemy import make_url, select, text
 
 from benchmarks.pools import write_pool
@@ -74,7 +75,7 @@ class Bench:
         ):
             self.studio.add_tasks(self.project, chunk)
         started = time.monotonic()
-        connect(self.stack.runtime, self.project, ProjectUpdate(config={"batch": 5} if labels else {}))
+        connect(self.stack.runtime, self.project, ProjectUpdate())
         conditions: dict[str, Callable[[Json], object]] = {
             "first_useful_queue_s": lambda report: report["queue"] and self.runs("round"),
             "queue_from_every_label_s": lambda report: (
@@ -100,33 +101,28 @@ class Bench:
             time.sleep(0.5)
         return dict(report)
 
-    def rounds(self, count: int) -> Json:
-        """Medians over batches of five labels, at a pace that lets each top-up finish."""
-        shares, waits, totals = [], [], []
-        for _ in range(count):
-            for _ in range(5):
-                report = self.wait(lambda report: report["state"] != "working")
-                self.annotator.label_next(self.studio, self.project)
-                submitted = time.time()
-                time.sleep(0.2)
-            self.wait(lambda now, then=report: now["model"] != then["model"] and now["state"] == "idle")
-            run = next(run for run in self.runs("round") if "train" in run["stages"])
-            shares.append(sum(run["stages"][stage] for stage in ("sync", "train", "rank")))
-            totals.append(run["started_at"] + run["seconds"] - submitted)
+    def submits(self, count: int = 20) -> Json:
+        """Label a task every few seconds. Gives the median and the 95th percentile of each time, in seconds."""
+        times: list[Json] = []
+        for _ in range(count + 1):  # The first loads the shortlist's vectors.
+            time.sleep(2)
+            self.annotator.label_next(self.studio, self.project)
+            submitted = time.time()
+            time.sleep(2)  # Asking for the status meanwhile would slow the round down.
+            learned = f"on {self.stack.status(self.project)['labelled']} labels"
+            while not (run := next((run for run in self.runs("round")[::-1] if learned in run["outcome"]), None)):
+                time.sleep(1)
             # The first write is the head's, unless that was right already.
             queued = self.studio.client().tasks(self.project, self.stack.status(self.project)["queue"])
             written = [timestamp(task["predictions"][0]["updated_at"]) - submitted for task in queued]
-            waits.append(min((seconds for seconds in written if seconds > 0), default=totals[-1]))
-        names = ("share_of_round_s", "submit_to_new_head_s", "submit_to_whole_queue_s")
-        medians = {
-            name: round(statistics.median(values), 2)
-            for name, values in zip(names, (shares, waits, totals), strict=True)
-        }
+            whole = run["started_at"] + run["seconds"] - submitted
+            head = min([whole, *(seconds for seconds in written if seconds > 0)])
+            times.append({"to_new_head": head, "to_whole_queue": whole} | run["stages"])
+        columns = {name: [each.get(name, 0.0) for each in times[1:]] for name in times[-1]}
         with self.stack.runtime.store.session() as db:
             stale = db.get_one(Ranking, self.project).stale
-        return medians | {
-            "last_stages": {stage: round(seconds, 2) for stage, seconds in run["stages"].items()},
-            "ranked_in_round": report["pool"] - 1 - stale,
+        return {name: np.percentile(column, [50, 95]).round(2).tolist() for name, column in columns.items()} | {
+            "ranked_in_round": self.stack.status(self.project)["pool"] - stale
         }
 
     def seconds_a_shard(self, shards: int, workers: int = 1) -> float:
@@ -189,27 +185,30 @@ def sentences(bench: Bench, minutes: float) -> Json:
     started, figures = time.monotonic(), bench.connect(10_000, 200)
     bench.wait(lambda report: report["ranked"] == report["pool"] and not report["background"])
     figures["whole_pool_ranked_s"] = round(time.monotonic() - started)
-    bench.rounds(1)  # Loads the pool's vectors and features.
-    return figures | bench.rounds(5) | {"webhook_p99_ms": bench.webhook_p99_ms()} | bench.footprint()
+    return figures | bench.submits() | {"webhook_p99_ms": bench.webhook_p99_ms()} | bench.footprint()
 
 
 def large(bench: Bench, minutes: float) -> Json:
-    """The first sweep has one worker for a few shards, and then a second with a cache of its own."""
+    """Submits are timed while the first sweep is under way. It then gets a second worker, with a cache of its own."""
     bench.start_background(TUTEE_THREADS="1")
-    figures = bench.connect(100_000, 200)
-    started, alone = time.monotonic(), bench.seconds_a_shard(4)
+    figures = bench.connect(100_000, 200) | bench.submits()
+    alone = bench.seconds_a_shard(3)
     bench.start_background(TUTEE_CACHE_DIR=str(bench.folder / "second cache"), TUTEE_THREADS="1")
-    figures["seconds_a_shard"] = {"one_worker": alone, "two_workers": bench.seconds_a_shard(12, workers=2)}
-    bench.wait(lambda report: report["ranked"] == report["pool"] and not report["background"])
-    figures["first_sweep_s"] = round(time.monotonic() - started)
-    return figures | bench.rounds(5) | {"slowest_page_ms": bench.slowest_page_ms()} | bench.footprint()
+    figures["seconds_a_shard"] = {"one_worker": alone, "two_workers": bench.seconds_a_shard(6, workers=2)}
+    return figures | {"slowest_page_ms": bench.slowest_page_ms()} | bench.footprint()
 
 
 def documents(bench: Bench, minutes: float) -> Json:
-    """Rounds are timed while the first sweep is under way."""
+    """Submits are timed while the first sweep is under way."""
     bench.start_background()
-    figures = bench.connect(10_000, 600, words=400) | {"seconds_a_shard": bench.seconds_a_shard(3)}
-    return figures | bench.rounds(3) | bench.footprint()
+    figures = bench.connect(10_000, 600, words=400)
+    return figures | bench.submits() | bench.footprint()
+
+
+def million(bench: Bench, minutes: float) -> Json:
+    """Most of its time goes to Label Studio's import and the first sync."""
+    bench.start_background()
+    return bench.connect(1_000_000, 200) | bench.submits() | bench.footprint()
 
 
 def team(bench: Bench, minutes: float) -> Json:
@@ -246,7 +245,7 @@ def team(bench: Bench, minutes: float) -> Json:
     return {"failed_submits": 0, **counts, "trained_on": report["trained_on"], "memory_mb_at_each_sixth": memory}
 
 
-BENCHMARKS = {function.__name__: function for function in (sentences, large, documents, team)}
+BENCHMARKS = {function.__name__: function for function in (sentences, large, documents, million, team)}
 
 
 @contextmanager

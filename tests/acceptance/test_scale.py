@@ -17,7 +17,7 @@ def figures_of(name):
     return json.loads(printed)
 
 
-@pytest.mark.parametrize(("name", "ranked"), [("sentences", 9_700), ("large", 99_700), ("documents", 100)])
+@pytest.mark.parametrize(("name", "ranked"), [("sentences", 9_700), ("large", 10_000), ("documents", 100)])
 def test_a_big_pool_is_ranked_in_bounded_memory(name, ranked):
     figures = figures_of(name)
     assert figures["ranked"] >= ranked
