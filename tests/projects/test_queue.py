@@ -155,7 +155,7 @@ def test_a_label_costs_few_writes_and_a_poll_none(rig):
     rig.start(TAUGHT + POOL)
     assert (rig.fake.requests["import_predictions"], rig.fake.requests["create_prediction"]) == (1, 0)
     label_in_step(rig, 30)
-    assert writes(rig) <= 40
+    assert writes(rig) <= 2 * 30, rig.fake.requests
     assert rig.status()["queue"] == rig.studio.queue(rig.project)
     rig.wait(120)
     before = writes(rig)

@@ -50,7 +50,10 @@ _CONFIG_OPTIONS = {
         "--strategy", metavar="NAME", help="How texts are chosen: auto (default), certainty, committee, whisk, random."
     ),
     "batch": click.option(
-        "--batch", type=POSITIVE, metavar="N", help="Labels a round. By default it grows with the labels."
+        "--batch",
+        type=POSITIVE,
+        metavar="N",
+        help="Labels a round. By default a project learns each label as it comes, and a simulation takes 5 to 30.",
     ),
     "encoder": click.option(
         "--encoder",

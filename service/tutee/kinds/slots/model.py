@@ -180,7 +180,10 @@ def _fit_targets(
     with_spans = [_spans_alone(example) for example in examples if example.value.spans_known]
     earlier = previous.spans if isinstance(previous, TemplateModel) else previous
     spans = learner.fit(with_spans, earlier, resources) if schema.spans else None
-    shapes = learn_shapes(with_spans, resources.labels, options) if schema.spans else {}
+    if resources.fresh and isinstance(previous, TemplateModel):
+        shapes = previous.shapes
+    else:
+        shapes = learn_shapes(with_spans, resources.labels, options) if schema.spans else {}
     model = _template_model(schema, shapes, resources, spans)
     if not (schema.relations or schema.questions):
         return model

@@ -1,9 +1,11 @@
 """Plan a project's queue: the window in front, and the spare tasks behind it.
 
 The window is what `plan_queue` makes of the newest ranking. The spare tasks are what is left of earlier windows, as
-they stand in Label Studio already, so that keeping them costs no writes.
+they stand in Label Studio already, so that keeping them costs no writes. While people label there is a new ranking for
+every Submit, and only its first few tasks will be served. So the window takes in only as many as it has lost.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tutee.projects.context import ProjectContext
@@ -21,7 +23,7 @@ from tutee.selection.planning import (
 )
 from tutee.store import queue
 from tutee.store.database import Transaction
-from tutee.store.tables.queue import Ranking, Standing
+from tutee.store.tables.queue import RankedTask, Ranking, Standing
 
 _SPARE_SLACK = 8  # Spare tasks are added once this many are missing, so that one write can add them all.
 _AUDITED_AT_ONCE = 200
@@ -39,18 +41,23 @@ def plan_window(db: Transaction, context: ProjectContext, ranking: Ranking, dema
     roles = {task: role for task, role in open_roles.items() if role}
     free = open_roles.keys() - taken - set(audited)
 
-    def plan(size: int, schedule: CheckSchedule) -> list[PlannedTask]:
+    def plan(size: int, ranked: Sequence[RankedTask], schedule: CheckSchedule) -> list[PlannedTask]:
         """Plan from the tasks that are still free, and take them."""
-        head = [task for task in ranking.head if task.id in free] if ranking.model else None
+        head = [task for task in ranked if task.id in free] if ranking.model else None
         planned = plan_queue(size, [task for task in ends if task in free], head, roles, schedule)
         free.difference_update(task.id for task in planned)
         return planned
 
-    left = sum(entry.standing == Standing.WINDOW and entry.task_id in free for entry in entries)
+    standing = [RankedTask(e.task_id, e.reason) for e in entries if e.standing == Standing.WINDOW and e.task_id in free]
+    left = len(standing)
     same_ranking = queue.queue_state(db, project_id).generation == ranking.generation
     taken_checks = sum(roles.get(task) == Role.CHECK for task in taken - set(audited))
     schedule = _check_schedule(db, context, demand, len(audited), taken_checks)
-    window = plan(left if same_ranking and left >= demand.least_window else demand.window, schedule)
+    size = left if same_ranking and left >= demand.least_window else demand.window
+    ranked = [task for task in ranking.head if task.id in free]
+    if demand.busy:
+        ranked = _with_few_newcomers(ranked, standing, max(0, size - left))
+    window = plan(size, ranked, schedule)
 
     # A check among the spare tasks could be served right after another.
     spare_role = Role.CHOSEN if ranking.model else Role.CHECK
@@ -60,13 +67,21 @@ def plan_window(db: Transaction, context: ProjectContext, ranking: Ranking, dema
     if len(spare) <= demand.spare - _SPARE_SLACK:
         free.difference_update(task.id for task in spare)
         roles = dict.fromkeys(held_for_checks(db, context), Role.CHECK) | roles
-        added = plan(demand.spare - len(spare), replace(schedule, limit=0))
+        added = plan(demand.spare - len(spare), ranking.head, replace(schedule, limit=0))
 
     if not (final or ranking.complete) and any(task.reason == LEFT_OVER_REASON for task in window + added):
         return False
     audit = [PlannedTask(task, Role.CHECK, CHECK_REASON) for task in audited if task not in taken]
     queue.replace_entries(db, ranking, audit[:_AUDITED_AT_ONCE] + window, spare + added)
     return True
+
+
+def _with_few_newcomers(ranked: list[RankedTask], standing: list[RankedTask], most: int) -> list[RankedTask]:
+    """The front of a ranking as far as `most` tasks that the window lacks, then the window as it is, then the rest."""
+    known = {task.id for task in standing}
+    newcomers = [place for place, task in enumerate(ranked) if task.id not in known]
+    end = newcomers[most] if most < len(newcomers) else len(ranked)
+    return [*ranked[:end], *standing, *ranked[end:]]
 
 
 def request_audit(db: Transaction, project_id: int, count: int) -> int:

@@ -139,6 +139,12 @@ class Chain:
         self.pairs.add_scores(batch.features, self.sparse, scores)
         return scores
 
+    def plus(self, other: Chain) -> Chain:
+        """The chain whose weights are the sums of two chains' of the same tracks."""
+        keys, places = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
+        sparse = np.bincount(places, np.concatenate([self.sparse, other.sparse]), len(keys)).astype(np.float32)
+        return Chain(self.tracks, self.dense + other.dense, keys, sparse, self.transitions + other.transitions)
+
     def for_tracks(self, tracks: tuple[Track, ...]) -> Chain:
         """A chain for other tracks, with this one's weights for those that it has."""
         if tracks == self.tracks:

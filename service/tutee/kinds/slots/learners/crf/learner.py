@@ -17,6 +17,7 @@ from tutee.kinds.slots.learners.crf.model import ARRAYS, CrfModel, CrfOptions
 from tutee.kinds.slots.learners.crf.screen import TRACKS, Screen
 from tutee.kinds.slots.learners.crf.spread import size_of
 from tutee.kinds.slots.learners.crf.training import TrainingBatch, fit_chain
+from tutee.kinds.slots.learners.crf.updating import update_model
 from tutee.kinds.slots.learners.trims import learn_trims
 from tutee.kinds.slots.learners.word_lists import WordLists
 from tutee.kinds.slots.value import Slots
@@ -27,6 +28,7 @@ _BATCHES_KEPT = 16  # About 100 MB of word vectors stay in memory between stages
 class CrfLearner:
     capabilities = Capabilities(
         incremental=True,
+        updates=True,
         calibrated=True,
         needs_encoder=True,
         strong=True,
@@ -37,6 +39,8 @@ class CrfLearner:
     def fit(self, examples: Sequence[Example[Slots]], previous: Model[Slots] | None, resources: Resources) -> CrfModel:
         word_lists = resources.typed(CrfOptions).word_lists
         earlier = previous if isinstance(previous, CrfModel) else None
+        if earlier and resources.fresh and (updated := update_model(earlier, examples, resources)):
+            return updated
         same_lists = earlier and earlier.lists.source == word_lists
         lists = earlier.lists if earlier and same_lists else WordLists(word_lists)
         marked = [mark_example(example) for example in examples if example.weight > 0]

@@ -86,8 +86,11 @@ def _dense_prior_root(tracks: int, size: float) -> Floats:
 
 
 class Objective:
-    def __init__(self, chain: Chain, work: WorkingSet, vectors: Vectors, spread: Spread) -> None:
+    def __init__(
+        self, chain: Chain, work: WorkingSet, vectors: Vectors, spread: Spread, held_transitions: Floats | float = 0.0
+    ) -> None:
         """Only a feature and a tag that the working set has together get a weight."""
+        self._held_transitions = held_transitions
         self._chain, self._work, self._vectors, self._spread = chain, work, vectors, spread
         self._bounds = np.concatenate([[0], np.cumsum(work.lengths)])
         keys = np.sort(work.features.astype(np.int64) << TAG_BITS | work.tags[:, None], axis=None)
@@ -143,7 +146,7 @@ class Objective:
         _add_dense_scores(self._vectors, work.live, chain.dense, scores)
         _add_along(self._links, 0, chain.sparse, scores.ravel())
 
-        moves = move_potentials(chain.transitions)
+        moves = move_potentials(chain.transitions + self._held_transitions)
         residuals, flows = np.zeros_like(scores), np.zeros_like(moves)
         loss = expect(scores, work.live, self._bounds, work.weights, moves, residuals, flows)
         loss += expect(scores, work.allowed, self._bounds, -work.weights, moves, residuals, flows)

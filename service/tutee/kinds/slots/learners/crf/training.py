@@ -44,8 +44,13 @@ class TrainingBatch:
         self.tokens = sum(len(words_of(one.example.document)) for one in marked)
         self.risen = 0.0
 
-    def working_set(self, chain: Chain, spare: int, rng: np.random.Generator, vectors: Vectors) -> WorkingSet:
-        """Choose the batch's cells in contention. Their tokens' word vectors are written to the start of `vectors`."""
+    def working_set(
+        self, chain: Chain, spare: int, rng: np.random.Generator, vectors: Vectors, held: bool = False
+    ) -> WorkingSet:
+        """Choose the batch's cells in contention. Their tokens' word vectors are written to the start of `vectors`.
+
+        If the chain's weights are `held`, their scores count among the fixed ones.
+        """
         batch = self._make_batch()
         tags, allowed = tag_tokens(self._marked, batch.bounds, chain.tracks)
         marginals = marginals_of(chain, batch)
@@ -54,7 +59,7 @@ class TrainingBatch:
         texts = batch.bounds.searchsorted(rows, "right") - 1
         starts = np.flatnonzero(np.diff(rows + texts, prepend=-2) > 1)
         weights = np.array([one.example.weight for one in self._marked], np.float64)
-        prior_scores = chain.prior_scores(batch)[rows]
+        prior_scores = (chain.scores(batch) if held else chain.prior_scores(batch))[rows]
         prior_scores[:, 0] += _MISS_MARGIN * (tags[rows] > 0)
         vectors[: len(rows)] = batch.vectors[rows]
         return WorkingSet(
