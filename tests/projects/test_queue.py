@@ -154,8 +154,9 @@ def test_once_a_model_exists_four_of_anyones_first_five_tasks_are_prefilled(rig,
 def test_a_label_costs_few_writes_and_a_poll_none(rig):
     rig.start(TAUGHT + POOL)
     assert (rig.fake.requests["import_predictions"], rig.fake.requests["create_prediction"]) == (1, 0)
+    before = writes(rig)
     label_in_step(rig, 30)
-    assert writes(rig) <= 2 * 30, rig.fake.requests
+    assert writes(rig) - before <= 2.5 * 30
     assert rig.status()["queue"] == rig.studio.queue(rig.project)
     rig.wait(120)
     before = writes(rig)

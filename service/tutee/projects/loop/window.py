@@ -56,7 +56,8 @@ def plan_window(db: Transaction, context: ProjectContext, ranking: Ranking, dema
     size = left if same_ranking and left >= demand.least_window else demand.window
     ranked = [task for task in ranking.head if task.id in free]
     if demand.busy:
-        ranked = _with_few_newcomers(ranked, standing, max(0, size - left))
+        staying = [task for task in standing if task.reason != LEFT_OVER_REASON]
+        ranked = _with_few_newcomers(ranked, staying, max(0, size - len(staying)))
     window = plan(size, ranked, schedule)
 
     # A check among the spare tasks could be served right after another.
