@@ -113,7 +113,7 @@ def run(setup: Setup, arm: str, seed: int) -> list[Point]:
     budget, batch = (count * len(pool) // len(split.pool) for count in (setup.budget, setup.batch))
     plan = Plan(budget, batch, strategy=partial(Peer, PEERS[arm]) if arm in PEERS else make_strategy)
     if setup.kind == "forms":  # As in the paper. Random order needs the whole file, and no batch size changes it.
-        plan = Plan(setup.budget if arm == "random" else 250, chill.BOOTSTRAP[setup.corpus], checks=False)
+        plan = Plan(setup.budget if arm == "random" else 200, chill.BOOTSTRAP[setup.corpus], checks=False)
         batch *= 2 if arm == "random" else 1
     strategy = "auto" if arm in (*PEERS, *WITHOUT, BY_LINE) else arm
     config = TrainingConfig(setup.kind, setup.learner, strategy, batch, setup.encoder, seed, options=options)

@@ -31,6 +31,8 @@ from tutee.training.trainer import Trainer, make_trainer
 
 Scores = dict[int, dict[str, float]]  # By the number of labels, and then by target.
 
+_DRAWS = 4  # Of the first labels, for each trial: they are cheap, and vary much.
+
 
 def trainer_for(split: Split, **settings: Any) -> Trainer[Slots]:
     return make_trainer(TrainingConfig("slots", encoder="english", **settings), (), split.pool)
@@ -65,7 +67,8 @@ def first_labels(corpus: str, split: Split, trials: int) -> None:
     """From no label to a few random ones, where a careless learner falls below the names alone."""
     trainer, by_count = trainer_for(split), {}
     for count in (0, 1, 3, 5, 10, 20):
-        draws = [np.random.default_rng(seed).choice(len(split.pool), count, False) for seed in range(trials)]
+        seeds = range(_DRAWS * trials if count else 1)
+        draws = [np.random.default_rng(seed).choice(len(split.pool), count, False) for seed in seeds]
         found = [scores(trainer, trainer.fit([split.pool[n] for n in drawn]), split.test) for drawn in draws]
         by_count[count] = {name: fmean(one[name] for one in found) for name in found[0]}
     show(f"{corpus}, the first labels", by_count)

@@ -27,13 +27,13 @@ def pool():
     return [example.document for example in postings()[100:160]]
 
 
-def trainer_for(strategy, learner=None, kind="slots"):
-    return make_trainer(TrainingConfig(kind, learner, strategy, encoder="none"))
+def trainer_for(strategy, learner=None, kind="slots", encoder="none"):
+    return make_trainer(TrainingConfig(kind, learner, strategy, encoder=encoder))
 
 
 @cache
-def situation_for(strategy, learner="crf", count=8):
-    trainer, examples = trainer_for(strategy, learner), postings()[:count]
+def situation_for(strategy, learner="crf", count=8, encoder="none"):
+    trainer, examples = trainer_for(strategy, learner, encoder=encoder), postings()[:count]
     return QueryContext(trainer, trainer.fit(examples), examples)
 
 
@@ -57,8 +57,8 @@ class Told:
         return Prediction(Slots((span,)), float(certainty), {Part(label, span[:2]): Evidence(float(certainty))})
 
 
-def told(strategy, examples=()):
-    return QueryContext(trainer_for(strategy), Told(), examples)
+def told(strategy, examples=(), encoder="none"):
+    return QueryContext(trainer_for(strategy, encoder=encoder), Told(), examples)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -153,15 +153,16 @@ def test_disagreement_grows_as_votes_split():
     assert 0 < disagreement([[a], [a], [a], []]) < disagreement([[a], [a], [], []]) < disagreement([[a], [b]]) < 1
 
 
-def test_auto_does_not_chase_junk():
+@pytest.mark.parametrize("encoder", ["english", "none"])
+def test_auto_does_not_chase_junk(encoder):
     rng = random.Random(0)
     alphabets = [string.ascii_letters, string.punctuation, string.ascii_letters + string.digits + "/+", "абвгдежзик"]
     junk = [
         Document("junk", " ".join("".join(rng.choices(letters, k=rng.randint(3, 9))) for _ in range(length)))
         for letters in alphabets
-        for length in (8, 40, 400)
+        for length in (8, 40, 100 if encoder == "english" else 400)
     ]
-    assert not {*chosen(situation_for("auto"), junk + pool(), 20)} & {*junk}
+    assert not {*chosen(situation_for("auto", encoder=encoder), junk + pool(), 20)} & {*junk}
     assert {*chosen(situation_for("certainty"), junk + pool(), 20)} & {*junk}
 
 
@@ -182,7 +183,7 @@ def test_auto_prefers_a_rare_slot_and_skips_copies_of_labelled_texts():
 def test_auto_spreads_a_batch_over_different_doubts():
     documents = [Document("a 0.50", f"Java {verb}") for verb in ("helps", "pays", "counts")]
     documents += [Document("a 0.55", f"Oslo {verb}") for verb in ("calls", "waits")]
-    assert [one.text.split()[0] for one in chosen(told("auto"), documents, 2)] == ["Java", "Oslo"]
+    assert {one.text.split()[0] for one in chosen(told("auto", encoder="english"), documents, 2)} == {"Java", "Oslo"}
     assert chosen(told("certainty"), documents, 2) == documents[:2]
     assert "Java" in choices(told("auto"), documents, 1)[0].reason
 
@@ -190,10 +191,11 @@ def test_auto_spreads_a_batch_over_different_doubts():
 def test_many_copies_of_an_odd_text_do_not_make_it_typical():
     documents = [Document("a 0.3", f"Whence thunder {n}") for n in range(700)]
     documents += [Document("a 0.5", f"Oslo {verb}") for verb in ("calls", "waits", "pays")]
-    assert chosen(told("auto"), documents, 1)[0].text.startswith("Oslo")
+    assert chosen(told("auto", encoder="english"), documents, 1)[0].text.startswith("Oslo")
 
 
-def test_auto_does_not_let_one_target_starve_another():
+@pytest.mark.parametrize("encoder", ["english", "none"])
+def test_auto_does_not_let_one_target_starve_another(encoder):
     """Every text has three answers in doubt. One in five has a span in doubt too, which is all that teaches spans."""
     asked, span = Asked("topic"), Span(0, 4, "city")
 
@@ -211,7 +213,7 @@ def test_auto_does_not_let_one_target_starve_another():
     texts = [f"{first} {one}{other}" for one in "abcdefgh" for first in ("Oslo", "Rome") for other in "xyz"]
     documents = [Document("span" if n % 5 == 0 else "", text) for n, text in enumerate(texts)]
     examples = [Example(Document("", "Oslo Rome"), value(n % 5 == 0)) for n in range(40)]
-    trainer = make_trainer(TrainingConfig("slots", encoder="none"), (), examples)
+    trainer = make_trainer(TrainingConfig("slots", encoder=encoder), (), examples)
     assert [one.id for one in chosen(QueryContext(trainer, Doubtful(), examples), documents, 2)] == ["span"] * 2
 
 

@@ -33,9 +33,12 @@ def chosen(encoder, doubts, size):
     return [choice.position for choice in strategy.choose(documents, strategy.priorities(documents), size)]
 
 
-@pytest.mark.parametrize("encoder", ["english", "none"])
-def test_a_doubt_that_others_share_comes_before_a_greater_odd_one(encoder):
-    order = chosen(encoder, DOUBTS, 9)
+def test_without_an_encoder_the_most_doubt_for_the_work_comes_first():
+    assert chosen("none", DOUBTS, 1) == [0]
+
+
+def test_a_doubt_that_others_share_comes_before_a_greater_odd_one():
+    order = chosen("english", DOUBTS, 9)
     assert order[0] in (1, 2, 3) and order[-1] == 4 and sorted(order) == list(range(5))
 
 

@@ -2,8 +2,8 @@
 
 A text's priority is its expected errors for the work (`acquisition`). The most doubtful texts are often merely odd, so
 the batch is chosen among many of them, for how much their doubts resemble the others' (`coverage`). Near-copies of
-labelled or chosen texts wait until nothing else is left. A rule learner's certainty only gives an order, and its batch
-follows that.
+labelled or chosen texts wait until nothing else is left. With no encoder, or with a rule learner, whose certainty only
+gives an order, the batch follows the priorities.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -17,7 +17,7 @@ import numpy as np
 from tutee.core.data import Document, Prediction
 from tutee.core.learner import refined_predictions
 from tutee.selection.acquisition import Acquisition
-from tutee.selection.coverage import Coverage
+from tutee.selection.coverage import Coverage, weighs_doubts
 from tutee.selection.diversity import Batch
 from tutee.selection.random_sampling import random_keys
 from tutee.selection.strategy import Choice, Priorities, QueryContext, lowest_first
@@ -80,7 +80,7 @@ class Auto:
     def _candidates(self, batch: Batch, documents: Sequence[Document], order: list[int], size: int) -> list[int]:
         """The first texts in order, with one of each set of near-copies: a form letter must not crowd out the rest."""
         trainer = self._context.trainer
-        most = _CANDIDATES if trainer.learner.capabilities.calibrated else 0
+        most = _CANDIDATES if weighs_doubts(trainer) else 0
         by_key: dict[Hashable, int] = {}
         words = 0
         for position in filter(batch.lacks, order):

@@ -9,10 +9,8 @@ expected errors.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from heapq import nlargest
 from typing import Any, NamedTuple
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +19,7 @@ from tutee.core.data import Document, Prediction
 from tutee.core.learner import Floats
 from tutee.selection.acquisition import Acquisition
 from tutee.selection.strategy import QueryContext
+from tutee.training.trainer import Trainer
 
 Place = tuple[int, int, int]  # A text's number, and the first word and the stop of a stretch in it.
 
@@ -29,7 +28,6 @@ _MOST_DOUBTS = 60  # In one text, for one target.
 _SAMPLED = 700  # Doubts of a target that stand for all of them.
 _LABELLED_WORDS = 12_000
 _SATURATION = 4.0  # How fast a doubt loses its pull as the batch comes to resemble it.
-_HASHED_WIDTH = 256
 
 
 class Doubt(NamedTuple):
@@ -47,6 +45,11 @@ class _Sample(NamedTuple):
     owners: NDArray[np.int64]  # Their texts.
 
 
+def weighs_doubts(trainer: Trainer[Any]) -> bool:
+    """Whether doubts have sizes and vectors. Comparing them by their words alone did worse than not comparing them."""
+    return trainer.learner.capabilities.calibrated and bool(trainer.resources.encoder or trainer.resources.sentences)
+
+
 class Coverage:
     """Some texts, in order of priority. They keep that order where the model's doubts cannot be weighed."""
 
@@ -60,7 +63,7 @@ class Coverage:
         self._context, self._acquisition, self._texts = context, acquisition, texts
         self._words = [context.trainer.kind.words(text) for text in texts]
         self._values = np.array(list(map(acquisition.value, self._words, guesses, strict=True)), np.float32)
-        weighed = context.trainer.learner.capabilities.calibrated and any(guess.parts for guess in guesses)
+        weighed = weighs_doubts(context.trainer) and any(guess.parts for guess in guesses)
         samples = [_Sample(np.zeros((len(texts), 0), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))]
         labelled, places = self._labelled() if weighed else ([], {})
         for target, doubts in self._doubts(guesses).items() if weighed else ():
@@ -117,16 +120,14 @@ class Coverage:
         return texts, {target: list(dict.fromkeys(some)) for target, some in places.items()}
 
     def _vectors(self, target: str, texts: Sequence[Document], places: Sequence[Place]) -> Floats:
-        """The sentence encoder's for a question about the text, or else the sum of the words' own."""
+        """The sum of each place's word vectors, or for a question about the text, the sentence encoder's vector."""
         resources = self._context.trainer.resources
         of_texts = {question.name for question in resources.schema.questions if not question.on_spans}
-        if target in of_texts and resources.sentences:
+        if target in of_texts or not resources.encoder:
+            assert resources.sentences
             return resources.sentences.encode([texts[text].text for text, _, _ in places])
-        sentences = list(map(self._context.trainer.kind.words, texts))
-        if resources.encoder:  # The upper half of a vector knows more of the word's context.
-            rows = [vectors[:, resources.encoder.width // 2 :] for vectors in resources.encoder.encode(sentences)]
-        else:
-            rows = [np.array([*map(_hashed, words)], np.int8).reshape(-1, _HASHED_WIDTH) for words in sentences]
+        encoded = resources.encoder.encode(list(map(self._context.trainer.kind.words, texts)))
+        rows = [vectors[:, resources.encoder.width // 2 :] for vectors in encoded]  # The half with more context.
         return np.array([rows[text][first:stop].sum(axis=0, dtype=np.float32) for text, first, stop in places])
 
 
@@ -151,13 +152,6 @@ def _sample(doubts: Sequence[Doubt], vectors: Floats, texts: int) -> _Sample:
     settled = np.zeros((texts, len(sample)), np.float32)
     settled[present] = [1 - rows.prod(axis=0) for rows in np.split(unsettled, starts[1:])]
     return _Sample(settled, errors[sample].clip(floor), owners[sample])
-
-
-@lru_cache(maxsize=50_000)
-def _hashed(word: str) -> NDArray[np.int8]:
-    """A word's vector where there is no encoder. It is like no other word's."""
-    seed = crc32(word.casefold().encode(errors="replace"))
-    return np.random.default_rng(seed).integers(-100, 101, _HASHED_WIDTH, np.int8)
 
 
 def _unit(vectors: Floats) -> Floats:
