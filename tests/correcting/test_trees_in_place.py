@@ -92,6 +92,12 @@ def test_the_traces_of_a_removed_phrase_stay_and_a_lost_index_is_told_of(tmp_pat
     assert remarks == ["NP-SBJ-1 was removed, so a trace may have lost its antecedent."]
 
 
+def test_an_index_goes_down_to_the_head_of_a_removed_noun_phrase(tmp_path):
+    old = "(VP (VB See) (NP-1 (NP (NNS geese)) (PP (IN by) (NP (NN night)))) (S (-NONE- *-1)))"
+    new = "(VP (VB See) (NP-1 (NNS geese)) (PP (IN by) (NP (NN night))) (S (-NONE- *-1)))"
+    assert rewritten(TREES, tmp_path / "a.mrg", old, {0: edit([(1, 4, "NP")])}) == new
+
+
 def test_what_the_editor_hides_survives():
     [piece], tree = TREES.pieces(LINE), from_brackets(LINE)
     shown = tree.without_tags()

@@ -92,7 +92,7 @@ class _Rewriter:
                     self._place_empty(item, root)
         self._step = self._indent_step()
         self._set_gaps(root)
-        self._note_lost_indices()
+        self._hand_down_indices()
         return self._written(root, self._column(self._parsed.root.source_start))
 
     def _walk(self) -> Iterator[Bracket]:
@@ -215,9 +215,18 @@ class _Rewriter:
         )
         return max(0, next(steps, 0))
 
-    def _note_lost_indices(self) -> None:
-        for bracket in self._parsed.phrases:
-            if bracket not in self._nodes and _INDEX.search(bracket.label):
+    def _hand_down_indices(self) -> None:
+        """Give a removed phrase's indices to its first child, if that is of its kind, as a noun phrase's head is."""
+        phrases = dict(zip(self._parsed.phrases, self._edit.original.constituents, strict=True))
+        for bracket, phrase in phrases.items():
+            if bracket in self._nodes or not (indices := _INDEX.findall(bracket.label)):
+                continue
+            first = bracket.items[0]
+            is_alike = isinstance(first, Bracket) and first in phrases and phrases[first].label == phrase.label
+            heir = self._nodes.get(first) if is_alike else None
+            if heir and not _INDEX.search(heir.label):
+                heir.label += "".join(indices)
+            else:
                 self._edit.remarks.append(f"{bracket.label} was removed, so a trace may have lost its antecedent.")
 
     def _space_before(self, position: int) -> str:
