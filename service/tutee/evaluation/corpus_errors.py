@@ -33,6 +33,7 @@ _VARIATION = 0.5  # The share of its weight that adds to a model's verdict on th
 _VARIATION_ALONE = 5.0  # Taken off its weight where no model bears it out.
 _NEAR_COPY = 1.0  # Likewise, since a few words can rightly change a label.
 _NAMED_FROM, _SHOWN_FROM = -4.0, 1.0  # The weights from which a model's difference and a variation are told of.
+_STRIKING = 3.0  # A variation that is told of even where its neighbours differ and the model is content.
 _MOST_SHOWN = 3
 
 
@@ -66,7 +67,8 @@ def suspicions(
     for item, variations in zip(items, find_variations(kind, items), strict=True):
         verdict, issue = verdicts.get(item.document.id), issues.get(item.document.id)
         findings = [verdict] if verdict and verdict.reason else []
-        findings += [_finding(kind, item, one) for one in variations[:_MOST_SHOWN] if one.weight >= _SHOWN_FROM]
+        told = [one for one in variations if _is_worth_telling(one, verdict)]
+        findings += [_finding(kind, item, one) for one in told[:_MOST_SHOWN]]
         weight = verdict.weight if verdict else _NOTHING_AGAINST
         borne_out = [one.weight for one in variations if verdict and verdict.words in (None, one.place)]
         weight += _VARIATION * max([0.0, *borne_out])
@@ -132,6 +134,15 @@ def _contradiction(
         return Finding(_NOTHING_AGAINST + (1.0 if set(own) != set(guessed) else -guess.certainty))
     marks = [at for at, part in enumerate(own) if part not in guessed]
     return Finding(max(weight - EVEN_ODDS, _NOTHING_AGAINST + 1), reason, marks)
+
+
+def _is_worth_telling(variation: Variation, verdict: Finding | None) -> bool:
+    """Many words are rightly marked in several ways. So once a model has spoken, it takes more than that."""
+    if variation.weight < _SHOWN_FROM:
+        return False
+    if verdict is None or variation.same_neighbours or variation.weight >= _STRIKING:
+        return True
+    return bool(verdict.reason) and verdict.words in (None, variation.place)
 
 
 def _finding(kind: BaseKind[Any], item: Example[Any], variation: Variation) -> Finding:

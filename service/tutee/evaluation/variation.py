@@ -26,6 +26,7 @@ class Variation(NamedTuple):
     place: Offsets  # In words.
     parts: list[Part]  # The label's own, on these words.
     reason: str
+    same_neighbours: bool  # Whether the places that it is set against have them.
 
 
 class _Place(NamedTuple):
@@ -77,8 +78,9 @@ def find_variations(kind: BaseKind[Any], examples: Sequence[Example[Any]]) -> li
         if odd:
             weight, key, way, count = max(odd, key=lambda one: one[0])
             quoted = " ".join(texts[place.example][slice(*place.words)])
-            reason = _reason(quoted, own, way, count, counts[key, own] - 1, key is place.keys[1])
-            found[place.example].append(Variation(weight, place.words, place.parts, reason))
+            same_neighbours = key is place.keys[1]
+            reason = _reason(quoted, own, way, count, counts[key, own] - 1, same_neighbours)
+            found[place.example].append(Variation(weight, place.words, place.parts, reason, same_neighbours))
     return [sorted(some, key=lambda variation: -variation.weight) for some in found]
 
 

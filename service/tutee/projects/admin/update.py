@@ -24,7 +24,7 @@ from tutee.training.configuring import configure
 from tutee.training.tuning import check_tunable
 
 NO_MODEL = (
-    "A project that corrects a corpus keeps no model, so it has none to export, co-train or test on a gold file. "
+    "A project that corrects a corpus keeps no model, so it has none to export, teach, co-train or test on gold. "
     "Export its `corpus`, and run `tutee train` on that."
 )
 
@@ -106,7 +106,7 @@ def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft
     context = ProjectContext(project)
     check_strategy(context.trainer)
     check_teacher(context, remote)
-    if context.project.corrects and (project.cotrain or project.tune or update.gold):
+    if context.project.corrects and (project.cotrain or project.tune or update.gold or context.teacher.is_asked):
         raise TuteeError(NO_MODEL)
     if project.tune:
         if update.options.get("tune") and not project.schedule:
