@@ -29,7 +29,7 @@ from tutee.encoders.prepared import prepared_folder
 
 LABELS = 100
 SMALL = ("restaurant", "music", "seminars", "wiki-ai", "wiki-literature", "wiki-music")
-_SPACY_UPDATES = 400
+_SPACY_UPDATES = 300
 _TIMED_WORDS = 30_000
 
 

@@ -15,3 +15,12 @@ def test_other_tools_formats_are_downloaded_from_the_export_page(site, rig, page
             page.click(".download a")
         download.value.save_as(tmp_path / name)
         assert len(SLOTS.read_labelled(tmp_path / name, Reading()).examples) == count
+
+
+def test_a_small_model_is_made_from_the_export_page_with_both_scores(site, rig, page):
+    rig.start([*tasks(0, 12, labelled=True), *tasks(12, 20)], config={"encoder": "english"})
+    site.log_in("/export")
+    site.press("button[value='small.tutee']")
+    rig.settle(poll=False, only=[JobName.EXPORT])
+    assert "and the full model's" in site.read("/export", ".download")
+    assert page.is_visible(".download a")

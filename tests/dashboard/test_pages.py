@@ -146,7 +146,7 @@ def test_a_download_has_its_notes_beside_it(site, rig, page):
 
     site.press("text=pool.csv")
     assert "on its way" in page.inner_text(".download >> nth=0")
-    assert "Exporting the pool" in page.inner_text("#head")
+    assert "Making an export" in page.inner_text("#head")
     rig.settle(poll=False, only=[JobName.EXPORT, JobName.FILL])
     site.refresh()
     with page.expect_download() as download:

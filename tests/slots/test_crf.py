@@ -116,6 +116,11 @@ def test_the_labeller_mends_labels_and_is_saved(postings):
     assert all(guess.certainty <= why.certainty + 1e-4 for guess in guesses for why in guess.parts.values())
 
 
+def test_one_short_example_teaches_the_labeller_no_more_than_it_shows():
+    model = fit(["[Ada|a] flies to [Oslo|b]"], None, Resources(open_encoder("english")))
+    assert all(finds(model, f"[{name}|a] flies to [{town}|b]") for name, town in [("Anna", "Rome"), ("Emma", "Paris")])
+
+
 def test_with_word_vectors_a_word_list_still_names_a_label_that_has_no_example():
     resources = Resources(open_encoder("english"), ("town", "name", "port"), options={"word_lists": {"port": ["Bern"]}})
     assert finds(fit(TRIPS, None, resources), "[Gus|name] flies to [Riga|town] today\nby way of the [Bern|port]")

@@ -30,7 +30,7 @@ _LONG_JOBS = {
     JobName.TEAM: "Comparing the annotators",
     JobName.STANDING: "Trying a change to a person's standing",
     JobName.COTRAIN: "Co-training",
-    JobName.EXPORT: "Exporting the pool",
+    JobName.EXPORT: "Making an export",
     JobName.FILL: "Filling in the pool for an export",
 }
 _ABSENT = {

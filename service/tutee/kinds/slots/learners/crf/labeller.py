@@ -22,6 +22,7 @@ from tutee.kinds.slots.learners.crf.marks import MarkedExample
 _SHARES = (1.0, 0.3, 0.3, 0.3)  # each one's share of the prior's variance,
 _NAME_WEIGHTS = (0.9, 0.0, 0.3, 0.2)  # and the worth of its cosine with a label's name.
 _BEFORE, _DECAY, _AROUND = 8, 0.8, 24  # In tokens.
+_LEAST_SPREAD = 0.15
 _NOISE = 0.2  # Beside the prior's variance, which is 1.
 _SHARPNESS = 7.0  # Turns the regression's 0 to 1 into log odds.
 _CHAIN_SHARE = 0.25
@@ -89,11 +90,12 @@ def _regress(pooled: Floats, targets: Floats, weights: Doubles, names: Floats) -
     width = names.shape[1]
     means = pooled.mean(axis=0)
     pooled -= means
+    parts = np.split(pooled, _part_ends(width)[:-1], axis=1)
+    lengths = np.sqrt([np.einsum("ij,ij->", part, part) / len(part) for part in parts])
+    # The spans of one short text all have the same words around them, which the next text will not.
+    lengths = lengths.clip(_LEAST_SPREAD * max(lengths.max(), np.linalg.norm(means[:width]), 1))
     scales, priors = [], []
-    for part, share, worth in zip(
-        np.split(pooled, _part_ends(width)[:-1], axis=1), _SHARES, _NAME_WEIGHTS, strict=True
-    ):
-        length = np.sqrt(np.einsum("ij,ij->", part, part) / len(part)) + 1e-3
+    for part, length, share, worth in zip(parts, lengths.tolist(), _SHARES, _NAME_WEIGHTS, strict=True):
         scales.append(np.full(part.shape[1], np.sqrt(share / sum(_SHARES)) / length, np.float32))
         alike = names[:, width - part.shape[1] :]
         priors.append(alike * (worth / length / (np.linalg.norm(alike, axis=1, keepdims=True) + 1e-3)))
