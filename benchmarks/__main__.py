@@ -14,6 +14,7 @@ COMMANDS = (
     "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj",
     "teams people restaurant --trials 10",
     "busy_cores", "idle", "fuzzing scale", "tuning", "tuning --live",
+    "teachers news simulated choices selection",
     _LARGE_POOL, f"{_LARGE_POOL} --shortlist 700",
 )  # fmt: skip
 

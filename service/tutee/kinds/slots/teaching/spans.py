@@ -82,7 +82,8 @@ class SpanTrust:
             for column in np.flatnonzero(own > 0.5) if self.overlapping else ():  # A stretch with several labels.
                 if (span.label, self.labels[column]) in self.overlapping:
                     chosen.setdefault(span._replace(label=self.labels[column]), Evidence(float(own[column])))
-        return Prediction(Slots(tuple(sorted(chosen))), certainty, {span.part: why for span, why in chosen.items()})
+        spans = tuple(sorted(chosen))
+        return Prediction(Slots(spans), certainty, {span.part: chosen[span] for span in spans})
 
 
 def is_useless(examples: Sequence[Example[Slots]]) -> bool:
