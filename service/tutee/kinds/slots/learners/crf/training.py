@@ -22,7 +22,7 @@ from tutee.text.tokens import words_of
 
 log = logging.getLogger(__name__)
 
-_STEPS = (8, 8, 12, 12, *[16] * 8, *[50] * 8)  # By stage. A warm start seldom needs more than two.
+_STEPS = (10, 10, 12, 12, *[16] * 8, *[50] * 8)  # The most, by stage. A warm start seldom needs more than one.
 _CONTENDS = 2e-4  # The probability at which a cell joins the working set,
 _STAYS = 1e-6  # and that below which it leaves again.
 _RIVALS = 4  # The most cells that join in a stage, for each annotated token,
@@ -99,24 +99,23 @@ def marginals_of(chain: Chain, batch: FeatureBatch) -> Floats:
 
 def fit_chain(chain: Chain, batches: Sequence[TrainingBatch], size: float, seed: int) -> Chain:
     """Fit from `chain`'s weights. `size` is that of the word vectors."""
+    if not batches:
+        return chain
     if not chain.sparse.size and len(batches) > 2:  # From cold, a part of the data finds the way at a part of the cost.
         chain = fit_chain(chain, batches[::_FIRST_PART], size, seed)
     rng = np.random.default_rng(seed)
-    spread = None
-    for stage, steps in enumerate(_STEPS if batches else ()):
+    spread, converged = None, False
+    for steps in _STEPS:
         work, vectors = _working_set(chain, batches, rng)
+        risen = sum(batch.risen for batch in batches) / max(1, int(np.count_nonzero(work.tags)))
+        if converged and risen <= _SETTLED:
+            return chain
         spread = spread or spread_of(vectors, size)
         objective = Objective(chain, work, vectors, spread)
         point, converged = minimise(objective, objective.start(), objective.preconditioner(), steps, _CONVERGED)
         chain = objective.chain_at(point)
-        risen = sum(batch.risen for batch in batches) / max(1, int(np.count_nonzero(work.tags)))
-        if stage and converged and risen <= _SETTLED:
-            break
-        if stage == len(_STEPS) - 1:
-            log.warning(
-                "The CRF's training ended before it had converged, so the model may be weaker than it could be."
-            )
         del work, vectors, objective  # Two working sets would double the peak of memory.
+    log.warning("The CRF's training ended before it had converged, so the model may be weaker than it could be.")
     return chain
 
 
