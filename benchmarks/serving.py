@@ -21,7 +21,6 @@ from typing import Any
 
 import tutee
 from benchmarks.corpora import CORPORA
-from benchmarks.pools import write_pool
 from tutee.core.data import Json, Part
 from tutee.core.home import cache_folder
 from tutee.core.scoring import Tally
@@ -125,11 +124,11 @@ def _spacy(rows: Sequence[Json]) -> Callable[[list[str]], list[list[Json]]]:
 
 
 def million(folder: Path, sentences: int) -> Json:
-    """A small model of restaurant requests, on distinct requests, from a file to a file."""
-    rows = rows_of("restaurant", "train")
+    """A small model of music requests, from a file to a file. A number at its end makes each request distinct."""
+    rows = rows_of("music", "train")
     model = tutee.train("slots", rows[:LABELS], small=True, pool=rows[LABELS:], most_loss=100)
     model.save(folder / "model")
-    texts = [json.loads(line)["text"] for line in write_pool(folder / "some", 20_000).read_text().splitlines()]
+    texts = [row["text"] for row in rows]
     with (folder / "texts.jsonl").open("w") as stream:
         stream.writelines(json.dumps({"text": f"{texts[n % len(texts)]} {n}"}) + "\n" for n in range(sentences))
     figures = run("predict", folder / "model", folder / "texts.jsonl", "--out", folder / "out.jsonl")
