@@ -116,6 +116,7 @@ def test_a_folder_comes_back_whole(rig, tmp_path):
 def test_a_form_is_corrected(rig, tmp_path):
     source = FORMS.sample.labelled
     new(rig, "forms", source, only=[JobName.ROUND])
+    assert "submit it as it is" in rig.studio.project(rig.project)["expert_instruction"]
     task = rig.studio.next_task(rig.project)
     [form] = next(item["value"]["text"] for item in shown(task) if item["from_name"] == "form")
     rig.studio.submit(task, renamed(task, form, "answer(A,book(A))"))

@@ -18,6 +18,7 @@ from tutee.projects.admin.connect import connect, find_remote
 from tutee.projects.admin.create import NewProject
 from tutee.projects.admin.update import draft_update
 from tutee.projects.context import digest
+from tutee.projects.correcting.items import INSTRUCTIONS
 from tutee.projects.reports.status import status
 from tutee.projects.runtime import Runtime
 from tutee.projects.sync.reading import TOKENS_KEY
@@ -63,6 +64,8 @@ def _make_or_resume(
         draft_update(runtime, unmade, new.update)  # So that a bad option leaves no project behind.
         remote = studio.project(studio.create_project(new.title, new.label_config))
     project_id = remote["id"]
+    if new.update.corpus and not remote["expert_instruction"]:
+        studio.change_project(project_id, expert_instruction=INSTRUCTIONS)
     missing = _lacking(new.pool, present)
     done = 0
     with runtime.store.session() as db:

@@ -16,6 +16,10 @@ from tutee.store.tables.labels import Task
 from tutee.store.tasks import document_of
 
 ITEM_KEY = "tutee_item"  # In a task's data.
+INSTRUCTIONS = (
+    "Each task opens with the label that the file has, and a box above it says what is doubted. A doubt can be wrong. "
+    "Correct the label, or submit it as it is. Use Label All Tasks: a task that is opened from the list may be blank."
+)
 _PLACE_KEY = "place"
 _DOUBTS = "tutee_doubts"  # As in doubts.xml.
 _MARKED = 0.3  # The certainty that a doubted part is shown with.
