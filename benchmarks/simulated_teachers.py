@@ -53,14 +53,15 @@ def mute(examples):
     return _taught(examples, lambda document, spans: ())
 
 
-def consistent_answers(examples, accuracy):
-    """One that answers a question, in names of its own, and mostly mistakes each answer for the same other one."""
+def consistent_answers(examples, accuracy, own_names):
+    """One that answers a question, and often mistakes each answer for the same other one. At 0 it only guesses."""
     answers = sorted({answer for example in examples for _, given in example.value.choices for answer in given})
     taught = []
     for example in examples:
         rng, [(_, (right,))] = random.Random(example.document.text), example.value.choices
         rival = answers[answers.index(right) - 1] if rng.random() < 0.5 and accuracy else rng.choice(answers)
-        said = f"LABEL_{answers.index(right if rng.random() < accuracy else rival)}"
+        said = right if rng.random() < accuracy else rival
+        said = f"LABEL_{answers.index(said)}" if own_names else said
         evidence = as_evidence({"choices": {"class": [said]}})
         taught.append(replace(example, document=example.document._replace(teacher=evidence)))
     return taught

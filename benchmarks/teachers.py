@@ -2,7 +2,7 @@
 
 python -m benchmarks.teachers news [--answers DIR]    dslim/bert-base-NER on news-relations' spans; needs the extra tune
 python -m benchmarks.teachers simulated               a teacher of F1 65, and two useless ones, on the wiki corpora
-python -m benchmarks.teachers choices                 a teacher that answers a question in names of its own
+python -m benchmarks.teachers choices                 teachers that answer a question
 python -m benchmarks.teachers selection [--answers DIR]    choosing texts with and without the teacher's answers
 """
 
@@ -11,6 +11,7 @@ import json
 import random
 import time
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
@@ -107,11 +108,12 @@ def simulated(arguments):
 
 
 def choices(arguments):
-    for corpus, counts in (("tweet-emotions", (10, 25, 100)), ("banking-intents", (77, 385))):
-        pool, test = (drawn(read(corpus, part), 500, 0) for part in ("train", "test"))
-        for accuracy in (0.7, 0):
-            both = simulated_teachers.consistent_answers([*pool, *test], accuracy)
-            curve(f"{corpus}, right {accuracy:.0%}", both[: len(pool)], both[len(pool) :], counts, arguments.trials)
+    for corpus, counts in (("tweet-emotions", (10, 25, 100)), ("banking-intents", (77,))):
+        pool, test = (drawn(read(corpus, part), 300, 0) for part in ("train", "test"))
+        for accuracy, own_names in product((0.7, 0), (False, True)):
+            both = simulated_teachers.consistent_answers([*pool, *test], accuracy, own_names)
+            title = f"{corpus}, right {accuracy:.0%}, in {'its own' if own_names else 'the same'} names"
+            curve(title, both[: len(pool)], both[len(pool) :], counts, arguments.trials)
 
 
 class Blind:

@@ -1,6 +1,8 @@
 """Weigh a teacher's answers to a question about a whole text with the classifier's own probabilities."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,8 @@ import numpy as np
 from tutee.core.data import Example
 from tutee.core.learner import Floats
 from tutee.core.schema import Question, answer_label
-from tutee.kinds.slots.teaching.stacking import Cases, Cells, Cue, Stacker, Takes, fit_stacker
+from tutee.kinds.slots.teaching.meanings import namesake
+from tutee.kinds.slots.teaching.stacking import Cases, Cells, Cue, Doubles, Stacker, Takes, fit_stacker
 from tutee.kinds.slots.value import Slots
 
 # The slopes of: the classifier's log odds, the teacher meaning this answer, and a constant.
@@ -17,8 +20,7 @@ _TRUSTING = {Takes.ONE: np.array([0.7, 2.2, 0.0]), Takes.ANY: np.array([0.7, 2.8
 _SPREADS = np.array([0.2, 1.3, 0.7])
 _CONFUSION_SPREAD = 0.4
 _LEAST = 1e-2  # The classifier's smaller probabilities count as this share of an even one.
-_FEWEST_EXAMPLES = 8  # Before a teacher can be found useless.
-_LEAST_GAIN = 1.0  # In the log likelihood of the examples, over the classifier's own.
+_PROOF, _BENEFIT_OF_DOUBT = 2.0, 0.7  # Log likelihood ratios.
 
 
 class Opinions(NamedTuple):
@@ -46,17 +48,21 @@ def fit_answer_trust(
     right_cells, known_cells = (np.array(rows, np.bool_).reshape(-1, len(question.answers)) for rows in (right, known))
     known_cells |= right_cells
     cases = answer_cases(question, takes, opinions)
-    if len(opinions) >= _FEWEST_EXAMPLES and not _tells_something(takes, cases, right_cells, known_cells):
+    # A teacher that uses the project's own names is believed until it fails. Any other has to prove itself.
+    is_named = [namesake(said, question.answers) is not None for each in opinions for said in each.said]
+    named = fmean(is_named or [1])
+    means = _ALONE + faith * named * (_TRUSTING[takes] - _ALONE)
+    if _gain(takes, cases, right_cells, known_cells, means) < (1 - named) * _PROOF - named * _BENEFIT_OF_DOUBT:
         return None
-    means = _ALONE + faith * (_TRUSTING[takes] - _ALONE)
     return fit_stacker(takes, cases, right_cells, known_cells, means, _SPREADS).stacker
 
 
-def _tells_something(takes: Takes, cases: Cases, right: Cells, known: Cells) -> bool:
-    """A likelihood-ratio test of the one slope that the teacher adds to a recalibrated classifier."""
+def _gain(takes: Takes, cases: Cases, right: Cells, known: Cells, means: Doubles) -> float:
+    """The log of how much likelier the examples are if the teacher tells something, than by the classifier alone."""
     plain = cases._replace(cues=[()] * len(cases.cues))
-    without, with_it = (fit_stacker(takes, plain, right, known, _ALONE, _SPREADS * [1, on, 1]) for on in (0, 1))
-    return with_it.stacker.slopes[1] > 0 and without.loss - with_it.loss > _LEAST_GAIN
+    without = fit_stacker(takes, plain, right, known, _ALONE, _SPREADS * [1, 0, 1])
+    with_it = fit_stacker(takes, plain, right, known, means, _SPREADS)
+    return without.loss - with_it.loss if with_it.stacker.slopes[1] > 0 else -inf
 
 
 def answer_cases(question: Question, takes: Takes, opinions: Sequence[Opinions]) -> Cases:
