@@ -20,7 +20,7 @@ def test_a_tuning_survives_its_worker_and_goes_live_while_labelling_goes_on(stud
     project, _ = studio.make_project(ANNOTATOR.config(), pool)
 
     def is_tuning(report):
-        return any(job["job"] == "tuning" and job.get("done", 0) > 0 for job in report["background"])
+        return any(job["job"] == "tuning" and "done" in job for job in report["background"])
 
     with (
         stack.start("serve", "--port", stack.port),

@@ -21,7 +21,10 @@ class Encoder(Protocol):
     """Frozen word vectors, cached on disk. A sentence gets the same vectors whatever is encoded beside it."""
 
     name: str
-    width: int  # The first half of a vector is from a lower layer, the second from a higher one.
+
+    @property
+    def width(self) -> int:
+        """Of a vector. Its first half is from a lower layer, the second from a higher one."""
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.int8]]:
         """One read-only (words, width) array for each sentence, which can be a whole document."""

@@ -86,6 +86,7 @@ def _tokenizer(folder: Path) -> str:
         described = BertWordPieceTokenizer(str(folder / "vocab.txt"), lowercase=lowercase).to_str()
     else:
         bytewise = ByteLevelBPETokenizer(str(folder / "vocab.json"), str(folder / "merges.txt"))
-        bytewise.post_processor = RobertaProcessing(*((mark, bytewise.token_to_id(mark)) for mark in ("</s>", "<s>")))
+        end, start = ((mark, bytewise.token_to_id(mark)) for mark in ("</s>", "<s>"))
+        bytewise.post_processor = RobertaProcessing(end, start)
         described = bytewise.to_str()
     return json.dumps(json.loads(described) | {"padding": None, "truncation": None}, ensure_ascii=False)

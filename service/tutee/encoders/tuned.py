@@ -53,7 +53,7 @@ class TunedEncoder:
         try:
             folder = zipfile.Path(io.BytesIO(data), f"{name}/")
             check_graph((folder / "graph.onnx").read_bytes())
-            return load(folder)  # type: ignore[arg-type]
+            return load(folder)
         except Exception as error:  # ONNX Runtime and the tokenizer raise classes of their own, or bare Exception.
             raise BadModel(f"The model's tuned encoder cannot be used ({error}). Tune it again.") from error
 

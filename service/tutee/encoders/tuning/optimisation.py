@@ -58,7 +58,8 @@ def tune_network(
             network.cpu()
     if not all(weight.isfinite().all() for weight in network.parameters()):
         raise TuteeError("Fine-tuning diverged. Try another --seed, or another encoder.")
-    return network.checkpoint()
+    tuned: Checkpoint = network.checkpoint()
+    return tuned
 
 
 @contextmanager
