@@ -1,6 +1,6 @@
 """A finished model at work: the screen, the small model beside spaCy, and a million sentences.
 
-    python -m benchmarks.serving screen --earlier FOLDER    a checkout of an earlier release, to run beside this one
+    python -m benchmarks.serving screen --earlier PROGRAM    the `tutee` command of an earlier release's install
     python -m benchmarks.serving small [CORPUS ...]
     python -m benchmarks.serving million [--sentences N]
 
@@ -45,13 +45,13 @@ def f1(rows: Sequence[Json], guesses: Sequence[Sequence[Json]]) -> float:
 
 
 def run(*arguments: object, cache: Path | None = None, earlier: Path | None = None) -> Json:
-    """Run the command, with another cache of vectors or from another checkout, and say what it took."""
+    """Run the command, with another cache of vectors or of another install, and say what it took."""
     environment = os.environ | {"TUTEE_ENCODER_DIR": str(prepared_folder(""))}
     if cache:
         environment |= {"TUTEE_CACHE_DIR": str(cache), "NUMBA_CACHE_DIR": str(cache_folder() / "compiled")}
-    main = f"from {'ml_backend' if earlier else 'tutee_server'}.cli.main import main; main()"
+    program = earlier or Path(sys.executable).with_name("tutee")
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-c", main, *map(str, arguments)], cwd=earlier, env=environment)
+    process = subprocess.Popen([program, *map(str, arguments)], env=environment)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     assert not process.returncode
     seconds = {"cpu_s": usage.ru_utime + usage.ru_stime, "wall_s": time.perf_counter() - started}
@@ -65,10 +65,10 @@ def screen(folder: Path, earlier: Path) -> Iterator[Json]:
     one.write_text("The talk is at noon.")
     # The last has the vectors that the earlier release left, and is there only for its F1.
     runs = [("screened", None, [], "new"), ("earlier", earlier, [], "old"), ("whole", None, ["--set=screen=0"], "old")]
-    for name, checkout, options, cache in runs:
-        run("train", "slots", train, "--out", model, *options, earlier=checkout)
-        start = run("predict", model, one, "--out", out, cache=folder / cache, earlier=checkout)
-        figures = run("predict", model, test, "--out", out, cache=folder / cache, earlier=checkout)
+    for name, program, options, cache in runs:
+        run("train", "slots", train, "--out", model, *options, earlier=program)
+        start = run("predict", model, one, "--out", out, cache=folder / cache, earlier=program)
+        figures = run("predict", model, test, "--out", out, cache=folder / cache, earlier=program)
         guesses = [json.loads(line)["spans"] for line in out.read_text().splitlines()]
         yield {"model": name, "f1": f1(rows_of("seminars", "test"), guesses), "one_text_s": start["cpu_s"]} | figures
 
@@ -140,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", nargs="?", default="small", choices=["screen", "small", "million"])
     parser.add_argument("corpora", nargs="*", default=SMALL)
-    parser.add_argument("--earlier", type=lambda path: Path(path).resolve())
+    parser.add_argument("--earlier", type=Path)
     parser.add_argument("--sentences", type=int, default=1_000_000)
     arguments = parser.parse_args()
     if arguments.what == "screen" and not arguments.earlier:

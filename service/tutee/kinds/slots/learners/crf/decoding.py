@@ -7,7 +7,6 @@ from tutee.kinds.slots.learners.crf.features import FeatureBatch
 from tutee.kinds.slots.learners.crf.labeller import Labeller
 from tutee.kinds.slots.learners.crf.lattice import Doubles, Indices, decode, likely_spans, take_disjoint
 
-_LEAST = 0.25  # A span raises the expected F1 if its probability is over half of that F1, which starts out low.
 _SURE = 0.8  # A stretch this likely to be a span is kept, however unsure its label: renaming is quicker than drawing.
 
 
@@ -16,12 +15,13 @@ def choose_spans(chain: Chain, labeller: Labeller | None, batch: FeatureBatch) -
     scores = chain.scores(batch)
     if labeller is None:
         return decode(scores, batch.bounds, chain.moves)
-    spans, chances, log_partitions = likely_spans(scores, batch.bounds, chain.moves, _LEAST)
+    least = float(labeller.least)
+    spans, chances, log_partitions = likely_spans(scores, batch.bounds, chain.moves, least)
     chances = revised_chances(chain, labeller, batch, spans, chances)
     best, of_any = chances.max(axis=1), chances.sum(axis=1)
     order = np.argsort(-best, kind="stable")
     log_masses = np.zeros(len(log_partitions))
-    likely = order[((best >= _LEAST) | (of_any >= _SURE))[order]]
+    likely = order[((best >= least) | (of_any >= _SURE))[order]]
     taken = take_disjoint(spans, likely, scores, batch.bounds, chain.moves, log_masses)
     log_masses += np.bincount(spans[taken, 0], np.log(best / of_any)[taken], len(log_masses))
     rows = np.column_stack([spans, chances.argmax(axis=1)])

@@ -7,7 +7,7 @@ attribute of a nearby token, or a pair of them; features are cheap, and are made
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import accumulate, chain, compress
 from typing import NamedTuple
 from zlib import crc32
 
@@ -158,7 +158,7 @@ def make_batch(
     lists: WordLists,
     screen: Callable[[FeatureBatch], Cells] | None = None,
 ) -> FeatureBatch:
-    """`screen` picks the tokens to encode, from the sparse features. Each run of them is encoded as a text."""
+    """`screen` picks the passages to encode. A text's are joined, since alone they get much worse vectors."""
     tables = [attributes(document) for document in documents]
     sentences = [words_of(document) for document in documents]
     bounds = np.cumsum([0, *map(len, tables)])
@@ -172,17 +172,21 @@ def make_batch(
     batch = FeatureBatch(documents, bounds, table[:, :WORD], features, np.empty((len(table), 0), np.int8), listed)
     if encoder is None:
         return batch
-    starts, read = bounds[:-1].tolist(), screen(batch) if screen else None
-    if read is not None:
-        starts, sentences = _passages(read, bounds, list(chain.from_iterable(sentences)))
-    vectors = (np.empty if read is None else np.zeros)((len(table), encoder.width), np.int8)
-    for start, words in zip(starts, encoder.encode(sentences), strict=True):
-        _blend(words, vectors[start : start + len(words)])
+    if screen is None:
+        return batch._replace(vectors=_vectors(sentences, encoder))
+    read = screen(batch)
+    abridged = [
+        tuple(compress(words, read[start : start + len(words)]))
+        for words, start in zip(sentences, bounds, strict=False)
+    ]
+    vectors = np.zeros((len(table), encoder.width), np.int8)
+    vectors[read] = _vectors(abridged, encoder)
     return batch._replace(vectors=vectors, read=read)
 
 
-def _passages(read: Cells, bounds: Indices, words: Sequence[str]) -> tuple[list[int], list[tuple[str, ...]]]:
-    """Where each run of tokens that are read starts, and its words. No run goes on into the next text."""
-    cuts = np.union1d(np.flatnonzero(read[1:] != read[:-1]) + 1, bounds).tolist()
-    runs = [(start, end) for start, end in pairwise(cuts) if read[start]]
-    return [start for start, _ in runs], [tuple(words[start:end]) for start, end in runs]
+def _vectors(sentences: Sequence[Sequence[str]], encoder: Encoder) -> Vectors:
+    starts = list(accumulate(map(len, sentences), initial=0))
+    vectors = np.empty((starts[-1], encoder.width), np.int8)
+    for start, words in zip(starts, encoder.encode(sentences), strict=False):
+        _blend(words, vectors[start : start + len(words)])
+    return vectors

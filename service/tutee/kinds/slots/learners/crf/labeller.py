@@ -27,13 +27,15 @@ _NOISE = 0.2  # Beside the prior's variance, which is 1.
 _SHARPNESS = 7.0  # Turns the regression's 0 to 1 into log odds.
 _CHAIN_SHARE = 0.25
 _RARITY = 0.2  # Regression slights rare labels; a label's scores are divided by this power of its frequency.
+_LEAST = (0.25, 0.4)  # A span raises the expected F1 if its probability is over half of that, which grows with labels.
 _MOST_SPANS = 1200  # The cost grows with their square. With more, the chain needs less help and is given more say.
 
 
 class Labeller(NamedTuple):
     weights: Floats  # (tracks, pooled width)
     biases: Floats  # (tracks,)
-    chain_share: Floats  # A scalar.
+    chain_share: Floats  # These two are scalars.
+    least: Floats  # The probability from which a span is suggested.
 
     def revised(self, batch: FeatureBatch, spans: Indices, chances: Doubles) -> Doubles:
         """Share each span's probability anew among the tracks. A span is a row of (text, first token, last token)."""
@@ -62,6 +64,7 @@ def fit_labeller(
     if len(set(marks[:, 3].tolist())) < 2:
         return None
     trust = min(1.0, _MOST_SPANS / len(marks))
+    least = np.array(np.interp(len(marks), [0, _MOST_SPANS], _LEAST), np.float32)
     marks = marks[_rarest_first(marks[:, 3], np.random.default_rng(seed))]
     pooled, weights = [], []
     for number in np.unique(marks[:, 4]):
@@ -74,7 +77,8 @@ def fit_labeller(
     slopes, biases = _regress(np.concatenate(pooled), targets, np.array(weights), _name_vectors(tracks, encoder))
     frequencies = np.maximum(targets.sum(axis=0), 1) * len(tracks) / len(targets)
     gains = _SHARPNESS * trust * frequencies**-_RARITY
-    return Labeller(slopes * gains[:, None], biases * gains, np.array(1 - trust * (1 - _CHAIN_SHARE), np.float32))
+    chain_share = np.array(1 - trust * (1 - _CHAIN_SHARE), np.float32)
+    return Labeller(slopes * gains[:, None], biases * gains, chain_share, least)
 
 
 def _rarest_first(tracks: Indices, rng: np.random.Generator) -> Indices:
