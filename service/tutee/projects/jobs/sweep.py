@@ -17,6 +17,7 @@ from tutee.encoders.vector_cache import passing_through
 from tutee.projects.context import ProjectContext
 from tutee.projects.loop.scores import pack, ranking_strategy
 from tutee.projects.runtime import JobContext
+from tutee.selection.strategy import lowest_first
 from tutee.store import queue
 from tutee.store.database import Transaction
 from tutee.store.tables.queue import Ranking
@@ -90,5 +91,5 @@ def _promising(job: JobContext, context: ProjectContext, documents: list[Documen
     encoded = context.trainer.encoded(documents)
     others = [document for document, is_encoded in zip(documents, encoded, strict=True) if not is_encoded]
     rough = ranking_strategy(job.runtime.store, context, rough=True) if others else None
-    best = np.argsort(rough[1].priorities(others))[: 1 + int(_SCOUTED_SHARE * len(others))] if rough else []
-    return [*compress(documents, encoded), *(others[position] for position in best)]
+    order = lowest_first(rough[1].priorities(others)) if rough else []
+    return [*compress(documents, encoded), *(others[at] for at in order[: 1 + int(_SCOUTED_SHARE * len(others))])]
