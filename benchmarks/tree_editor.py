@@ -17,7 +17,7 @@ from benchmarks.span import RECIPE, read
 from tutee.core.data import Example, Json, Part, Prediction
 from tutee.core.label_config import LabelConfig, Targets
 from tutee.core.learner import Resources
-from tutee.kinds.trees.config import ALTERNATIVES, BINS, CHANGES_CONTROL, LIST_CONTROL
+from tutee.kinds.trees.config import ALTERNATIVES, CHANGES_CONTROL, LIST_CONTROL
 from tutee.kinds.trees.kind import TREES
 from tutee.kinds.trees.value import Constituent, Tree
 from tutee.training.trainer import make_trainer
@@ -54,7 +54,7 @@ def clicked(targets: Targets, example: Example[Tree], result: Sequence[Json], le
     """The result after a click on an alternative."""
     box = [item | {"value": {"text": [f".{letter}"]}} for item in result if item["from_name"] == CHANGES_CONTROL]
     reply = TREES.editor.check(targets, example.document, box, Resources())
-    return [item for item in {item["id"]: item for item in (*result, *reply)}.values() if item["from_name"] not in BINS]
+    return list({item["id"]: item for item in (*result, *reply)}.values())
 
 
 def correct(targets: Targets, example: Example[Tree], guess: Prediction[Tree], together: bool) -> tuple[int, int, Tree]:

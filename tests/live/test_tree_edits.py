@@ -67,12 +67,13 @@ def test_an_alternative_is_taken_with_a_click_and_undone_with_a_key(page, studio
     assert task.shown()[2:6] == [(5, 6, "VP"), (4, 6, "VP"), (4, 6, "S"), (6, 8, "ADVP-MNR")]
     assert len(task.alternatives()) == 1  # The third disagrees with it.
     task.press("Control+z")
-    assert task.shown() == before
+    assert task.shown() == before and "stripes" not in task.state()
     task.take(task.alternatives()[2])
     task.take(task.alternatives()[0])
     task.give((0, 1, "NN"), "NNP")
     assert {(2, 8, "S"), (2, 4, "NP-SBJ"), (6, 8, "ADJP")} < set(task.shown())
     assert task.shown() == task.save() and task.saved_tags[:2] == ["NNP", "VBD"]
+    assert task.saved_tags == task.shown_tags() and "stripes" not in task.state()
 
 
 @pytest.mark.acceptance

@@ -11,7 +11,8 @@ from tutee.core.config import TrainingConfig
 from tutee.core.data import Prediction
 from tutee.core.label_config import LabelConfig
 from tutee.core.learner import Resources
-from tutee.kinds.trees.config import ALTERNATIVES, BINS, CHANGES_CONTROL, LIST_CONTROL
+from tutee.kinds.trees.alternatives import SPARES
+from tutee.kinds.trees.config import ALTERNATIVES, CHANGES_CONTROL, LIST_CONTROL
 from tutee.kinds.trees.kind import TREES
 from tutee.kinds.trees.penn import from_brackets
 from tutee.kinds.trees.tokens import document_of
@@ -59,21 +60,20 @@ def test_changes_that_agree_add_up_and_one_that_disagrees_goes():
 
 
 @given(st.data())
-def test_any_clicks_leave_a_tree_and_use_no_bin_twice(data):
+def test_any_clicks_leave_a_tree_of_phrases_that_were_offered(data):
     labels = ("S", "NP", "VP")
     first = data.draw(trees(labels, ["a"]))
     others = [data.draw(trees(labels, ["a"], len(first.words))) for _ in range(3)]
     task = Task(first, *others)
     different = [other for other in others if other != first]
-    if different and len(first.constituents) <= len(BINS):
+    if different and len(different[0].constituents) <= SPARES:
         assert task.click("a") == different[0]
     for letter in data.draw(st.permutations(ALTERNATIVES[:4])):
-        task.click(letter)  # Raises unless it is a tree.
-    used = [item["from_name"] for item in task.result if item["from_name"] in BINS]
-    assert len(used) == len(set(used))
+        chains = task.click(letter).chains()
+        assert all(any(tree.chains().get(span) == chains[span] for tree in (first, *others)) for span in chains)
 
 
-@pytest.mark.parametrize("offer", [None, 5, [], [[["x"]], 0], [[], 0]])
+@pytest.mark.parametrize("offer", [None, 5, [], [[["x"]], []], [[], []]])
 def test_a_call_that_names_no_change_gets_an_empty_reply(offer):
     item = {"from_name": CHANGES_CONTROL, "value": {"text": [".a"]}, "meta": {"offer": offer}}
     assert EDITOR.check(TARGETS, example_of(LOW).document, [item], Resources()) == []

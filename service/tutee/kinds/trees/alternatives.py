@@ -2,6 +2,10 @@
 
 Each is a change to the suggested tree. The changes travel with the task, in a hidden box, to which a click adds the
 change's letter. Label Studio then sends that box to tutee, which needs no model and no other region to reply.
+
+A reply can overwrite a region but not delete one. So a phrase that goes becomes a *spare*: a region that is neither
+shown nor saved. A phrase that comes takes the place of a spare that was sent ahead of all phrases. Undo then redraws
+those first, and the old phrases find nothing to cross.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,13 +16,15 @@ from typing import NamedTuple
 import msgspec
 
 from tutee.core.data import Document, Json, Offsets
-from tutee.kinds.trees.config import ALTERNATIVES, BINS, CHANGES_CONTROL, LIST_CONTROL
+from tutee.kinds.trees.config import ALTERNATIVES, CHANGES_CONTROL, LIST_CONTROL
 from tutee.kinds.trees.tagset import PhraseControl
 from tutee.kinds.trees.value import Constituent, cross, excerpt
 
+SPARES = 12  # So many phrases can be added to one tree.
+
 
 class Phrase(NamedTuple):
-    """A region, as a change holds it."""
+    """A region, as a change holds it. One that is still to be added has its unary chain for an id."""
 
     id: str
     start: int
@@ -57,14 +63,14 @@ def differences(
         )
         for theirs in map(chains_of, others)
     )
-    return [(gone, new) for gone, new in found if (gone or new) and len(gone) <= len(BINS)][: len(ALTERNATIVES)]
+    return [(gone, new) for gone, new in found if (gone or new) and len(new) <= SPARES][: len(ALTERNATIVES)]
 
 
 class Offer(NamedTuple):
-    """The changes that are still to be had. One that is spent stays in its place, empty."""
+    """The changes that are still to be had, and the ids of the spare regions. A spent change stays, empty."""
 
     changes: list[Change]
-    bins_used: int = 0
+    spares: list[str]
 
     def items(self, control: PhraseControl, document: Document) -> list[Json]:
         """Its two items in a result: the hidden box, and the list that is shown."""
@@ -72,19 +78,9 @@ class Offer(NamedTuple):
         lines = [_describe(control, document, change) for change in self.changes]
         return [box, _box(LIST_CONTROL, control, lines) | {"readonly": True}] if self.changes else []
 
-    def removals(self, control: PhraseControl, taken: Change) -> list[Json]:
-        """The items of a reply that remove a change's phrases.
-
-        A reply cannot delete a region, but it can put an item of another sort under the region's id. That item is the
-        answer of a bin: a box that is neither shown nor saved. A bin holds one answer only.
-        """
-        bins = zip(taken.removed, BINS[self.bins_used :], strict=False)
-        return [_box(name, control, []) | {"id": phrase.id} for phrase, name in bins]
-
     def after(self, taken: Change) -> Offer:
-        used = self.bins_used + len(taken.removed)
-        left = (change.after(taken) for change in self.changes)
-        return Offer([one if used + len(one.removed) <= len(BINS) else Change([], []) for one in left], used)
+        spares, left = self.spares[len(taken.added) :], (change.after(taken) for change in self.changes)
+        return Offer([change if len(change.added) <= len(spares) else Change([], []) for change in left], spares)
 
 
 def clicked(result: Sequence[Json]) -> tuple[Offer, Change] | None:

@@ -19,7 +19,7 @@ TAG_CONTROL = "tags"
 WORD_CONTROL = "words"
 CHANGES_CONTROL, LIST_CONTROL = "tutee_changes", "tutee_alternatives"
 ALTERNATIVES = ascii_lowercase[:16]  # Each has a letter.
-BINS = tuple(f"tutee_bin{number}" for number in range(20))
+SPARE_CONTROL, SPARE_LABEL = "tutee_spare", "spare"
 WORD_LABEL = "word"
 RANKED = "tutee-ranked"  # An attribute of the <Text>, in configs whose style sheet sorts phrases by rank.
 
@@ -132,11 +132,13 @@ def tree_config(labels: Sequence[str], schema: Schema) -> str:
         {"".join(f'<Shortcut alias="Use" value="{letter}"/>' for letter in ALTERNATIVES)}
       </TextArea>
     </View>
-    {_unsaved_box(LIST_CONTROL)}
+    <!-- This is shown but never saved: nothing meets its visibleWhen, which a TextArea heeds only on saving. -->
+    <TextArea name="{LIST_CONTROL}" toName="text" maxSubmissions="0" smart="false"
+              visibleWhen="choice-selected" whenTagName="{LIST_CONTROL}"/>
   </View>
-  <!-- An alternative removes a phrase by putting an answer to one of these in its place. -->
-  <View style="display: none">
-    {"\n    ".join(map(_unsaved_box, BINS))}
+  <!-- Unseen regions that alternatives turn into phrases, and phrases into. They are never saved. -->
+  <View visibleWhen="choice-selected" style="display: none">
+{_control(SPARE_CONTROL, [_button(SPARE_LABEL + _UNSEEN * 2, _Style(_TAG_COLOUR, _NO_KEY), SPARE_LABEL)])}
   </View>
   <Header style="font-size: 13px; line-height: 18px; font-weight: 400; opacity: .75; margin: 6px 0"
           value="{_HELP}"/>
@@ -165,12 +167,6 @@ def _alternative_rules(number: int, letter: str) -> str:
 .tutee-alternatives:has({row} [data-testid="htx-textbox-content"] :not(:empty)) {button} {{ visibility: visible; }}
 .lsf-main-view:has({button}:hover) [class*="_alt{letter}"] {{ --touched: #dc2626; }}
 """
-
-
-def _unsaved_box(name: str) -> str:
-    """Nothing meets its visibleWhen, which a TextArea heeds only on saving."""
-    when = f'visibleWhen="choice-selected" whenTagName="{name}"'
-    return f'<TextArea name="{name}" toName="text" maxSubmissions="0" smart="false" {when}/>'
 
 
 def _control(name: str, buttons: Sequence[str]) -> str:

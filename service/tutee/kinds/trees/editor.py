@@ -20,11 +20,11 @@ from tutee.core.schema import Schema
 from tutee.kinds.notice import with_notice
 from tutee.kinds.trees.alternatives import clicked
 from tutee.kinds.trees.config import (
-    BINS,
     CHANGES_CONTROL,
     CLASS_NAME,
     LIST_CONTROL,
     PENN_LABELS,
+    SPARE_CONTROL,
     TAG_CONTROL,
     TREE_CONTROL,
     WORD_CONTROL,
@@ -32,7 +32,7 @@ from tutee.kinds.trees.config import (
     tree_config,
 )
 from tutee.kinds.trees.options import TreesOptions
-from tutee.kinds.trees.regions import Suggestion, phrase_region
+from tutee.kinds.trees.regions import Suggestion, reply
 from tutee.kinds.trees.tagset import PhraseControl, TagControl, phrase_control
 from tutee.kinds.trees.tokens import offsets_of, words_of
 from tutee.kinds.trees.value import NO_TAG, Constituent, Tree, within_depth
@@ -64,7 +64,9 @@ class TreeEditor:
         spans = [c for c in config.controls if (c.tag.lower(), c.object_tag.lower()) == ("labels", "text")]
         is_ours = any(control.name == TREE_CONTROL for control in spans)
         tags = [TagControl(**vars(control)) for control in spans if control.name == TAG_CONTROL and is_ours]
-        phrases = [PhraseControl(**vars(c)) for c in spans if not (tags and c.name == TAG_CONTROL)]
+        phrases = [
+            PhraseControl(**vars(c)) for c in spans if c.name not in (SPARE_CONTROL, *(one.name for one in tags))
+        ]
         if not (found := single_target(phrases, [*learned, TREE_CONTROL], WORD_CONTROL)):
             raise TuteeError("Trees need a <Labels> control on a <Text>. Make the project with `tutee new trees FILE`.")
         control = phrase_control(found)
@@ -72,8 +74,8 @@ class TreeEditor:
             tags=tuple(tag for one in tags for tag in one.labels),
             variants=tuple(filter(control.is_variant, control.labels)),
         )
-        boxes = (one for one in config.controls if one.name in (CHANGES_CONTROL, LIST_CONTROL, *BINS))
-        return replace(found, controls=(control, *tags), helpers=(*found.helpers, *boxes), schema=schema)
+        unread = (one for one in config.controls if one.name in (CHANGES_CONTROL, LIST_CONTROL, SPARE_CONTROL))
+        return replace(found, controls=(control, *tags), helpers=(*found.helpers, *unread), schema=schema)
 
     def to_result(
         self, targets: Targets, document: Document, prediction: Prediction[Tree] | None, resources: Resources
@@ -94,11 +96,8 @@ class TreeEditor:
 
     def check(self, targets: Targets, document: Document, result: Sequence[Json], resources: Resources) -> list[Json]:
         """Reply with the change to the tree that the annotator clicked."""
-        if not (found := clicked(result)):
-            return []
-        control, (offer, taken) = phrase_control(targets), found
-        added = [phrase_region(targets, document, phrase) for phrase in taken.added]
-        return offer.removals(control, taken) + added + offer.after(taken).items(control, document)
+        found = clicked(result)
+        return reply(targets, document, *found) if found else []
 
 
 def _labelled_words(

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import count
 from typing import cast
 from unicodedata import bidirectional
 
 from tutee.core.data import Document, Evidence, Json, Offsets, Prediction
 from tutee.core.label_config import Targets
-from tutee.kinds.trees import alternatives
-from tutee.kinds.trees.alternatives import Change, Offer, Phrase
+from tutee.kinds.trees.alternatives import SPARES, Change, Offer, Phrase, chains_of, differences
 from tutee.kinds.trees.config import (
     CHANGES_CONTROL,
     RANKED,
+    SPARE_CONTROL,
+    SPARE_LABEL,
     TREE_CONTROL,
     WORD_CONTROL,
     WORD_LABEL,
@@ -22,7 +22,7 @@ from tutee.kinds.trees.config import (
     wide_mark,
 )
 from tutee.kinds.trees.options import TreesOptions
-from tutee.kinds.trees.tagset import phrase_control
+from tutee.kinds.trees.tagset import phrase_control, variant
 from tutee.kinds.trees.tokens import offsets_of
 from tutee.kinds.trees.value import DOUBTFUL, Constituent, Tree
 
@@ -48,14 +48,15 @@ class Suggestion:
         unsure = (part for part in parts if part in self._evidence and self._evidence[part].certainty < DOUBTFUL)
         self._doubts = sorted(unsure, key=self._evidence.__getitem__)[:MAX_DOUBTS]
         has_list = any(helper.name == CHANGES_CONTROL for helper in targets.helpers)
-        others = prediction.alternatives() if prediction and has_list else ()
-        self._differences = alternatives.differences(self._phrases, (self._shown(options.applied(o)) for o in others))
+        is_one_line = len(document.text.splitlines()) == 1  # The editor cannot move a region to another line.
+        others = prediction.alternatives() if prediction and has_list and is_one_line else ()
+        self._differences = differences(self._phrases, (self._shown(options.applied(o)) for o in others))
 
     def result(self) -> list[Json]:
         """The items, in the order in which the editor has to draw them."""
         phrases = [self._phrase(rank, constituent) for rank, constituent in enumerate(self._phrases)]
         explained = [
-            phrase_region(self._targets, self._document, phrase) | _explained(self._evidence.get(constituent.part))
+            _phrase_region(self._targets, self._document, phrase) | _explained(self._evidence.get(constituent.part))
             for phrase, constituent in zip(phrases, self._phrases, strict=True)
         ]
         regions = [*self._tag_regions(), *sorted(explained, key=lambda r: (r["value"]["start"], -r["value"]["end"]))]
@@ -63,32 +64,36 @@ class Suggestion:
             return regions
         if not self._is_ranked:
             return regions + self._word_regions()
-        changes = self._changes(phrases)
-        return self._word_regions() + regions + Offer(changes).items(self._control, self._document)
+        offer = self._offer(phrases)
+        spares = [_spare(self._targets, self._document, name) for name in offer.spares]
+        return self._word_regions() + spares + regions + offer.items(self._control, self._document)
 
     def _shown(self, tree: Tree) -> list[Constituent]:
         return [constituent for constituent in tree.constituents if constituent.label in self._control.stored_as]
 
-    def _phrase(self, rank: int, constituent: Constituent) -> Phrase:
+    def _placed(self, name: str, constituent: Constituent) -> Phrase:
         start, end = self._offsets[constituent.start][0], self._offsets[constituent.end - 1][1]
-        stored = self._control.stored(constituent.label, constituent.functions)
-        is_doubted = constituent.part in self._doubts and rank < len(self._phrases)
+        return Phrase(name, start, end, self._control.stored(constituent.label, constituent.functions))
+
+    def _phrase(self, rank: int, constituent: Constituent) -> Phrase:
+        _, start, end, stored = self._placed("", constituent)
+        is_doubted = constituent.part in self._doubts
         if not self._is_ranked:
             return Phrase(f"tutee-{'doubt' if is_doubted else 'node'}{rank}_{start}_{end}", start, end, stored)
         marks = wide_mark(end - start, len(self._document.text))
-        marks += alternative_marks(rank < len(self._phrases) and constituent in gone for gone, _ in self._differences)
+        marks += alternative_marks(constituent in gone for gone, _ in self._differences)
         return Phrase(ranked_id(rank, self._control.labels[stored] if is_doubted else None) + marks, start, end, stored)
 
-    def _changes(self, suggested: Sequence[Phrase]) -> list[Change]:
-        """A unary chain that several alternatives add has the same ids in each."""
-        ranks, made = count(len(suggested)), dict[tuple[Constituent, ...], list[Phrase]]()
-        changes = []
-        for gone, new in self._differences:
-            chains = alternatives.chains_of(new).values()
-            made |= {chain: [self._phrase(next(ranks), one) for one in chain] for chain in chains if chain not in made}
-            removed = [phrase for phrase, one in zip(suggested, self._phrases, strict=True) if one in gone]
-            changes.append(Change(removed, [phrase for chain in chains for phrase in made[chain]]))
-        return changes
+    def _offer(self, suggested: Sequence[Phrase]) -> Offer:
+        changes = [
+            Change(
+                [phrase for phrase, one in zip(suggested, self._phrases, strict=True) if one in gone],
+                [self._placed(_name_of(chain), one) for chain in chains_of(new).values() for one in chain],
+            )
+            for gone, new in self._differences
+        ]
+        needed = min(sum(len(change.added) for change in changes), SPARES)
+        return Offer(changes, [ranked_id(len(suggested) + number, None) for number in range(needed)])
 
     def _tag_regions(self) -> Iterable[Json]:
         for control, part in self._tags:
@@ -111,10 +116,29 @@ class Suggestion:
         return [region | {"readonly": True} for region in regions]
 
     def _region(self, name: str, from_name: str, span: Offsets, label: str) -> Json:
-        return phrase_region(self._targets, self._document, Phrase(name, *span, label)) | {"from_name": from_name}
+        return _phrase_region(self._targets, self._document, Phrase(name, *span, label)) | {"from_name": from_name}
 
 
-def phrase_region(targets: Targets, document: Document, phrase: Phrase) -> Json:
+def reply(targets: Targets, document: Document, offer: Offer, taken: Change) -> list[Json]:
+    """The items that make a change. The editor redraws them in this order, by their `globalOffsets`."""
+    added = (phrase._replace(id=name) for phrase, name in zip(taken.added, offer.spares, strict=False))
+    regions = [_spare(targets, document, phrase.id) for phrase in taken.removed]
+    regions += [_phrase_region(targets, document, phrase) for phrase in added]
+    for region in regions:
+        region["globalOffsets"] = {"start": region["value"]["start"], "end": region["value"]["end"], "calculated": True}
+    return regions + offer.after(taken).items(phrase_control(targets), document)
+
+
+def _spare(targets: Targets, document: Document, name: str) -> Json:
+    region = _phrase_region(targets, document, Phrase(name, *offsets_of(document)[-1], SPARE_LABEL))
+    return region | {"from_name": SPARE_CONTROL, "readonly": True}
+
+
+def _name_of(chain: Sequence[Constituent]) -> str:
+    return " ".join(variant(one.label, one.functions) for one in chain)
+
+
+def _phrase_region(targets: Targets, document: Document, phrase: Phrase) -> Json:
     control, (name, start, end, label) = targets.main, phrase
     value = {"start": start, "end": end, "text": document.text[start:end], "labels": [label]}
     return {"id": name, "from_name": control.name, "to_name": control.to_name, "type": "labels", "value": value}
