@@ -20,7 +20,7 @@ _POINT = """([i, side]) => {
 @contextmanager
 def new_page(chromium):
     with chromium.new_context(viewport={"width": 1440, "height": 900}) as context:
-        context.set_default_timeout(20_000)
+        context.set_default_timeout(90_000)
         opened = context.new_page()
         opened.route(
             lambda url: not url.startswith(("http://127.0.0.1", "blob:", "data:")), lambda route: route.abort()

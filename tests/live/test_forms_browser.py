@@ -58,7 +58,7 @@ def test_a_form_is_edited_checked_and_submitted(stack, studio, page, program):
     expect(page.locator(".tutee-question")).not_to_contain_text(task["data"]["text"])
     box.fill("")
     page.keyboard.type(typed[:9], delay=100)
-    print(f"{len(held)} calls were held")
+    assert held
     for route in held:
         route.continue_()
     page.keyboard.type(typed[9:], delay=100)

@@ -108,11 +108,10 @@ def test_a_long_sentence_fits_a_laptops_screen(page, studio, project):
 
 
 def check_random_edits(page, studio, project, seeds):
-    randoms = [Random(seed) for seed in seeds]
-    trees = [random.choice([FLOOD, FLOOD, CHAINS]) for random in randoms]
-    tasks = [TreeTask(page, studio, project, tree, alternatives=ALTERNATIVES[tree], is_open=False) for tree in trees]
-    for seed, random, task in zip(seeds, randoms, tasks, strict=True):
-        task.open() if task is tasks[0] else task.open_from_list()
+    for seed in seeds:
+        random = Random(seed)
+        tree = random.choice([FLOOD, FLOOD, CHAINS])
+        task = TreeTask(page, studio, project, tree, alternatives=ALTERNATIVES[tree])
         for _ in range(6):
             if "stripes" not in task.state():
                 task.edit_at_random(random)

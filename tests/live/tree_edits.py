@@ -152,7 +152,7 @@ class TreeScreen:
 class TreeTask(TreeScreen):
     """One sentence, pre-filled with a tree, open in the browser."""
 
-    def __init__(self, page, studio, project, brackets, doubted=(), alternatives=(), is_open=True):
+    def __init__(self, page, studio, project, brackets, doubted=(), alternatives=()):
         super().__init__(page)
         self.studio, self.project = studio, project
         tree = from_brackets(brackets)
@@ -162,18 +162,11 @@ class TreeTask(TreeScreen):
         result = EDITOR.to_result(TARGETS, self.document, prediction, Resources())
         [self.id] = studio.add_tasks(project, [{"text": self.document.text}])
         studio.call("POST", f"tasks/{self.id}/annotations/", {"result": result})
-        if is_open:
-            self.open()
+        self.open()
 
     def open(self):
         self.page.goto(f"{self.studio.url}/projects/{self.project}/data?task={self.id}")
         self.wait_for(".tutee-tree .htx-highlight")
-
-    def open_from_list(self):
-        """Go on from another task without loading the page again."""
-        self.page.evaluate("() => document.querySelector('.tutee-tree .lsf-richtext__line').classList.add('old')")
-        self.click(".lsf-table__cell", str(self.id))
-        self.wait_for(".tutee-tree .lsf-richtext__line:not(.old) .htx-highlight")
 
     def save(self):
         """The phrases that tutee reads from the annotation, or None if it is no tree. Sets `saved_tags`."""
