@@ -5,7 +5,6 @@ Each model is trained on the first rows of a corpus, through `tutee.train`. Time
 
 import argparse
 import json
-import statistics
 import tempfile
 import time
 from contextlib import ExitStack
@@ -24,6 +23,7 @@ RUNS = (
     "tweet-emotions:300",
 )  # fmt: skip
 _DEV_ROWS = 300
+_SUBMITS = 5
 
 
 def rows_of(corpus: str, part: str) -> list[Json]:
@@ -57,7 +57,7 @@ def compare(run: str, dev: bool, **options: Any) -> None:
 
 
 def live(encoder: str, labels: int = 60) -> None:
-    """Seconds from a Submit to the end of the round that learns from it: before, while and after tuning."""
+    """Seconds from a Submit to the new head of the queue, as the median and the 95th percentile, at each stage."""
     from benchmarks.live import Bench, label_studio_on
     from tests.databases import postgres_server
 
@@ -67,28 +67,20 @@ def live(encoder: str, labels: int = 60) -> None:
         bench.start_background()
         bench.start("worker", "--queue", "slow")
         bench.connect(500, labels)
-        bench.stack.tutee("connect", bench.project, "--encoder", encoder, "--batch", 1)
+        bench.stack.tutee("connect", bench.project, "--encoder", encoder)
         bench.stack.tutee("audit", bench.project, "--earlier-random")
         bench.wait(lambda report: report["state"] == "idle" and not report["background"])
 
-        def label() -> float:
-            bench.annotator.label_next(studio, bench.project)
-            submitted, runs = time.time(), list[Json]()
-            while not (runs and runs[0]["started_at"] + runs[0]["seconds"] > submitted):
-                time.sleep(0.2)
-                runs = [run for run in bench.runs("round") if "train" in run["stages"]]
-            time.sleep(1)
-            return float(runs[0]["started_at"] + runs[0]["seconds"] - submitted)
+        def time_submits(stage: str) -> Json:
+            times, report = bench.submits(_SUBMITS), bench.stack.status(bench.project)
+            print(json.dumps({"stage": stage, "tuned": report["tuned"], "to_new_head": times["to_new_head"]}))
+            return dict(report)
 
-        waits = {"before": [label() for _ in range(9)][1:], "while_tuning": []}
+        report = time_submits("before")
         bench.stack.tutee("retrain", bench.project, "--tune")
-        while "tuned model" not in bench.stack.status(bench.project)["gate"]["summary"]:
-            waits["while_tuning"].append(label())
-            time.sleep(3)
-        waits["after"] = [label() for _ in range(8)]
-        for name, seconds in waits.items():
-            print(f"{name}: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s, of {len(seconds)}")
-        print(bench.stack.status(bench.project)["gate"]["summary"])
+        while "tuned model" not in report["gate"]["summary"]:
+            report = time_submits("while tuning")
+        print(time_submits("after")["gate"]["summary"])
 
 
 def main() -> None:
