@@ -50,7 +50,7 @@ def main() -> None:
     print(f"Comparing the trees: {time.process_time() - began:.1f} CPU s")
     alone = suspicions(trainer, items, {})
     judged = [at for at, item in enumerate(items) if item.document.id in verdicts]
-    drawn = Random(0).sample(judged, len(judged))
+    drawn = Random("the random order").sample(judged, len(judged))
     weights = {
         "at random": lambda at: 0,
         "longest first": lambda at: len(items[at].value.words),
