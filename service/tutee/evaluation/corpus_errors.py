@@ -118,8 +118,8 @@ def weigh_parts(kind: BaseKind[Any], item: Example[Any], chances: Mapping[Part, 
     if not named:
         return Finding(total, words=words[ranked[0][0]])
     sides = [([p for p in parts if p in own], [p for p in parts if p not in own]) for parts in named]
-    differences = "; ".join(contrast(kind, document, mine, "the model has", document, its) for mine, its in sides)
-    reason = f"A model trained without it disagrees: {differences}."
+    differences = dict.fromkeys(contrast(kind, document, mine, "the model has", document, its) for mine, its in sides)
+    reason = f"A model trained without it disagrees: {'; '.join(differences)}."
     return Finding(total, reason, [own.index(part) for mine, _ in sides for part in mine], words[ranked[0][0]])
 
 

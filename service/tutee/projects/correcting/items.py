@@ -104,5 +104,5 @@ def starting_point(
     if any(control.name == _DOUBTS for control in context.label_config.controls):
         lines = [f"The label of {item.where}. Correct it, or submit it as it is.", *(one.reason for one in findings)]
         note = {"id": _DOUBTS, "from_name": _DOUBTS, "to_name": targets.main.to_name, "type": "textarea"}
-        result.append(note | {"readonly": True, "value": {"text": ["\n".join(lines)]}})
+        result.append(note | {"readonly": True, "value": {"text": ["\n".join(dict.fromkeys(lines))]}})
     return result, kind.to_row(document, value)
