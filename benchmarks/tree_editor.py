@@ -67,7 +67,7 @@ def correct(targets: Targets, example: Example[Tree], guess: Prediction[Tree], t
     result = TREES.editor.to_result(targets, example.document, guess, Resources())
     before, clicks = left(result), 0
     while left(result):
-        listed = next((item["value"]["text"] for item in result if item["from_name"] == LIST_CONTROL), [])
+        listed = [line for item in result if item["from_name"] == LIST_CONTROL for line in item["value"]["text"]]
         letters = [letter for letter, line in zip(ALTERNATIVES, listed, strict=False) if line]
         best = min((clicked(targets, example, result, letter) for letter in letters), key=left, default=result)
         if left(best) + 1 >= left(result):
