@@ -72,8 +72,9 @@ def test_an_alternative_is_taken_with_a_click_and_undone_with_a_key(page, studio
     task.take(task.alternatives()[0])
     task.give((0, 1, "NN"), "NNP")
     assert {(2, 8, "S"), (2, 4, "NP-SBJ"), (6, 8, "ADJP")} < set(task.shown())
-    assert task.shown() == task.save() and task.saved_tags[:2] == ["NNP", "VBD"]
-    assert task.saved_tags == task.shown_tags() and "stripes" not in task.state()
+    shown, tags = task.shown(), task.shown_tags()
+    assert tags[:2] == ["NNP", "VBD"] and "stripes" not in task.state()
+    assert (task.save(), task.saved_tags) == (shown, tags)
 
 
 @pytest.mark.acceptance
