@@ -39,7 +39,7 @@ class Labeller(NamedTuple):
 
     def revised(self, batch: FeatureBatch, spans: Indices, chances: Doubles) -> Doubles:
         """Share each span's probability anew among the tracks. A span is a row of (text, first token, last token)."""
-        scores: Doubles = np.log(chances + 1e-12) * self.chain_share + self.biases
+        scores = np.asarray(np.log(chances + 1e-12) * self.chain_share + self.biases, np.float64)
         _add_scores(batch.vectors, batch.bounds, np.ascontiguousarray(spans), self.weights, scores)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         revised: Doubles = odds * (chances.sum(axis=1) / odds.sum(axis=1))[:, None]
