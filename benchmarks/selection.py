@@ -17,13 +17,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from benchmarks import chill, geography, span
 from benchmarks.selection_peers import PEERS, Peer
 from benchmarks.slots import read_split
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Document, Example
 from tutee.kinds.slots.value import Slots, Span
-from tutee.kinds.trees.metric import SHORT_SENTENCE
 from tutee.selection import make_strategy
 from tutee.simulation.curves import COSTS, UNAIDED, Curve, Numbers, Saving, leads, margin, saving
 from tutee.simulation.experiment import Point, Split, Trial, run_trial
@@ -56,7 +54,6 @@ class Setup(NamedTuple):
     options: Mapping[str, Any] = {}
     pool: int | None = None  # A sample of so many texts, which differs between trials.
     held_out: int | None = None  # So many other texts of the training file stand in for the test file.
-    kind: str = "slots"
     learner: str | None = None
     encoder: str = "english"
 
@@ -77,22 +74,15 @@ SETUPS = {
     "tweet-emotions": Setup("tweet-emotions", 200, 20, (*CHOICES, "entropy")),
     "restaurant-rapier": Setup("restaurant", 150, 15, ["whisk"], pool=600, learner="rapier"),
     "job-postings-plain": Setup("job-postings", 60, 12, ["auto", BY_LINE], encoder="none"),
-    "wsj": Setup("wsj", 500, 50, ["auto"], kind="trees"),
-    "geo880": Setup("geo880", 600, 25, ["auto"], kind="forms"),
     "wiki-ai-dev": Setup("wiki-ai", 120, 20, TRIED, pool=280, held_out=170),
     "restaurant-dev": Setup("restaurant", 100, 20, TRIED, pool=600, held_out=500),
 }
 
-
-@cache
-def _read(kind: str, corpus: str) -> Split:
-    if kind == "trees":
-        return Split(span.read(f"{corpus}/train.mrg"), span.read(f"{corpus}/test.mrg", SHORT_SENTENCE))
-    return chill.splits(corpus)[0] if kind == "forms" else read_split(corpus)
+_read_split = cache(read_split)
 
 
 def split_of(setup: Setup, seed: int) -> Split:
-    split = _read(setup.kind, setup.corpus)
+    split = _read_split(setup.corpus)
     if setup.pool is None:
         return split
     drawn = random.Random(seed).sample(split.pool, setup.pool + (setup.held_out or 0))
@@ -108,15 +98,11 @@ def _lines(example: Example[Slots]) -> Iterator[Example[Slots]]:
 
 def run(setup: Setup, arm: str, seed: int) -> list[Point]:
     split = split_of(setup, seed)
-    options = {"facts": geography.facts()} if setup.kind == "forms" else dict(setup.options)
     pool = [line for example in split.pool for line in _lines(example)] if arm == BY_LINE else split.pool
     budget, batch = (count * len(pool) // len(split.pool) for count in (setup.budget, setup.batch))
     plan = Plan(budget, batch, strategy=partial(Peer, PEERS[arm]) if arm in PEERS else make_strategy)
-    if setup.kind == "forms":  # As in the paper. Random order needs the whole file, and no batch size changes it.
-        plan = Plan(setup.budget if arm == "random" else 200, chill.BOOTSTRAP[setup.corpus], checks=False)
-        batch *= 2 if arm == "random" else 1
     strategy = "auto" if arm in (*PEERS, *WITHOUT, BY_LINE) else arm
-    config = TrainingConfig(setup.kind, setup.learner, strategy, batch, setup.encoder, seed, options=options)
+    config = TrainingConfig("slots", setup.learner, strategy, batch, setup.encoder, seed, options=dict(setup.options))
     with patch(*WITHOUT[arm]) if arm in WITHOUT else nullcontext():
         return run_trial(Trial(make_trainer(config, (), pool).config, Split(pool, split.test), plan))
 
@@ -141,7 +127,6 @@ def with_margin(values: Numbers) -> str:
 
 def show(name: str, arm: str, trials: list[list[Point]], baselines: list[list[Point]]) -> None:
     """A line for the score, and one for each target's."""
-    level = 0.95 if SETUPS[name].kind == "forms" else 1.0
     for target in ("", *Curve(trials).targets):
         curve, baseline = (
             Curve([[point._replace(score=point.targets.get(target, point.score)) for point in one] for one in some])
@@ -150,9 +135,9 @@ def show(name: str, arm: str, trials: list[list[Point]], baselines: list[list[Po
         cells = [f"{name} {target}", arm, f"{len(trials)} trials", f"ends at {with_margin(curve.scores[:, -1])}"]
         cells += [" ".join(f"{row['examples']}: {row['score']:.1f}" for row in curve.rows(arm)[3::4])]
         if arm == "random":
-            cells += [f"pre-filling saves {_saved(saving(curve, curve, 'seconds', level, UNAIDED))}"]
+            cells += [f"pre-filling saves {_saved(saving(curve, curve, 'seconds', baseline_cost=UNAIDED))}"]
         else:
-            cells += [f"{cost} saved {_saved(saving(curve, baseline, cost, level))}" for cost in (*COSTS, UNAIDED)]
+            cells += [f"{cost} saved {_saved(saving(curve, baseline, cost))}" for cost in (*COSTS, UNAIDED)]
             cells += [f"lead by {cost} {with_margin(leads(curve, baseline, cost))}" for cost in COSTS]
         print(" | ".join(cells), flush=True)
 

@@ -23,7 +23,7 @@ TASKS, LABELLED, CHOSEN = 100_000, 150, 90
 @one_matrix_thread
 def seconds_to_choose(name: str) -> float:
     examples = split_of(SETUPS[name], 0).pool[:1500]
-    trainer = make_trainer(TrainingConfig(SETUPS[name].kind, encoder="english"), (), examples)
+    trainer = make_trainer(TrainingConfig("slots", encoder="english"), (), examples)
     trainer.encode([example.document for example in examples])
     context = QueryContext(trainer, trainer.fit(examples[:LABELLED]), examples[:LABELLED])
     pool = [one.document._replace(id=str(n)) for n, one in enumerate(islice(cycle(examples[LABELLED:]), TASKS))]
