@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tutee.core.data import Example, Prediction
+from tutee.core.learner import Model
 from tutee.evaluation.effort import count_edits
 from tutee.kinds.base import BaseKind
 from tutee.selection import make_strategy
@@ -56,7 +57,8 @@ def replay(
     seed = trainer.resources.seed
     tasks = Pool(documents, seed, counts[0], checks=plan.checks, most_ranked=plan.shortlist, strategy=plan.strategy)
     batch = tasks.query(None, counts[0])
-    model, edits = None, 0
+    model: Model[Any] | None = None
+    edits = 0
     for count, next_count in zip(counts, [*counts[1:], counts[-1] + 1], strict=True):
         shown = [task.id for task in batch if task.role == Role.CHOSEN]
         guesses = dict(zip(shown, model.predict([documents[task] for task in shown]), strict=True)) if model else {}
