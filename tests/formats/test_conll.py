@@ -1,4 +1,5 @@
 import pytest
+from openpyxl import Workbook
 
 from tests.slots.helpers import quoted
 from tutee.core.data import Document
@@ -90,3 +91,68 @@ def test_tokens_and_tags_survive_the_trip(tmp_path):
 def test_chunk_tags_in_json_are_labels_and_not_input(tmp_path, key):
     (example,) = examples_in(tmp_path / "a.jsonl", f'{{"tokens": ["in", "Oslo"], "{key}": ["O", "B-loc"]}}')
     assert (quoted(example), example.document.tags) == ([("Oslo", "loc")], None)
+
+
+def rows_of(*names):
+    """A table of two sentences with a row a word, and these columns."""
+    rows = []
+    for sentence in (1, 2):
+        for place, (word, tag) in enumerate(zip(WORDS, SCHEMES["BIO"].split(), strict=True), 1):
+            cells = {"": len(rows), "doc_id": "d1", "sentence_id": sentence, "n": place, "word": word, "tag": tag}
+            cells |= {"Sentence #": f"Sentence: {sentence}" * (place == 1), "exponent": f"{place:.2E}", "note": ""}
+            rows.append([cells[name] for name in names])
+    return rows
+
+
+def saved_table(path, rows):
+    if path.suffix == ".xlsx":
+        book = Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+    else:
+        path.write_text("".join(",\t"[path.suffix == ".tsv"].join(map(str, row)) + "\n" for row in rows))
+    return [(one.document.text, quoted(one)) for one in SLOTS.read_labelled(path, Reading()).examples]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["sentence_id", "word", "tag"],
+        ["", "sentence_id", "word", "tag"],
+        ["", "Sentence #", "word", "tag"],
+        ["doc_id", "Sentence #", "word", "tag"],
+        ["word", "tag", "sentence_id"],
+        ["sentence_id", "word", "tag", "note"],
+        ["n", "word", "tag"],
+        ["exponent", "word", "tag"],
+    ],
+)
+def test_sentences_follow_their_column_across_an_empty_row(tmp_path, name, header):
+    rows = rows_of(*header)
+    rows.insert(1, [""] * len(header))
+    assert saved_table(tmp_path / name, [header, *rows]) == [(" ".join(WORDS), WANTED)] * 2
+
+
+@pytest.mark.parametrize("first", ["n", "exponent"])
+def test_numbered_words_need_no_header(tmp_path, first):
+    rows = rows_of(first, "word", "tag")
+    rows = [rows[0], [], *rows[1:8], [], *rows[8:]]
+    assert saved_table(tmp_path / "a.tsv", rows) == [(" ".join(WORDS), WANTED)] * 2
+
+
+def test_empty_rows_part_the_sentences_of_one_document(tmp_path):
+    rows = rows_of("doc_id", "word", "tag")
+    rows = [["doc_id", "word", "tag"], *rows[:8], [], *rows[8:]]
+    assert saved_table(tmp_path / "a.tsv", rows) == [(" ".join(WORDS), WANTED)] * 2
+
+
+def test_an_empty_word_does_not_move_the_cells_after_it(tmp_path):
+    rows = [["sent", "word", "pos", "tag"], [1, "Bo", "NNP", "B-per"], [1, "", "NN", "O"], [1, "left", "VB", "O"]]
+    assert saved_table(tmp_path / "a.csv", rows) == [("Bo left", [("Bo", "per")])]
+
+
+def test_a_hashtag_with_a_bare_tag_is_no_comment(tmp_path):
+    (example,) = examples_in(tmp_path / "a.conll", "# a place\nRio place\nor O\n#oslo place\nnow O\n")
+    assert quoted(example) == [("Rio", "place"), ("#oslo", "place")]

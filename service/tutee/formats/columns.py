@@ -19,7 +19,7 @@ _LABEL_NAMES = ("tokens", "tags", "spans", "template", "alternatives", "tree", "
 OWN_NAMES = ("id", "text", *_LABEL_NAMES)
 
 _PHRASE = re.compile(r"[^\W\d]\S*+\s[\W\d]*+\w|[^\W\d\0-\u024f]{2}")  # Several words, or letters that are not Latin.
-_WHOLE = re.compile(r"\s*([0-9]{1,15})(\.0*)?\s*")
+_NUMBER = re.compile(r"\s*[0-9]{1,15}(\.[0-9]{0,20})?([eE]\+?[01]?[0-9])?\s*")
 
 
 class NoTextColumn(TuteeError):
@@ -31,9 +31,9 @@ def plain(name: str) -> str:
 
 
 def whole_number(value: Any) -> Any:
-    """Read a whole number, which spreadsheets and data frames may have turned from 7 into "7" or 7.0."""
-    whole = isinstance(value, str | float) and _WHOLE.fullmatch(str(value))
-    return int(whole[1]) if whole else value
+    """Read a whole number, which spreadsheets and data frames may have turned from 7 into "7", 7.0 or 7E+00."""
+    is_number = isinstance(value, str | float) and _NUMBER.fullmatch(str(value))
+    return int(float(value)) if is_number and float(value).is_integer() else value
 
 
 def leaves(value: Any, prefix: str = "", depth: int = 5) -> Iterator[tuple[str, Any]]:

@@ -7,31 +7,28 @@ brought into that order.
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations, groupby, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import combinations, groupby
 
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
-from tutee.formats.columns import whole_number
 from tutee.formats.records import Record, Source
 from tutee.formats.tags import are_rivals, chunks, is_chunk_tag, span_layers, tagged_spans, with_label
 from tutee.formats.text import LINE_END
+from tutee.formats.word_tables import Cells, word_column, word_first
 from tutee.formats.words import spaced_offsets
 
 _ALL_QUOTED = re.compile(r'"(?:[^"\t]|"")*+"(?:\t"(?:[^"\t]|"")*+")++')
 _QUOTED = re.compile(r'(?<![^\t])"(""|[,;])"(?![^\t])')  # As a spreadsheet saves these three signs.
 _SPACES = re.compile(r" +")
-_TABS = re.compile(r"(?<! ) *\t[ \t]*")
 _NO_TAG = ("_", "-X-", "-")
 _MOST_COLUMNS = 20
 _LONGEST_LINE = 100_000  # The csv module refuses a longer cell.
 
-_Line = tuple[int, list[str]]  # Its number and its columns.
-
 
 def looks_like_conll(text: str) -> bool:
     """Whether a text is CoNLL, as files named train.txt often are. A few broken lines do not count against it."""
-    rows = [columns for _, columns in _table(text[:20_000]) if columns]
+    rows = [columns for _, columns in word_first(_lines(text[:20_000])) if columns]
     columns = _columns(rows)
     for back in span_layers(columns):
         tags = [row[-back] for row in rows if len(row) > back and " " not in row[0]]
@@ -43,7 +40,11 @@ def looks_like_conll(text: str) -> bool:
 
 
 def conll_records(source: Source) -> Iterator[Record]:
-    lines = _table("".join(source.lines()))
+    return sentence_records("".join(source.lines()), source)
+
+
+def sentence_records(text: str, source: Source) -> Iterator[Record]:
+    lines = word_first(_lines(text))
     rows = [columns for _, columns in lines if columns]
     columns = _columns(rows)
     layers = span_layers(columns)  # Each is counted from a line's end, since a word can have a space in it.
@@ -87,7 +88,7 @@ def _columns(rows: Sequence[list[str]]) -> dict[int, Counter[str]]:
     return {back: Counter(row[-back] for row in rows if len(row) > back) for back in distances}
 
 
-def _check_tags(lines: Sequence[_Line], back: int, counts: Counter[str], source: Source) -> None:
+def _check_tags(lines: Sequence[Cells], back: int, counts: Counter[str], source: Source) -> None:
     """Check that each line has a tag, with a role such as B- if most of the column's have one."""
     marks = Counter({tag: count for tag, count in counts.items() if tag not in ("O", "o", *_NO_TAG)})
     bare = {tag for tag in marks if not is_chunk_tag(tag)}
@@ -116,54 +117,17 @@ def _chosen(layers: list[int], rows: Sequence[list[str]], source: Source) -> tup
     return layers, ""
 
 
-def _table(text: str) -> list[_Line]:
-    """The lines with the word first, and without a header."""
-    lines = list(_lines(text))
-    rows = [columns for _, columns in lines if len(columns) > 1]
-    if sum(is_chunk_tag(row[0]) for row in rows) > max(len(rows) / 2, sum(is_chunk_tag(row[-1]) for row in rows)):
-        lines = [(number, columns[1:] + columns[:1]) for number, columns in lines]
-    top = next((line for line in lines if line[1]), None)
-    if top and (place := _word_column(top[1])) is not None:
-        lines = [line for line in lines if line[1] != top[1]]
-        return list(_from_the_word_on(lines, lambda columns: max(0, len(columns) - len(top[1]) + place)))
-    return list(_from_the_word_on(lines, lambda columns: len(columns) > 1)) if _are_numbered(lines) else lines
-
-
-def _are_numbered(lines: list[_Line]) -> bool:
-    """Whether a column numbers the words or the sentences, allowing for a few slips."""
-    firsts = [(one[0], other[0]) for (_, one), (_, other) in pairwise(lines) if len(one) > 2 and len(other) > 2]
-    numbers = [(whole_number(one), whole_number(other)) for one, other in firsts]
-    return 2 * sum(type(a) is int and b in (a, a + 1) for a, b in numbers) > len(firsts)
-
-
-def _from_the_word_on(lines: list[_Line], start: Callable[[list[str]], int]) -> Iterator[_Line]:
-    """Drop a first column that names the sentence, which is one that seldom changes, or that numbers its words."""
-    names = [columns[0] if start(columns) else None for _, columns in lines if columns]
-    by_sentence = 2 * sum(other in (one, None) for one, other in pairwise(names)) >= len(names) - 1
-    sentence = None
-    for number, columns in lines:
-        if start(columns):
-            if columns[0] != sentence if by_sentence else _starts_again(sentence, columns[0]):
-                yield number, []
-            sentence = columns[0]
-        yield number, columns[start(columns) :]
-
-
-def _starts_again(before: str | None, number: str) -> bool:
-    last = whole_number(before)
-    return number in ("0", "1") and isinstance(last, int) and last >= int(number)
-
-
-def _lines(text: str) -> Iterator[_Line]:
-    """Split a text into lines of columns, without comments. A line with no columns ends a sentence."""
+def _lines(text: str) -> list[Cells]:
+    """Split a text into lines of cells, without comments."""
     separator = _separator(text)
-    for number, raw in enumerate(LINE_END.split(text), 1):
-        line = raw.strip(" \t\ufeff")
-        columns = _split_csv(line, separator) if separator else _split(line)
-        if not line or line.startswith("-DOCSTART-"):
-            yield number, []
-        elif not _is_comment(line, columns):
-            yield number, columns
+    raw = LINE_END.split(text)
+    lines = [(number, _cells(line, separator)) for number, line in enumerate(raw, 1)]
+    endings = {(len(cells), cells[-1]) for _, cells in lines if cells and not cells[0].startswith("#")}
+    return [
+        (number, cells)
+        for number, cells in lines
+        if not _is_comment(cells, bool(separator) or "\t" in raw[number - 1], endings)
+    ]
 
 
 def _separator(text: str) -> str | None:
@@ -172,32 +136,35 @@ def _separator(text: str) -> str | None:
     for each in ",;" if lines else ():
         rows = [line.split(each) for line in lines]
         tagged = sum(len(row) > 1 and " " not in row[0] and is_chunk_tag(row[-1]) for row in rows)
-        if _word_column(rows[0]) is not None or 2 * tagged > len(rows):
+        if word_column(rows[0]) is not None or 2 * tagged > len(rows):
             return each
     return None
 
 
-def _split_csv(line: str, separator: str) -> list[str]:
-    return [cell for cell in next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator)) if cell]
+def _cells(raw: str, separator: str | None) -> list[str]:
+    """A line's cells, without the empty ones at its end."""
+    line = raw.strip(" \t\ufeff")
+    if not line or line.startswith("-DOCSTART-"):
+        return []
+    if separator or _ALL_QUOTED.fullmatch(line):
+        cells = next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator or "\t"))
+    elif "\t" in line:
+        cells = [cell.strip(" \ufeff") for cell in _unquoted(raw).split("\t")]
+    else:
+        # Label Studio writes four columns, and its labels can hold spaces.
+        cells = _SPACES.split(_unquoted(line), maxsplit=3 if " -X- _ " in line else 0)
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
-def _split(line: str) -> list[str]:
-    if _ALL_QUOTED.fullmatch(line):
-        return _split_csv(line, "\t")
-    line = _QUOTED.sub(lambda cell: cell[1][0], line)
-    most_gaps = 3 if " -X- _ " in line else 0  # Label Studio writes four columns, and its labels can hold spaces.
-    return _TABS.split(line) if "\t" in line else _SPACES.split(line, maxsplit=most_gaps)
+def _unquoted(line: str) -> str:
+    return _QUOTED.sub(lambda cell: cell[1][0], line)
 
 
-def _is_comment(line: str, columns: list[str]) -> bool:
-    """Whether a line is a comment, and not a token that starts with #."""
-    if not line.startswith("#") or len(line) == 1:
+def _is_comment(cells: list[str], is_table: bool, endings: set[tuple[int, str]]) -> bool:
+    """Whether a line is a comment, and not a token that starts with #. `endings` are other lines' widths and tags."""
+    if not cells or not cells[0].startswith("#") or cells == ["#"]:
         return False
-    return "=" in columns or not any(map(is_chunk_tag, columns[1:] if "\t" in line else columns[-1:]))
-
-
-def _word_column(columns: list[str]) -> int | None:
-    """The column that a header names for the words, or None if this is no header."""
-    if len(columns) < 2 or any(map(is_chunk_tag, columns)):
-        return None
-    return next((at for at, name in enumerate(columns) if name.lower().removesuffix("s") in ("word", "token")), None)
+    is_like_others = cells[0] != "#" and (len(cells), cells[-1]) in endings
+    return "=" in cells or not (is_like_others or any(map(is_chunk_tag, cells[1:] if is_table else cells[-1:])))
