@@ -10,7 +10,8 @@ SOURCES := ml_backend service tasks
 .PHONY: demo install test lint acceptance benchmarks constraints clean
 
 demo: .venv/installed
-	@exec $(BIN)/tutee demo "$$KIND" $${DATA:+--data "$$DATA"} $${LABELS:+--labels "$$LABELS"}
+	@exec $(BIN)/tutee demo "$$KIND" $${DATA:+--data "$$DATA"} $${LABELS:+--labels "$$LABELS"} \
+		$${ENCODING:+--encoding "$$ENCODING"}
 demo: export KIND := $(KIND)
 
 install: .venv/installed

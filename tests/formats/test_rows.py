@@ -192,6 +192,15 @@ def test_another_encoding_is_never_guessed(read, text, encoding, line):
     assert texts(read("a.txt", content, encoding, encoding=encoding))[-1] == text
 
 
+@pytest.mark.parametrize(
+    ("saved_as", "given"),
+    [("utf-16", None), ("utf-16", "cp1252"), ("utf-16-le", None), ("cp1252", None), ("utf-8-sig", "cp1252")],
+)
+def test_the_likely_encoding_is_named(read, saved_as, given):
+    with pytest.raises(TuteeError, match=rf"--encoding {saved_as.removesuffix('-sig')}\.$"):
+        read("a.csv", "text\nCafé\n", saved_as, encoding=given)
+
+
 def test_one_stray_byte_is_named_with_its_line(tmp_path):
     (tmp_path / "a.txt").write_bytes("Bäckerin\nKoch\n".encode() + b"Caf\xe9\n")
     with pytest.raises(TuteeError, match="line 3: the byte 0xE9 is not text in UTF-8"):

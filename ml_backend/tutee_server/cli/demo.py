@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 
 from tutee.core.data import Json
+from tutee.core.errors import TuteeError
 from tutee.core.kind import Reading
+from tutee.formats.text import WrongEncoding
 from tutee.kinds import DEFAULT_KIND, find_kind
 from tutee.projects.admin.create import read_project
 from tutee.projects.admin.importing import make_demo
@@ -47,7 +49,10 @@ def demo(
         labelled = labelled or sample.labelled
         changes = {"labels": list(sample.labels), **sample.options} | changes
     update = read_update(kind, labelled, changes, reading, settings)
-    project = read_project(data.stem if data else sample.title, data or sample.pool, reading, update)
+    try:
+        project = read_project(data.stem if data else sample.title, data or sample.pool, reading, update)
+    except WrongEncoding as error:
+        raise TuteeError(f"{error} With make, write ENCODING= in place of --encoding.") from error
     for remark in project.remarks() if data else ():  # The sample's labels are left out on purpose.
         note(remark)
     port = port or free_port(DEFAULT_PORT, label_studio_port)

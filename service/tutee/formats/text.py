@@ -5,8 +5,10 @@ import re
 import shutil
 import sys
 import tempfile
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE, BOM_UTF32_LE
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,9 +16,12 @@ from tutee.core.errors import TuteeError
 
 LINE_END = re.compile(r"\r\n|\r|\n")  # Not str.splitlines, which also breaks at characters that texts hold.
 
-_NAME_THE_ENCODING = (
-    "Save it as UTF-8, or for a file of texts name its encoding, as in --encoding cp1252 or --encoding utf-16."
-)
+_MARKS = {"utf-32": (BOM_UTF32_LE, BOM_UTF32_BE), "utf-16": (BOM_UTF16_LE, BOM_UTF16_BE), "utf-8": (BOM_UTF8,)}
+_MISREAD_MARKS = tuple(mark.decode("cp1252") for mark in (BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE))
+
+
+class WrongEncoding(TuteeError):
+    """A file's bytes are not text in the encoding that it is read in."""
 
 
 def read_lines(path: Path, encoding: str | None = None, name: str = "") -> Iterator[str]:
@@ -25,17 +30,27 @@ def read_lines(path: Path, encoding: str | None = None, name: str = "") -> Itera
     try:
         with path.open(encoding=encoding or "utf-8", newline="") as stream:
             for number, line in enumerate(stream, 1):
-                if number == 1 and "\0" in line[:4]:
-                    raise TuteeError(f"{name}, line 1: this is not text in {encoding or 'UTF-8'}. {_NAME_THE_ENCODING}")
+                if number == 1 and ("\0" in line[:4] or line.startswith(_MISREAD_MARKS)):
+                    raise WrongEncoding(f"{name}, line 1: this is not text in {encoding or 'UTF-8'}. {_advice(path)}")
                 yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(encoding or "utf-8", "replace")
-        raise TuteeError(
+        raise WrongEncoding(
             f"{name}, line {number + 1 + len(LINE_END.findall(before))}: the byte 0x{error.object[error.start]:02X} "
-            f"is not text in {encoding or 'UTF-8'}. {_NAME_THE_ENCODING}"
+            f"is not text in {encoding or 'UTF-8'}. {_advice(path)}"
         ) from error
     except (LookupError, UnicodeError) as error:
         raise TuteeError(f"{name} cannot be read with --encoding {encoding}: {error}.") from error
+
+
+def _advice(path: Path) -> str:
+    """What to do about a file's encoding, which a byte order mark names."""
+    with path.open("rb") if path.is_file() else BytesIO() as stream:  # A pipe cannot be read again.
+        start = stream.read(4)
+    if marked := next((name for name, marks in _MARKS.items() if start.startswith(marks)), None):
+        return f"It is marked as {marked.upper()}. Save it as UTF-8, or for a file of texts give --encoding {marked}."
+    likely = {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "cp1252")
+    return f"Save it as UTF-8, or for a file of texts name its encoding, which is most often --encoding {likely}."
 
 
 def read_text(path: Path, encoding: str | None = None, name: str = "") -> str:
