@@ -286,3 +286,63 @@ def test_a_pools_own_columns_stay_whatever_their_names(saved):
     columns = {"words": ["Visby", "Mara"], "sents": 1, "ents": "two", "paragraphs": [], "tags": ["a"], "slots": ["x"]}
     [item] = SLOTS.read_pool(saved("a.jsonl", [{"text": TEXT} | columns]), Reading())
     assert (item.document.tokens, item.columns) == (None, columns)
+
+
+@pytest.mark.parametrize(
+    "entities",
+    [
+        [[start, end, TEXT[start:end], label] for start, end, label in PLACES],
+        [[start, end, label, TEXT[start:end]] for start, end, label in PLACES],
+        [[TEXT[start:end], start, end, label] for start, end, label in PLACES],
+        [[TEXT[start:end], label, start, end] for start, end, label in PLACES],
+        [{"entity": TEXT[start:end], "start": start, "end": end, "kind": label} for start, end, label in PLACES],
+        [{"category": label, "offset": start, "length": end - start} for start, end, label in PLACES],
+        [{"start": f"{start:.1E}", "end": f"{end:.1E}", "label": label} for start, end, label in PLACES],
+        {"entities": SPANS},
+        {"start": [0, 16], "end": [10, 21], "label": ["person", "place"]},
+    ],
+)
+def test_neither_a_quote_nor_a_key_is_taken_for_the_label(corpus, entities):
+    assert spans_in(corpus("a.jsonl", [{"text": TEXT, "annotations": entities}])) == [[MARA, VISBY]]
+
+
+def test_gliners_rows(corpus):
+    row = {"tokenized_text": WORDS, "ner": [[0, 1, "person"], [3, 3, "place"]]}
+    assert spans_in(corpus("a.jsonl", [row, row])) == [[MARA, VISBY]] * 2
+
+
+def test_a_table_with_a_row_a_span(corpus):
+    rows = "".join(f"{TEXT},{TEXT[start:end]},{start},{end},{label}\n" for start, end, label in PLACES)
+    assert spans_in(corpus("a.csv", f"text,entity,start,end,label\n{rows}Nobody came,,,,\n")) == [[MARA, VISBY], []]
+    subtitles = corpus("b.csv", "text,start,end,label\nGood day,0,4,greeting\nSee you,4,90,farewell\n")
+    assert [one.value.answers() for one in subtitles.examples] == [{"label": ("greeting",)}, {"label": ("farewell",)}]
+
+
+@pytest.mark.parametrize("relation", [{"head": 1, "tail": 2}, {"head_span": SPANS[0], "child_span": SPANS[1]}])
+def test_a_relation_finds_its_own_ends(corpus, relation):
+    spans = [SPANS[0] | {"id": 1}, SPANS[1] | {"id": 2}, {"start": 0, "end": 4, "label": "name", "id": 3}]
+    row = {
+        "text": TEXT,
+        "spans": spans if "head" in relation else spans[::-1],
+        "relations": [relation | {"label": "r"}],
+    }
+    assert corpus("a.jsonl", [row]).examples[0].value.relations == ((*PLACES, "r"),)
+
+
+def test_prodigys_last_annotator_does_not_overrule_the_others(corpus):
+    marked = [("a", []), ("a", SPANS), ("b", SPANS), ("c", [])]
+    read = corpus("a.jsonl", [decision("accept", _task_hash=1, _annotator_id=who, spans=some) for who, some in marked])
+    assert spans_in(read) == [[MARA, VISBY]]
+    assert "3 annotators differ" in causes(read)
+
+
+def test_doccanos_text_is_not_empty_for_those_who_left_it_to_another(saved, tmp_path):
+    saved("export/ana.jsonl", [{"text": TEXT, "label": PLACES}])
+    saved("export/bo.jsonl", [{"text": TEXT, "label": []}])
+    assert spans_in(SLOTS.read_labelled(tmp_path / "export", Reading())) == [[MARA, VISBY]]
+
+
+def test_doccanos_csv_of_classes(corpus):
+    read = corpus("a.csv", "id,text,label,Comments\n1,Good day,fun#warm,[]\n2,It compiles,C#,[]\n3,Not opened,,[]\n")
+    assert [one.value.answers() for one in read.examples] == [{"label": ("fun", "warm")}, {"label": ("C#",)}]
+    assert "nothing marked" not in causes(read)

@@ -14,7 +14,7 @@ QUESTION_NAMES = (
     "label", "labels", "class", "category", "intent", "intents", "sentiment", "topic", "emotion", "choice", "cats",
 )  # fmt: skip
 INTENT_NAMES = ("intent", "intents")  # The questions that are read beside spans too.
-WORDS_NAMES = ("tokens", "words")
+WORDS_NAMES = ("tokens", "words", "tokenized_text")
 _LABEL_NAMES = ("tokens", "tags", "spans", "template", "alternatives", "tree", "form", "answer", "certainty")
 OWN_NAMES = ("id", "text", *_LABEL_NAMES)
 

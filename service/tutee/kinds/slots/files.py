@@ -59,7 +59,7 @@ def from_row(document: Document, row: Json) -> Slots:
     if isinstance(given.get("ner_tags"), list) and not isinstance(given.get("spans"), list):
         return Slots(trimmed(document, _tagged(document, given["ner_tags"])), choices=sorted_choices(answers))
     if isinstance(given.get("spans"), list):
-        items = as_spans(given["spans"])
+        items = as_spans(given["spans"], document.text)
         listed = _listed(document, items)
         for item, spans in zip(items, listed, strict=True):
             for span in spans:

@@ -15,6 +15,7 @@ from tutee.kinds.slots.span_shapes import as_spans, holds_spans
 from tutee.kinds.slots.units import in_code_points
 
 _NOT_LABELS = ("teacher", "tokens", "parts", "record", "disputed", "predictions", "relations", "meta")
+_SAMPLE = 1000  # Rows.
 _ENTITY_NAMES = ("entities", "slots", "annotations", "annotation", "mentions")
 
 
@@ -25,6 +26,10 @@ def in_own_shape(rows: list[Row], reading: Reading, where: str) -> tuple[list[Ro
     tool = tool_of([row.fields for row in rows], reading)
     if tool == "prodigy":
         rows = merged_by_text(rows)
+    elif tool == "doccano":
+        rows = list(map(_with_listed_classes, rows))
+    elif _are_spans(rows):
+        rows = _gathered(rows)
     keys = _spans_keys(rows, reading, where)
     rows, unit = in_code_points([_with_own_keys(row, keys) for row in rows])
     rows = [_without_blanks(row) for row in rows]
@@ -33,6 +38,29 @@ def in_own_shape(rows: list[Row], reading: Reading, where: str) -> tuple[list[Ro
         rows = _without_unopened(rows)
         notices += _doccano_notices(rows, reading)
     return rows, [Problem(where, notice) for notice in notices]
+
+
+def _are_spans(rows: Sequence[Row]) -> bool:
+    """Whether this is a table with a row a span. Offsets fit their texts, as the times of subtitles do not."""
+    if not any(holds_spans([row.fields]) for row in rows[:_SAMPLE]):
+        return False
+    fits = [
+        type(span["end"]) is int and span["end"] <= len(row.document.text)
+        for row in rows
+        if holds_spans([row.fields]) and type((span := as_spans([row.fields])[0])["start"]) is int
+    ]
+    return 10 * sum(fits) > 9 * len(fits) and not any(holds_spans(cell) for row in rows for cell in row.fields.values())
+
+
+def _gathered(rows: Sequence[Row]) -> list[Row]:
+    """A row for each text, with the spans of all of its rows. One with no offsets shows a text that has none."""
+    texts: dict[str, Row] = {}
+    for row in rows:
+        spans = texts.setdefault(row.document.text, row._replace(fields={"spans": []})).fields["spans"]
+        [span] = as_spans([row.fields])
+        if any(span.get(key) not in (None, "") for key in ("start", "end")):
+            spans.append(span)
+    return list(texts.values())
 
 
 def _spans_keys(rows: Sequence[Row], reading: Reading, where: str) -> list[str]:
@@ -65,7 +93,7 @@ def _with_own_keys(row: Row, keys: Sequence[str]) -> Row:
     fields = dict(row.fields)
     given = [fields.pop(key) for key in keys if isinstance(fields.get(key), list | dict)]
     if given and ("template" not in fields or "spans" in map(plain, keys)):
-        fields["spans"] = [span for value in given for span in as_spans(value)]
+        fields["spans"] = [span for value in given for span in as_spans(value, row.document.text)]
     if not keys and not {"spans", "template", "ner_tags"} & fields.keys():
         fields |= _without_offsets(fields)
     intents = {key: fields[key] for key in fields if plain(key) in INTENT_NAMES and _are_answers(fields[key])}
@@ -122,6 +150,14 @@ def _without_blanks(row: Row) -> Row:
     return row._replace(fields=row.fields | {"spans": kept}, notices=tuple(notices))
 
 
+def _with_listed_classes(row: Row) -> Row:
+    """doccano's CSV joins a text's classes with #. An empty cell says nothing."""
+    if not isinstance(cell := row.fields.get("label"), str):
+        return row
+    classes = cell.split("#") if all(cell.split("#")) else [cell]
+    return row._replace(fields=row.fields | {"label": classes} if cell else {})
+
+
 def _is_empty(row: Row) -> bool:
     choices = row.fields.get("choices")
     return not row.fields.get("spans") and not (isinstance(choices, dict) and any(choices.values()))
@@ -130,13 +166,15 @@ def _is_empty(row: Row) -> bool:
 def _without_unopened(rows: list[Row]) -> list[Row]:
     """Take the labels from the empty rows that doccano shows nobody to have finished.
 
-    It has put them in a file named `unknown`, or left them without an approver where others have one.
+    It has put them in a file named `unknown`, or left them without an approver where others have one. Or the text is
+    marked in another annotator's file.
     """
+    marked = {row.document.text for row in rows if not _is_empty(row)}
     approved = any(row.fields.get("annotation_approver") for row in rows)
 
     def is_unopened(row: Row) -> bool:
-        in_unknown = row.where.rpartition("/")[2].startswith("unknown.")
-        return _is_empty(row) and (in_unknown or (approved and not row.fields.get("annotation_approver")))
+        is_spare = row.where.rpartition("/")[2].startswith("unknown.") or row.document.text in marked
+        return _is_empty(row) and (is_spare or (approved and not row.fields.get("annotation_approver")))
 
     return [row._replace(fields={}) if is_unopened(row) else row for row in rows]
 

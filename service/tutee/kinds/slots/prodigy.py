@@ -1,5 +1,6 @@
 """Prodigy's rows. Each is one decision about a text, so the rows of a text are merged into one label."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,15 +12,29 @@ _MARKING_VIEWS = ("ner_manual", "spans_manual", "relations")
 
 def merged_by_text(rows: Sequence[Row]) -> list[Row]:
     """A row for each text, with what was accepted. A text on which nothing was keeps its first row, to be reported."""
-    by_text: dict[str, dict[str, Row]] = {}
-    for number, row in enumerate(rows):  # Where the same question was put twice, the later answer counts.
+    by_text: dict[str, dict[str, list[Row]]] = {}
+    for number, row in enumerate(rows):
         question = str(row.fields.get("_task_hash") or number) + str(row.fields.get("label"))
-        answers = by_text.setdefault(row.document.text, {})
-        if question not in answers or row.fields.get("answer") != "ignore":
-            answers[question] = row
+        by_text.setdefault(row.document.text, {}).setdefault(question, []).append(row)
     marks_spans = any(_listed(row, "spans") for row in rows)
     yes_or_no = any(_class_of(row) and row.fields.get("answer") == "reject" for row in rows)
-    return [_merged(list(answers.values()), marks_spans, yes_or_no) for answers in by_text.values()]
+    return [_merged(list(map(_settled, asked.values())), marks_spans, yes_or_no) for asked in by_text.values()]
+
+
+def _settled(rows: Sequence[Row]) -> Row:
+    """Of the rows of one question, the answer that most annotators gave. Each one's last counts, as in a tie."""
+    answered = [row for row in rows if row.fields.get("answer") != "ignore"] or rows[:1]
+    last: dict[str, Row] = {}
+    for row in reversed(answered):
+        last.setdefault(str(row.fields.get("_annotator_id", row.fields.get("_session_id"))), row)
+    votes = Counter(map(_decision, last.values()))
+    chosen = max(last.values(), key=lambda row: votes[_decision(row)])
+    notice = f"Its {len(last)} annotators differ. The commonest answer is read, or of equals the latest."
+    return chosen._replace(notices=(notice,)) if len(votes) > 1 else chosen
+
+
+def _decision(row: Row) -> str:
+    return str([row.fields.get("answer"), row.fields.get("accept"), sorted(map(_key, _listed(row, "spans")))])
 
 
 def _merged(rows: Sequence[Row], marks_spans: bool, yes_or_no: bool) -> Row:
@@ -37,7 +52,8 @@ def _merged(rows: Sequence[Row], marks_spans: bool, yes_or_no: bool) -> Row:
     if choices := _choices(rows, accepted, yes_or_no):
         fields["choices"] = choices
         fields.pop("known_labels", None)
-    return (accepted or rows)[0]._replace(fields=fields) if marking or choices else rows[0]
+    notices = tuple(dict.fromkeys(notice for row in rows for notice in row.notices))
+    return (accepted or rows)[0]._replace(fields=fields, notices=notices) if marking or choices else rows[0]
 
 
 def _choices(rows: Sequence[Row], accepted: Sequence[Row], yes_or_no: bool) -> Json:

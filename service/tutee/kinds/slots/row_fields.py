@@ -35,7 +35,8 @@ def read_relations(
         return None
     by_index: dict[str, int] = {str(number): number for number in range(len(items))}
     by_id = {str(item.get("id")): number for number, item in enumerate(items)}
-    by_start = {str(item["start"]): number for number, item in reversed(list(enumerate(items)))}
+    by_place = {str(item["start"]): number for number, item in reversed(list(enumerate(items)))}
+    by_place |= {_place(item): number for number, item in enumerate(items)}
     read = set()
     for relation in relations:
         match relation:
@@ -43,10 +44,11 @@ def read_relations(
                 numbers = by_index
             case {"from_id": source, "to_id": target}:  # doccano's.
                 numbers = by_id
-            case {"head_span": {"start": source}, "child_span": {"start": target}}:  # Prodigy's.
-                numbers = by_start
+            case {"head_span": {"start": _} as head, "child_span": {"start": _} as child}:  # Prodigy's.
+                source, target = (_place(end) if _place(end) in by_place else end["start"] for end in (head, child))
+                numbers = by_place
             case {"head": int(source), "tail": int(target)}:  # As research corpora have them.
-                numbers = by_index
+                numbers = by_id if by_id.keys() >= {str(source), str(target)} else by_index
             case _:
                 raise Unusable(f"A relation must look like {_EXAMPLE}, not {relation!r:.60}.")
         label = relation.get("label", relation.get("type")) or UNTYPED
@@ -55,3 +57,8 @@ def read_relations(
             raise Unusable(f"The relation {relation!r:.80} must have a `label`, and point at two of the row's spans.")
         read.add(Relation(min(spans[first]), min(spans[second]), label.strip()))
     return tuple(sorted(read))
+
+
+def _place(span: Json) -> str:
+    """What tells a span from others that start where it does."""
+    return str([span["start"], span.get("end"), span.get("label")])
