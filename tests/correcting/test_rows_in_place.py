@@ -122,3 +122,22 @@ def test_the_diff_turns_the_old_file_into_the_new(tmp_path):
     diff = "# In words.\n" + "".join(diff_lines("a.txt", old, replacements))
     subprocess.run(["git", "apply", "--whitespace=nowarn"], input=diff.encode(), cwd=tmp_path, check=True)
     assert (tmp_path / "a.txt").read_bytes().decode() == spliced(old, replacements)
+
+
+@pytest.mark.parametrize("ids", [False, True])
+def test_heads_and_tails_follow_their_spans(tmp_path, ids):
+    left = Span(5, 9, "verb")
+    items = [span._asdict() | ({"id": number} if ids else {}) for number, span in enumerate([MARA, YORK], 1)]
+    row = {"text": TEXT, "entities": items, "relations": [{"head": 0 + ids, "tail": 1 + ids, "type": "left"}]}
+
+    def correct(value):
+        return replace(value, spans=(MARA, left, YORK), relations=(Relation(MARA, left, "did"), *value.relations))
+
+    new = json.loads(rewritten(SLOTS, tmp_path / "a.jsonl", json.dumps(row), {0: correct}))
+    assert [(one["head"], one["tail"]) for one in new["relations"]] == ([(1, 2), (1, 3)] if ids else [(0, 2), (0, 1)])
+
+
+def test_a_quote_before_the_label_is_not_written_over(tmp_path):
+    old = json.dumps({"text": TEXT, "entities": [[14, 18, "York", "city"]]})
+    with pytest.raises(Unusable, match="changed in place"):
+        rewritten(SLOTS, tmp_path / "a.jsonl", old, {0: spans(YORK._replace(label="town"))})

@@ -91,9 +91,13 @@ class _RowWriter:
         ]
 
     def _relation(self, relation: Relation, old: Json | None, source: tuple[int, Any], target: tuple[int, Any]) -> Json:
+        model = old or self._relation_model
+        pointers: Json = {"from": source[0], "to": target[0]}
+        if "tail" in model:
+            head, tail = (span.get("id", at) if isinstance(span, dict) else at for at, span in (source, target))
+            pointers = {"head": head, "tail": tail}
         if old:  # Other tools point at a span's id or offsets, which stay.
-            return old | {"from": source[0], "to": target[0]} if "from" in old and "to" in old else old
-        model = self._relation_model
+            return old | pointers if pointers.keys() <= old.keys() else old
         item: Json = {"id": next(self._ids)} if isinstance(model.get("id"), int) else {}
         if "from_id" in model:
             item |= {"from_id": source[1].get("id"), "to_id": target[1].get("id")}
@@ -101,7 +105,7 @@ class _RowWriter:
             item |= {"head": source[1].get("token_end"), "child": target[1].get("token_end")}
             item |= {"head_span": source[1], "child_span": target[1]}
         else:
-            item |= {"from": source[0], "to": target[0]}
+            item |= pointers
         return item | {"type" if "type" in model else "label": relation.label}
 
 
@@ -123,10 +127,9 @@ def _listed(edit: Edit[Slots], items: Sequence[Any]) -> _Listed:
         spans = from_row(edit.document, {"spans": [item]}).spans
         if len(spans) != 1:
             raise Unusable("One of its spans has several labels, or covers no words.")
-        start = as_spans([item])[0]["start"]
-        listed.append(
-            (spans[0] if start <= spans[0].start and not text[start : spans[0].start].strip() else None, item)
-        )
+        start, span = as_spans([item])[0]["start"], spans[0]
+        is_plain = start <= span.start and not text[start : span.start].strip()
+        listed.append((span if is_plain and _label_in(item).strip() == span.label else None, item))
     if {span for span, _ in listed} == set(edit.original.spans):
         return [(span, item) for span, item in listed if span]
     if items and len(text.encode("utf-16-le", "replace")) > 2 * len(text):  # Then any row with an emoji is at risk.
