@@ -314,7 +314,7 @@ def test_gliners_rows(corpus):
 def test_a_table_with_a_row_a_span(corpus):
     rows = "".join(f"{TEXT},{TEXT[start:end]},{start},{end},{label}\n" for start, end, label in PLACES)
     assert spans_in(corpus("a.csv", f"text,entity,start,end,label\n{rows}Nobody came,,,,\n")) == [[MARA, VISBY], []]
-    subtitles = corpus("b.csv", "text,start,end,label\nGood day,0,4,greeting\nSee you,4,90,farewell\n")
+    subtitles = corpus("b.csv", "text,start,end,label\nGood day,0,4,greeting\nSee you,5,7,farewell\n")
     assert [one.value.answers() for one in subtitles.examples] == [{"label": ("greeting",)}, {"label": ("farewell",)}]
 
 

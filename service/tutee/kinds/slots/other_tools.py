@@ -10,9 +10,11 @@ from tutee.formats.annotations import quote_of
 from tutee.formats.columns import INTENT_NAMES, plain
 from tutee.formats.detection import tool_of
 from tutee.formats.rows import Row
+from tutee.kinds.slots.limits import MAX_CHARACTERS
 from tutee.kinds.slots.prodigy import merged_by_text
 from tutee.kinds.slots.span_shapes import as_spans, holds_spans
 from tutee.kinds.slots.units import in_code_points
+from tutee.text.tokens import offsets_of
 
 _NOT_LABELS = ("teacher", "tokens", "parts", "record", "disputed", "predictions", "relations", "meta")
 _SAMPLE = 1000  # Rows.
@@ -26,7 +28,7 @@ def in_own_shape(rows: list[Row], reading: Reading, where: str) -> tuple[list[Ro
     tool = tool_of([row.fields for row in rows], reading)
     if tool == "prodigy":
         rows = merged_by_text(rows)
-    elif tool == "doccano":
+    elif tool == "doccano" and not _list_spans(rows):
         rows = list(map(_with_listed_classes, rows))
     elif _are_spans(rows):
         rows = _gathered(rows)
@@ -41,15 +43,23 @@ def in_own_shape(rows: list[Row], reading: Reading, where: str) -> tuple[list[Ro
 
 
 def _are_spans(rows: Sequence[Row]) -> bool:
-    """Whether this is a table with a row a span. Offsets fit their texts, as the times of subtitles do not."""
-    if not any(holds_spans([row.fields]) for row in rows[:_SAMPLE]):
-        return False
+    """Whether this is a table with a row a span. Offsets fit the words, as numbers of seconds or pages do not."""
     fits = [
-        type(span["end"]) is int and span["end"] <= len(row.document.text)
-        for row in rows
-        if holds_spans([row.fields]) and type((span := as_spans([row.fields])[0])["start"]) is int
+        _fits(row, span)
+        for row in rows[:_SAMPLE]
+        for span in as_spans([row.fields])
+        if holds_spans([span]) and type(span["start"]) is type(span["end"]) is int
     ]
-    return 10 * sum(fits) > 9 * len(fits) and not any(holds_spans(cell) for row in rows for cell in row.fields.values())
+    return 10 * sum(fits) > 9 * len(fits) and not _list_spans(rows)
+
+
+def _fits(row: Row, span: Json) -> bool:
+    is_within = span["end"] <= len(row.document.text) <= MAX_CHARACTERS
+    return is_within and any(start == span["start"] for start, _ in offsets_of(row.document))
+
+
+def _list_spans(rows: Sequence[Row]) -> bool:
+    return any(holds_spans(cell) for row in rows for cell in row.fields.values())
 
 
 def _gathered(rows: Sequence[Row]) -> list[Row]:
@@ -57,9 +67,7 @@ def _gathered(rows: Sequence[Row]) -> list[Row]:
     texts: dict[str, Row] = {}
     for row in rows:
         spans = texts.setdefault(row.document.text, row._replace(fields={"spans": []})).fields["spans"]
-        [span] = as_spans([row.fields])
-        if any(span.get(key) not in (None, "") for key in ("start", "end")):
-            spans.append(span)
+        spans += [span for span in as_spans([row.fields]) if span.get("start") or span.get("end")]
     return list(texts.values())
 
 
@@ -169,14 +177,19 @@ def _without_unopened(rows: list[Row]) -> list[Row]:
     It has put them in a file named `unknown`, or left them without an approver where others have one. Or the text is
     marked in another annotator's file.
     """
-    marked = {row.document.text for row in rows if not _is_empty(row)}
+    marked_in = {row.document.text: _file_of(row) for row in rows if not _is_empty(row)}
     approved = any(row.fields.get("annotation_approver") for row in rows)
 
     def is_unopened(row: Row) -> bool:
-        is_spare = row.where.rpartition("/")[2].startswith("unknown.") or row.document.text in marked
+        file = _file_of(row)
+        is_spare = file.startswith("unknown.") or marked_in.get(row.document.text, file) != file
         return _is_empty(row) and (is_spare or (approved and not row.fields.get("annotation_approver")))
 
     return [row._replace(fields={}) if is_unopened(row) else row for row in rows]
+
+
+def _file_of(row: Row) -> str:
+    return row.where.rpartition("/")[2].rpartition(", ")[0]
 
 
 def _doccano_notices(rows: Sequence[Row], reading: Reading) -> list[str]:
