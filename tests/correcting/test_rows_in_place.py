@@ -12,7 +12,7 @@ from tutee.formats.in_place.pieces import spliced, without
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.forms.reading import read_form
 from tutee.kinds.slots.kind import SLOTS
-from tutee.kinds.slots.value import Asked, Relation, Span, sorted_choices
+from tutee.kinds.slots.value import Asked, Relation, Slots, Span, sorted_choices
 
 TEXT = "Mara left New York"
 MARA, YORK, NEW_YORK = Span(0, 4, "person"), Span(14, 18, "city"), Span(10, 18, "city")
@@ -141,3 +141,39 @@ def test_a_quote_before_the_label_is_not_written_over(tmp_path):
     old = json.dumps({"text": TEXT, "entities": [[14, 18, "York", "city"]]})
     with pytest.raises(Unusable, match="changed in place"):
         rewritten(SLOTS, tmp_path / "a.jsonl", old, {0: spans(YORK._replace(label="town"))})
+
+
+def answering(**answers):
+    return lambda value: replace(value, choices=sorted_choices({Asked(name): one for name, one in answers.items()}))
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "question", "old", "new", "answers"),
+    [
+        ("a.csv", "text,Sentiment\nIt rains,@\nIt shines,good\n", "Sentiment", "good", "bad", ["bad"]),
+        ("a.tsv", "label\ttext\n@\tIt rains\ngood\tIt shines\n", "label", "good", "bad | wet", ["bad", "wet"]),
+        ("a.jsonl", '{"text": "It rains", "label": @}\n{"text": "Sun", "label": 1}', "label", "0", "1", ["1"]),
+        ("a.jsonl", '{"text": "It rains", "labels": @}', "labels", '["good"]', '["wet"]', ["wet"]),
+        ("a.jsonl", '{"text": "To Oslo", "intent": @, "entities": [[3, 7, "city"]]}', "intent", '"x"', '"go"', ["go"]),
+        ("a.jsonl", '{"tokens": ["Oslo"], "ner_tags": ["B-city"], "intent": @}', "intent", '"x"', '"go"', ["go"]),
+        ("a.jsonl", '{"text": "Go", "accept": @, "answer": "accept", "_input_hash": 1}', "label", "[]", '["x"]', ["x"]),
+    ],
+)
+def test_an_answer_is_changed_in_the_field_that_holds_it(tmp_path, name, layout, question, old, new, answers):
+    remarks, correct = [], answering(**{question: answers})
+    written = rewritten(SLOTS, tmp_path / name, layout.replace("@", old), {0: correct}, remarks)
+    assert written == layout.replace("@", new)
+    assert not remarks
+
+
+def test_a_renamed_span_loses_the_answer_that_it_is_no_longer_asked(tmp_path):
+    row = {"text": TEXT, "spans": [YORK._asdict() | {"choices": {"size": "big"}}]}
+    person = YORK._replace(label="person")
+    new = rewritten(SLOTS, tmp_path / "a.jsonl", json.dumps(row), {0: lambda _: Slots((person,))})
+    assert "big" not in new
+
+
+def test_a_word_such_as_label_does_not_make_a_table_of_conll(tmp_path):
+    old = "The\tO\nlabel\tO\nOxo\tB-city\n\nMara\tB-person\n"
+    new = rewritten(SLOTS, tmp_path / "a.conll", old, {0: spans(Span(10, 13, "person"))})
+    assert new == old.replace("city", "person")

@@ -13,6 +13,7 @@ from tutee.core.errors import Unusable
 from tutee.formats.columns import leaves, plain
 from tutee.formats.in_place.pieces import Edit, Piece, spliced, text_key
 from tutee.formats.tables import unguarded
+from tutee.formats.tags import is_chunk_tag
 
 RowWriter = Callable[[Json, Edit[Any]], Json]  # From a row's fields, named in lower case, to those that change.
 WriterMaker = Callable[[Sequence[Json]], RowWriter]  # It sees every row, to learn the file's habits.
@@ -120,6 +121,8 @@ def _table_pieces(text: str, writer_for: WriterMaker, label_names: Sequence[str]
         names = [[plain(cell.value) for cell in row] for row in top]
         at = next((at for at, row in enumerate(names) if set(row) & set(label_names)), None)
         if at is None or Counter(map(len, top[at:])).most_common(1)[0][0] < len(top[at]):
+            continue
+        if all(is_chunk_tag(row[-1].value) for row in top[at : at + 2]):  # It is a word of a CoNLL file.
             continue
         rows = [dict(zip(names[at], row, strict=False)) | {"": row[-1]} for row in _table(text, separator)][at + 1 :]
         write = writer_for([_cell_fields(row) for row in rows])

@@ -50,8 +50,8 @@ def retagged(tags: Sequence[str], scheme: Scheme, edit: Edit[Slots]) -> list[str
     document, old = edit.document, chunks(tags)
     if len(tags) != len(document.tokens or ()) or old != _chunks_of(document, edit.original.spans):
         raise Unusable("Its spans are not those of one column of tags.")
-    if edit.corrected.relations or any(answers for _, answers in edit.corrected.choices):
-        edit.remarks.append("Tags hold only spans, so its answers and relations are left out.")
+    if edit.corrected.relations or any(answers and asked.span for asked, answers in edit.corrected.choices):
+        edit.remarks.append("Tags hold only spans, so its relations and the answers on its spans are left out.")
     wanted = _chunks_of(document, corrected_spans(edit))
     fresh, previous = ["O"] * len(tags), None
     for first, stop, label in wanted:
@@ -99,6 +99,8 @@ def _rewrite_block(
     text: str, start: int, end: int, cells: Sequence[tuple[int, int]], scheme: Scheme, edit: Edit[Slots]
 ) -> str:
     source, tags = text[start:end], retagged([text[first:stop] for first, stop in cells], scheme, edit)
+    if any(edit.corrected.answers().values()):
+        edit.remarks.append("CoNLL holds only spans, so its answers are left out.")
     if "\t" not in source and (spaced := next((tag for tag in tags if " " in tag), None)):
         raise Unusable(f"The tag {spaced!r} has a space in it, which separates this file's columns.")
     return spliced(source, {(first - start, stop - start): tag for (first, stop), tag in zip(cells, tags, strict=True)})

@@ -1,11 +1,12 @@
 """Corrected slots, written into the file that they came from. What is added takes the shape of what is there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
 from tutee.core.data import Document, Json
 from tutee.core.errors import TuteeError, Unusable
+from tutee.formats.columns import QUESTION_NAMES, plain
 from tutee.formats.in_place.pieces import Edit, Piece
 from tutee.formats.in_place.rows import row_pieces
 from tutee.formats.tags import is_chunk_tag
@@ -21,10 +22,11 @@ _OWN_SPAN = {"start": 0, "end": 1, "label": "label"}
 _OWN_RELATION = {"from": 0, "to": 0, "label": ""}
 
 _Listed = list[tuple[Span, Any]]  # Each span with its item in a row.
+_Answers = Mapping[str, Sequence[str]]  # By question.
 
 
 def pieces(text: str) -> list[Piece]:
-    return row_pieces(text, _RowWriter, [*_LISTS, "choices"]) or conll_pieces(text)
+    return row_pieces(text, _RowWriter, [*_LISTS, "choices", *QUESTION_NAMES]) or conll_pieces(text)
 
 
 class _RowWriter:
@@ -38,6 +40,7 @@ class _RowWriter:
         self._relation_model = next((one for one in relations if isinstance(one, dict)), _OWN_RELATION)
         ids = (one.get("id") for one in (*items, *relations) if isinstance(one, dict))
         self._ids = count(1 + max((number for number in ids if isinstance(number, int)), default=0))
+        self._columns = _answer_columns(rows, {*QUESTION_NAMES, "accept"} - {self._name})
 
     def __call__(self, fields: Json, edit: Edit[Slots]) -> Json:
         name, changed = self._name, dict[str, Any]()
@@ -59,22 +62,45 @@ class _RowWriter:
                 changed |= to_template(edit.document, Slots(tuple(sorted(span for span, _ in new))))
         if "record" in fields:
             edit.remarks.append("Its `record` is still that of the old label.")
-        return changed | _choices(fields, edit, None)
+        return changed | self._answers(fields, edit)
+
+    def _answers(self, fields: Json, edit: Edit[Slots]) -> Json:
+        """The fields of the text's answers that have changed, each where the file keeps that question's."""
+        shown, corrected, changed = edit.shown.answers(), edit.corrected.answers(), dict[str, Any]()
+        ticked = {"label": "accept"} if isinstance(fields.get("accept"), list) else {}  # Prodigy's options.
+        named = {name: ticked.get(name, plain(name)) for name in edit.original.answers() | shown | corrected}
+        column_of = {question: column for question, column in named.items() if column in self._columns}
+        if homeless := sorted(edit.original.answers().keys() - {*column_of, *_listed_choices(fields)}):
+            raise Unusable(f"Its answer to {homeless[0]!r} has no field of its own, in which it could be changed.")
+        for question, column in column_of.items():
+            if (answers := corrected.pop(question, ())) != shown.pop(question, ()):
+                spelled = [self._columns[column].get(answer, answer) for answer in answers]
+                if isinstance(fields.get(column), list) or (len(answers) > 1 and edit.original.spans_known):
+                    changed[column] = spelled
+                else:
+                    changed[column] = spelled[0] if len(answers) == 1 else " | ".join(answers)
+        return changed | _choices(fields, shown, corrected)
 
     def _spans(self, old: _Listed, edit: Edit[Slots]) -> _Listed:
         """The items that stay, in their order, and the new ones among them. A renamed span keeps its other keys."""
+
+        def answered(item: Any, was: Span, now: Span) -> Any:
+            shown, corrected = edit.shown.answers(was), edit.corrected.answers(now)
+            return item | _choices(item, shown, corrected) if isinstance(item, dict) else item
+
         wanted = corrected_spans(edit)
         added, listed = sorted(wanted - {span for span, _ in old}), []
         for span, item in old:
             if span in wanted:
-                listed.append((span, item))
+                listed.append((span, answered(item, span, span)))
             elif renamed := next((one for one in added if one[:2] == span[:2]), None):
                 added.remove(renamed)
-                listed.append((renamed, _relabelled(item, renamed.label)))
+                listed.append((renamed, answered(_relabelled(item, renamed.label), span, renamed)))
         for span in added:
             place = next((at for at, (other, _) in enumerate(listed) if other.start > span.start), len(listed))
-            listed.insert(place, (span, _shaped_like(self._span_model, span, edit.document, next(self._ids))))
-        return [(span, item | _choices(item, edit, span) if isinstance(item, dict) else item) for span, item in listed]
+            item = _shaped_like(self._span_model, span, edit.document, next(self._ids))
+            listed.insert(place, (span, answered(item, span, span)))
+        return listed
 
     def _relations(self, fields: Json, old: _Listed, new: _Listed, edit: Edit[Slots]) -> list[Json]:
         """Every relation, pointing at its ends where they now are. One that stays keeps its other keys."""
@@ -127,8 +153,9 @@ def _listed(edit: Edit[Slots], items: Sequence[Any]) -> _Listed:
         spans = from_row(edit.document, {"spans": [item]}).spans
         if len(spans) != 1:
             raise Unusable("One of its spans has several labels, or covers no words.")
-        start, span = as_spans([item])[0]["start"], spans[0]
-        is_plain = start <= span.start and not text[start : span.start].strip()
+        span, given = spans[0], as_spans([item])[0]
+        margins = text[given["start"] : span.start] + text[span.end : given["end"]]
+        is_plain = given["start"] <= span.start and span.end <= given["end"] and not margins.strip()
         listed.append((span if is_plain and _label_in(item).strip() == span.label else None, item))
     if {span for span, _ in listed} == set(edit.original.spans):
         return [(span, item) for span, item in listed if span]
@@ -175,12 +202,29 @@ def _relabelled(item: Any, label: str) -> Any:
     return {key: value if key == "text" else renamed(value) for key, value in item.items()}
 
 
-def _choices(holder: Json, edit: Edit[Slots], span: Span | None) -> Json:
+def _answer_columns(rows: Sequence[Json], names: set[str]) -> dict[str, Json]:
+    """The fields that may hold a question's answers outside `choices`, each with the file's spelling of them."""
+    names = names - {plain(question) for row in rows for question in _listed_choices(row)}
+    columns: dict[str, Json] = {}
+    for row in rows:
+        for name in row.keys() & names:
+            answers = row[name] if isinstance(row[name], list) else [row[name]]
+            columns.setdefault(name, {}).update({str(answer).strip(): answer for answer in answers})
+    return columns
+
+
+def _listed_choices(holder: Json) -> Json:
+    choices = holder.get("choices")
+    return {name.strip(): answers for name, answers in choices.items()} if isinstance(choices, dict) else {}
+
+
+def _choices(holder: Json, shown: _Answers, corrected: _Answers) -> Json:
     """The `choices` of a row or of a span's item, if an answer has changed. A lone answer stays out of a list."""
-    shown, corrected = edit.shown.answers(span), edit.corrected.answers(span)
-    choices = dict(holder["choices"]) if isinstance(holder.get("choices"), dict) else {}
-    changed = [name for name in shown | corrected if shown.get(name, ()) != corrected.get(name, ())]
+    choices = _listed_choices(holder)
+    changed = [name for name in {**shown, **corrected} if shown.get(name, ()) != corrected.get(name, ())]
     for name in changed:
-        answers = list(corrected.get(name, ()))
-        choices[name] = answers[0] if len(answers) == 1 and isinstance(choices.get(name), str) else answers
+        if (answers := corrected.get(name)) is None:
+            choices.pop(name, None)
+        else:
+            choices[name] = answers[0] if len(answers) == 1 and isinstance(choices.get(name), str) else list(answers)
     return {"choices": choices} if changed else {}
