@@ -71,6 +71,10 @@ class Poll[A]:
             for part, vote in ruled
             if vote == Vote.UNKNOWN
         )
+        # What is not a part, such as a tree's tags, goes by numbers. The highest rank has to outnumber the rest there.
+        highest = max(opinion.rank for opinion in self.opinions)
+        leading = [opinion.value for opinion in self.opinions if opinion.rank == highest]
+        values += leading * (len(values) - len(leading))
         return Merged(self._merger.from_parts(self.document, parts, values), tuple(disputes))
 
     def _parts(self, value: A) -> list[Part]:
