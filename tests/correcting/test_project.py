@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -197,3 +198,72 @@ def test_a_row_with_no_label_does_not_shift_the_others(rig, tmp_path):
     export(rig, out := tmp_path / "out.jsonl")
     assert task["data"]["text"] == TEXTS[1]
     assert out.read_text() == corpus.read_text().replace("city", "person", 1)
+
+
+def test_a_class_is_corrected_in_its_column(rig, tmp_path):
+    (corpus := tmp_path / "a.csv").write_text("text,sentiment\nIt rains,good\nIt snows,bad\n")
+    new(rig, "slots", corpus)
+    while task := rig.studio.next_task(rig.project):
+        rig.studio.submit(task, renamed(task, "good", "bad"))
+    export(rig, out := tmp_path / "out.csv")
+    assert out.read_text() == corpus.read_text().replace("good", "bad")
+
+
+def test_a_blank_answer_counts_only_if_the_task_opened_with_its_label(rig, tmp_path):
+    new(rig, "slots", corpus := write_rows(tmp_path / "a.jsonl", [row(text) for text in TEXTS[:2]]))
+    rig.studio.submit(rig.studio.next_task(rig.project), [])
+    rig.tutee("disconnect", rig.project)  # The other task leaves the queue.
+    rig.studio.submit(rig.studio.next_task(rig.project), [], parent_prediction=None)
+    rig.tutee("connect", rig.project)
+    assert "submitted blank" in export(rig, out := tmp_path / "out.jsonl")
+    assert (corpus.read_text().count("city"), out.read_text().count("city")) == (2, 1)
+
+
+def test_a_label_that_had_no_button_is_not_taken_for_removed(rig, tmp_path):
+    rows = [row(text) for text in TEXTS[:2]]
+    new(rig, "slots", corpus := write_rows(tmp_path / "a.jsonl", rows), "--labels", "person")
+    config = rig.studio.project(rig.project)["label_config"]
+    rig.studio.change_project(rig.project, label_config=re.sub('<Label value="city"[^>]*>', "", config))
+    rig.settle()
+    accept(rig, 1)
+    rig.studio.change_project(rig.project, label_config=config)
+    rig.settle()
+    assert "had no button for city" in export(rig, out := tmp_path / "out.jsonl")
+    assert out.read_bytes() == corpus.read_bytes()
+
+
+def test_function_tags_cannot_be_switched_on_once_trees_were_accepted_without_them(rig, tmp_path):
+    (bank := tmp_path / "bank.mrg").write_text(BANK)
+    new(rig, "trees", bank, "--set", "function_tags=false")
+    rig.tutee("connect", rig.project, "--set", "tags=false")
+    rig.settle()
+    accept(rig, 1)
+    assert "would change what" in rig.tutee("connect", rig.project, "--set", "function_tags=true", code=1)
+    rig.tutee("connect", rig.project, "--learner", "pcfg")
+    export(rig, out := tmp_path / "out.mrg")
+    assert out.read_text() == BANK
+
+
+def test_ground_truth_settles_a_tag(rig, tmp_path):
+    (bank := tmp_path / "bank.mrg").write_text("(S (NP (NN Fog)) (VP (VBD fell)))")
+    new(rig, "trees", bank)
+    task = rig.studio.next_task(rig.project)
+    annotation = rig.studio.submit(task, result := renamed(task, "VBD", "VBN"))
+    rig.studio.colleague("kim").submit(task, shown(task))
+    out = tmp_path / "out.mrg"
+    assert "Its annotators differ" in export(rig, out)
+    rig.studio.update_annotation(annotation["id"], result, ground_truth=True)
+    export(rig, out)
+    assert out.read_text() == bank.read_text().replace("VBD", "VBN")
+
+
+def test_what_needs_a_model_is_refused(rig, corpus, tmp_path):
+    new(rig, "slots", corpus, only=[JobName.ROUND])
+    for command, *options in (
+        ("connect", "--gold", corpus),
+        ("connect", "--teacher", "predictions"),
+        ("retrain", "--tune"),
+        ("rollback",),
+    ):
+        assert "keeps no model" in rig.tutee(command, rig.project, *options, code=1)
+    assert "Export the `corpus`" in rig.tutee("export", rig.project, "pool", "--out", tmp_path / "pool.csv")

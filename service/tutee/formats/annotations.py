@@ -34,6 +34,7 @@ class Annotation:
     converted: bool = False  # A prediction turned into an annotation in bulk, which nobody has looked at since.
     rejected: bool = False  # By a reviewer, in the paid editions.
     imported: bool = False  # It came with its task, and nobody has saved it since.
+    prefilled: bool = False  # It started from a prediction.
 
     @classmethod
     def from_json(cls, fields: Json) -> Annotation:
@@ -52,6 +53,7 @@ class Annotation:
             converted=bool(fields.get("parent_prediction")) and untouched,
             rejected=fields.get("last_action") == "rejected",
             imported=not fields.get("parent_prediction") and untouched,
+            prefilled=bool(fields.get("parent_prediction")),
         )
 
 

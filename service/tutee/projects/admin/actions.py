@@ -92,7 +92,9 @@ def undismiss(store: Store, project_id: int, task_id: int) -> str:
 @recorded
 def pin(store: Store, project_id: int, version: int | None) -> str:
     """Serve one version until it is released: by default, the one before the serving one."""
-    with changing(store, project_id) as (db, _):
+    with changing(store, project_id) as (db, project):
+        if project.corrects:
+            raise TuteeError(NO_MODEL)
         pinned = pin_model(db, project_id, version)
     return f"Model {pinned} is pinned, and serves until it is released."
 

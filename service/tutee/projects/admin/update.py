@@ -3,16 +3,18 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tutee.core.config import TrainingConfig
 from tutee.core.data import Example, Json
-from tutee.core.errors import TuteeError
+from tutee.core.errors import TuteeError, Unusable
 from tutee.core.label_config import LabelConfig
 from tutee.evaluation.estimate import FEWEST_CHECKS
 from tutee.kinds import DEFAULT_KIND, KINDS, find_kind
 from tutee.projects.context import ProjectContext
+from tutee.projects.correcting.items import as_shown, items_of
 from tutee.projects.jobs.schedule import next_time
 from tutee.projects.runtime import Runtime
 from tutee.projects.teacher.choosing import check_teacher, with_own_settings
@@ -20,11 +22,13 @@ from tutee.selection import check_strategy
 from tutee.store.corpora import SourceFile
 from tutee.store.projects import ProjectOptions, find_project, set_choices, unsaved_project
 from tutee.store.tables.projects import Project
+from tutee.store.tasks import annotated_ids, find_tasks
 from tutee.training.configuring import configure
+from tutee.training.teachers import NONE
 from tutee.training.tuning import check_tunable
 
 NO_MODEL = (
-    "A project that corrects a corpus keeps no model, so it has none to export, teach, co-train or test on gold. "
+    "A project that corrects a corpus keeps no model, so it has none to export, pin, teach, tune or test on gold. "
     "Export its `corpus`, and run `tutee train` on that."
 )
 
@@ -78,6 +82,8 @@ class Draft:
 
     def with_gold(self, examples: Sequence[Example[Any]] | None) -> Draft:
         """The same with a gold file's examples to estimate on. None goes back to the check tasks."""
+        if examples is not None and self.project.corrects:
+            raise TuteeError(NO_MODEL)
         return replace(self, update=replace(self.update, gold=[] if examples is None else checked_gold(examples)))
 
 
@@ -101,13 +107,17 @@ def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft
     project.label_config = remote["label_config"]  # On this copy alone: the round takes a new config in.
     update = replace(update, kind=kind, options=with_own_settings(project, _with_next_run(project, update.options)))
     partner = update.options.get("partner", project.partner)
-    config = configure(TrainingConfig(**project.config), update.config, [partner] if partner else [])
+    old_config = TrainingConfig(**project.config)
+    config = configure(old_config, update.config, [partner] if partner else [])
     set_choices(project, config, update.options, update.chooses_encoder)
     context = ProjectContext(project)
     check_strategy(context.trainer)
     check_teacher(context, remote)
-    if context.project.corrects and (project.cotrain or project.tune or update.gold or context.teacher.is_asked):
-        raise TuteeError(NO_MODEL)
+    if project.corrects:
+        if project.cotrain or project.tune or update.gold or update.options.get("teacher", NONE) != NONE:
+            raise TuteeError(NO_MODEL)
+        if stored and config.options != old_config.options:
+            _check_same_screen(runtime, context, old_config)
     if project.tune:
         if update.options.get("tune") and not project.schedule:
             raise TuteeError(
@@ -116,6 +126,22 @@ def draft_update(runtime: Runtime, remote: Json, update: ProjectUpdate) -> Draft
             )
         check_tunable(context.chosen_trainer)
     return Draft(update, remote, context, is_known=stored is not None)
+
+
+def _check_same_screen(runtime: Runtime, context: ProjectContext, old_config: TrainingConfig) -> None:
+    """Refuse options that show reviewed items in another way, since a correction is what differs from that."""
+    project = context.project
+    before = ProjectContext(unsaved_project(project.id, "", "", project.label_config, old_config))
+    before.project.history = project.history
+    with runtime.store.session() as db:
+        reviewed = list(find_tasks(db, project.id, annotated_ids(db, project.id)).values())
+    for _, item in items_of(context, reviewed):
+        with suppress(Unusable):
+            if as_shown(before, item) != as_shown(context, item):
+                raise TuteeError(
+                    "That would change what the reviewed items were shown with, and so what counts as corrected. "
+                    "Export the `corpus`, and make a new project of it with these options."
+                )
 
 
 def kind_of(label_config: str) -> str:

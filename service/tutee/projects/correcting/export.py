@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tutee.core.data import Part
 from tutee.core.errors import TuteeError, Unusable
 from tutee.formats.in_place.diff import diff_lines
 from tutee.formats.in_place.pieces import Edit, Piece, spliced, without
+from tutee.formats.shared import last_words
 from tutee.formats.text import replacing
 from tutee.projects.context import ProjectContext
 from tutee.projects.correcting.items import Item, as_shown, items_of, number_in, read_item
@@ -22,7 +24,7 @@ from tutee.store.corpora import SourceFile
 from tutee.store.database import Transaction
 from tutee.store.labels import converted_ids, find_labels
 from tutee.store.tables.labels import Label, Task
-from tutee.store.tasks import annotated_ids, document_of
+from tutee.store.tasks import annotated_ids, document_of, load_annotations
 
 DIFF_SUFFIXES = (".diff", ".patch", ".txt")
 _ARCHIVE = ".zip"
@@ -178,29 +180,41 @@ def _edits(db: Transaction, context: ProjectContext) -> Iterator[tuple[int, Item
                 item = read_item(context, document_of(task.id, task.document), task.data)
             if item is None or task.id not in labels:
                 raise Unusable(task.problem or "It has no label.")
-            if edit := _edit(context, item, labels[task.id], shared.get(task.id), file_names):
+            if edit := _edit(db, context, item, labels[task.id], shared.get(task.id), file_names):
                 yield task.id, item, edit
         except Unusable as error:
             yield task.id, item, error
 
 
 def _edit(
-    context: ProjectContext, item: Item, label: Label, shared: object, file_names: Mapping[str, str]
+    db: Transaction, context: ProjectContext, item: Item, label: Label, shared: object, file_names: Mapping[str, str]
 ) -> Edit[Any] | None:
     kind, document = context.kind, item.document
     shown = as_shown(context, item)
     if isinstance(shared, SharedTask):  # A merged answer that nobody gave could be worse than each of theirs.
         answers = [kind.to_row(document, opinion.value) for opinion in shared.poll.opinions]
         if label.disputes or label.row not in answers:
-            raise Unusable("Its annotators differ. Settle it on the Team page, or mark an annotation as ground truth.")
+            raise Unusable("Its annotators differ. Mark an annotation as ground truth, or settle it with `tutee team`.")
     if label.notices:
         raise Unusable(" ".join(label.notices))
     if not label.row or label.row == kind.to_row(document, shown):
         return None
     corrected = kind.from_row(document, label.row)
-    if label.bypassed and kind.parts(document, shown) and not kind.parts(document, corrected):
-        raise Unusable("It was opened outside the queue, without the file's label, and was submitted blank.")
+    _check_seen(db, context, label, set(kind.parts(document, shown)), set(kind.parts(document, corrected)))
     return Edit(document, item.value, kind.renamed(shown, file_names), kind.renamed(corrected, file_names))
+
+
+def _check_seen(db: Transaction, context: ProjectContext, label: Label, shown: set[Part], kept: set[Part]) -> None:
+    """Raise Unusable if an answer lacks parts of the file's label because they were never on the annotator's screen."""
+    assert label.task_id
+    again = "Delete its annotation to review it again."
+    if shown and not kept:
+        annotations = load_annotations(db, context.project.id, [label.task_id])[label.task_id]
+        if not any(one.prefilled for one in last_words(annotations)):
+            raise Unusable(f"It was opened without the file's label, and was submitted blank. {again}")
+    for name in sorted({part.label for part in shown - kept} & context.history.additions.keys()):
+        if (label.saved_at or 0) < context.history.additions[name].noticed_at:
+            raise Unusable(f"It was submitted while the project had no button for {name}. {again}")
 
 
 def _file_names(context: ProjectContext, tasks: list[Task]) -> dict[str, str]:

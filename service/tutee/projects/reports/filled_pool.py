@@ -103,6 +103,8 @@ def write_pool(
         "or disputes it."
         for label, count in unknown.items()
     ]
+    if context.project.corrects:
+        notes.append("Only the items that people have looked at are filled in. Export the `corpus` for the whole file.")
     by_model = f", {filled_by[FilledBy.MODEL]:,} by model {version}" if version else ""
     notes.append(f"Wrote {filled_by.total():,} tasks: {filled_by[FilledBy.PERSON]:,} filled in by people{by_model}.")
     if min_certainty:

@@ -112,6 +112,7 @@ class AnnotationRecord(Base):
     converted: Mapped[bool]
     rejected: Mapped[bool]
     imported: Mapped[bool]
+    prefilled: Mapped[bool]
 
 
 class Label(Base):

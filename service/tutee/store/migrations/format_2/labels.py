@@ -49,6 +49,7 @@ def _create_annotations() -> sa.Table:
         _required("updated_at", sa.Double()),
         sa.Column("lead_time", sa.Double()),
         *(_required(name, sa.Boolean()) for name in ("skipped", "ground_truth", "converted", "rejected", "imported")),
+        _required("prefilled", sa.Boolean()),
         sa.PrimaryKeyConstraint("project_id", "task_id", "id"),
         _of_task(),
     )
@@ -72,6 +73,7 @@ def _copy_annotations(table: sa.Table) -> None:
             "converted": bool(one["parent_prediction"]) and one["lead_time"] is None and not one["updated_by"],
             "rejected": False,
             "imported": not one["parent_prediction"] and one["lead_time"] is None and not one["updated_by"],
+            "prefilled": bool(one["parent_prediction"]),
         }
         for project_id, task_id, annotations in op.get_bind().execute(annotated)
         for one in annotations
