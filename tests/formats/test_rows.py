@@ -201,6 +201,12 @@ def test_the_likely_encoding_is_named(read, saved_as, given):
         read("a.csv", "text\nCafé\n", saved_as, encoding=given)
 
 
+def test_an_encoding_meant_for_another_file_does_not_garble_utf8(read):
+    with pytest.raises(TuteeError, match="line 2: this is UTF-8, not cp1252"):
+        read("a.txt", "Cook\nBäckerin\n", "utf-8", encoding="cp1252")
+    assert texts(read("a.txt", "Café\nCafÃ©\n", "cp1252", encoding="cp1252")) == ["Café", "CafÃ©"]
+
+
 def test_one_stray_byte_is_named_with_its_line(tmp_path):
     (tmp_path / "a.txt").write_bytes("Bäckerin\nKoch\n".encode() + b"Caf\xe9\n")
     with pytest.raises(TuteeError, match="line 3: the byte 0xE9 is not text in UTF-8"):

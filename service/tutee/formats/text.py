@@ -18,6 +18,8 @@ LINE_END = re.compile(r"\r\n|\r|\n")  # Not str.splitlines, which also breaks at
 
 _MARKS = {"utf-32": (BOM_UTF32_LE, BOM_UTF32_BE), "utf-16": (BOM_UTF16_LE, BOM_UTF16_BE), "utf-8": (BOM_UTF8,)}
 _MISREAD_MARKS = tuple(mark.decode("cp1252") for mark in (BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE))
+_MISREAD_UTF8 = re.compile("Ã[\xa0-\xbf]|â€")  # Accented letters and curly quotes, as cp1252 shows them.
+_ONE_ENCODING = "--encoding applies to every file of texts, so save them all as UTF-8 and leave it out."
 
 
 class WrongEncoding(TuteeError):
@@ -26,12 +28,18 @@ class WrongEncoding(TuteeError):
 
 def read_lines(path: Path, encoding: str | None = None, name: str = "") -> Iterator[str]:
     """Yield a file's lines with their endings as they are, since offsets count them. An error calls it `name`."""
-    name, number = name or path.name, 0
+    name, number, is_unchecked = name or path.name, 0, bool(encoding)
     try:
         with path.open(encoding=encoding or "utf-8", newline="") as stream:
             for number, line in enumerate(stream, 1):
                 if number == 1 and ("\0" in line[:4] or line.startswith(_MISREAD_MARKS)):
                     raise WrongEncoding(f"{name}, line 1: this is not text in {encoding or 'UTF-8'}. {_advice(path)}")
+                if (
+                    is_unchecked and not line.isascii()
+                ):  # Only the first: scraped texts have such damage here and there.
+                    is_unchecked = False
+                    if _MISREAD_UTF8.search(line) and not str(encoding).lower().startswith("utf"):
+                        raise WrongEncoding(f"{name}, line {number}: this is UTF-8, not {encoding}. {_ONE_ENCODING}")
                 yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(encoding or "utf-8", "replace")
