@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from tutee.formats.columns import whole_number
@@ -81,7 +81,8 @@ def _fitted(cells: list[str], width: int) -> list[str]:
 
 
 def _filled_down(column: Sequence[str]) -> list[str]:
-    return list(accumulate(column, lambda above, cell: cell or above))
+    above = ""
+    return [above := cell or above for cell in column]
 
 
 def _seldom_changes(marks: Sequence[str]) -> bool:
