@@ -1,6 +1,7 @@
 """Parts of speech and function tags, on their way through the editor."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -96,6 +97,15 @@ def test_a_renamed_label_takes_its_function_tags_along():
     )
     with pytest.raises(Unusable, match="has NP-SBJ but no NP"):
         read_under(config)
+
+
+@pytest.mark.parametrize("on_buttons", ["NP-", "NX-"])
+def test_a_label_that_is_renamed_under_its_alias_keeps_its_function_tags(on_buttons):
+    config = EDITOR.config(EDITOR.default_labels).replace('value="NP"', 'value="NX" alias="NP"')
+    targets = EDITOR.targets(LabelConfig.parse(config.replace('value="NP-', f'value="{on_buttons}')))
+    renamed = replace(LEFT, value=TREES.renamed(LEFT.value, {"NP": "NX"}))
+    for result in (result_of(LEFT), result_of(renamed, targets)):
+        assert read_annotation(EDITOR, targets, LEFT.document, Annotation(1, result), {}).value == renamed.value
 
 
 def test_a_doubtful_tag_is_marked():

@@ -38,7 +38,9 @@ class PhraseControl(Control):
         return tuple(name for stored, name in self.labels.items() if not self.is_variant(stored))
 
     def is_variant(self, stored: str) -> bool:
-        return _SEPARATOR in stored and self.labels[stored] in (stored, shown_as(stored))
+        label, functions = split_variant(stored)
+        renamed = variant(self.labels.get(label, label), functions)  # Its label may have become an alias.
+        return bool(functions) and self.labels[stored] in (stored, shown_as(stored), shown_as(renamed))
 
     def read(self, stored: str) -> tuple[str, tuple[str, ...]]:
         """The label and the function tags that a result's label stands for."""
@@ -47,8 +49,11 @@ class PhraseControl(Control):
         label, functions = split_variant(stored)
         is_export = self.labels[stored] == stored  # Its control has only the labels that were used.
         if not is_export and label not in self.stored_as:
-            raise Unusable(f"The labelling config has {shown_as(stored)} but no {label}. Rename its button too.")
-        return label, functions
+            raise Unusable(
+                f"The labelling config has {shown_as(stored)} but no {label}. "
+                f"Give the renamed label alias={label!r}, or rename that button and its alias too."
+            )
+        return self.labels.get(label, label), functions
 
     def renamed(self, label: str, renames: Mapping[str, str]) -> str:
         name, functions = split_variant(label)
@@ -56,7 +61,7 @@ class PhraseControl(Control):
 
     def stored(self, label: str, functions: Sequence[str]) -> str:
         """What a result holds for a phrase: its label, with as many of its first function tags as have a button."""
-        variants = (variant(label, functions[:count]) for count in range(len(functions), 0, -1))
+        variants = (variant(self.stored_as[label], functions[:count]) for count in range(len(functions), 0, -1))
         return next((one for one in variants if one in self.labels), None) or self.stored_as[label]
 
 
