@@ -98,6 +98,13 @@ def test_an_index_goes_down_to_the_head_of_a_removed_noun_phrase(tmp_path):
     assert rewritten(TREES, tmp_path / "a.mrg", old, {0: edit([(1, 4, "NP")])}) == new
 
 
+def test_a_word_whose_tag_was_removed_keeps_it_and_that_is_told_of():
+    [piece], tree = TREES.pieces(LINE), from_brackets(LINE)
+    correction = Edit(document_of("1", tree.words), tree, tree, edit(tags={0: "XX"})(tree))
+    assert piece.rewrite(correction) == LINE
+    assert correction.remarks == ["1 of its words were left without a part of speech, and keep the file's."]
+
+
 def test_what_the_editor_hides_survives():
     [piece], tree = TREES.pieces(LINE), from_brackets(LINE)
     shown = tree.without_tags()

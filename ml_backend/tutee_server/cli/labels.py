@@ -54,7 +54,8 @@ def forget(project: int, deleted: bool) -> None:
     """
     if deleted:
         models = forget_deleted_tasks(open_runtime(), project)
-        note(f"Forgot the deleted tasks, and {models:,} models. The next round trains a new one.")
+        retrained = " The next round trains a new one." if models else ""
+        note(f"Forgot the deleted tasks, and {models:,} models.{retrained}")
     else:
         forget_project(open_runtime(), project)
         note(f"Forgot project {project}. Label Studio still has its tasks and annotations.")

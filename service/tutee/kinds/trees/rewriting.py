@@ -146,6 +146,8 @@ class _Rewriter:
             return [
                 _Node(at, at + 1, one, leaf=text[one.source_start : one.source_end]) for at, one in enumerate(words)
             ]
+        if lost := sum(new == NO_TAG != old for old, new in zip(shown, corrected, strict=True)):
+            self._edit.remarks.append(f"{lost} of its words were left without a part of speech, and keep the file's.")
         nodes = []
         for at, tag in enumerate(tags):
             leaf = text[tag.source_start : tag.source_end]
