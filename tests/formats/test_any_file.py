@@ -39,6 +39,15 @@ def test_any_json_is_read_or_refused(tmp_path_factory, some_rows):
     check(path)
 
 
+@given(st.lists(st.dictionaries(st.sampled_from(["note", "source", "0"]), atoms), min_size=1, max_size=3))
+def test_a_good_row_is_read_whatever_else_it_holds(tmp_path_factory, others):
+    path = tmp_path_factory.getbasetemp() / "good.jsonl"
+    good = {"text": "To Oslo", "spans": [{"start": 3, "end": 7, "label": "city"}]}
+    path.write_text("\n".join(json.dumps(other | good) for other in others))
+    examples = SLOTS.read_labelled(path, Reading()).examples
+    assert [example.value.spans for example in examples] == [((3, 7, "city"),)] * len(others)
+
+
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from([".csv", ".tsv", ".conll", ".txt"]))
 def test_any_sheet_or_columns_are_read_or_refused(tmp_path_factory, content, suffix):

@@ -99,7 +99,7 @@ class Rig:
         connect(self.runtime, project, ProjectUpdate(kind, {"encoder": "none"} | (config or {}), options, examples))
         self.project = project
 
-    def tutee(self, *arguments, code=0):
+    def tutee(self, *arguments, code=0, typed=None):
         """Run a command in this process. Returns what it printed, errors included."""
         environment = {
             "TUTEE_HOME": str(self.runtime.settings.home),
@@ -109,7 +109,8 @@ class Rig:
             patch("tutee.label_studio.client.Client", lambda settings: self.runtime.label_studio),
             patch("httpx.get", return_value=httpx.Response(200)),  # `doctor` asks for the server, and none runs.
         ):
-            finished = CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False)
+            words = list(map(str, arguments))
+            finished = CliRunner().invoke(main, words, typed, env=environment, catch_exceptions=False)
         assert finished.exit_code == code, finished.output
         return finished.output
 

@@ -34,10 +34,14 @@ class SyncProgress:
     next_step_at: float = 0.0
 
 
+def read_progress(db: Transaction, project_id: int) -> SyncProgress:
+    return read_state(db, project_id, SyncProgress) or SyncProgress()
+
+
 @contextmanager
 def sync_progress(db: Transaction, project_id: int) -> Iterator[SyncProgress]:
     """A project's progress, which is saved at the end of the block."""
-    progress = read_state(db, project_id, SyncProgress) or SyncProgress()
+    progress = read_progress(db, project_id)
     yield progress
     write_state(db, project_id, progress)
 

@@ -10,13 +10,12 @@ from tutee.core.data import Json
 from tutee.label_studio.protocol import timestamp
 from tutee.projects.runtime import JobContext, Runtime
 from tutee.projects.sync.label_config import take_label_config
-from tutee.projects.sync.progress import Counts, SyncProgress, start_scan, sync_progress
+from tutee.projects.sync.progress import Counts, SyncProgress, read_progress, start_scan, sync_progress
 from tutee.projects.sync.scan import compare_annotated, finish_scan, read_project, scan_everything, scan_slice
 from tutee.projects.sync.tasks import set_aside, store_tasks
 from tutee.store import tasks
 from tutee.store.database import Transaction
 from tutee.store.leases import holding
-from tutee.store.state import read_state
 from tutee.store.work import Job, JobName, enqueue
 
 _OVERLAP_SECONDS = 3.0  # A write can be stamped before a read and be committed after it.
@@ -28,7 +27,7 @@ def sync(job: JobContext) -> Json:
     project = job.project()
     began = time.time()
     with job.runtime.store.session() as db:
-        seen_at = (read_state(db, project.id, SyncProgress) or SyncProgress()).cursor_seen_at
+        seen_at = read_progress(db, project.id).cursor_seen_at
     page = None
     if project.cursor is not None:
         page = client.page(project.id, since=project.cursor - (_OVERLAP_SECONDS if seen_at else 0))

@@ -10,11 +10,10 @@ from typing import NamedTuple
 from tutee.core.data import Json
 from tutee.core.errors import TuteeError
 from tutee.projects.runtime import JobContext
-from tutee.projects.sync.progress import SLICE_SECONDS, SyncProgress, start_scan, sync_progress
+from tutee.projects.sync.progress import SLICE_SECONDS, SyncProgress, read_progress, start_scan, sync_progress
 from tutee.projects.sync.tasks import forget_tasks, refresh_tasks, set_aside, store_tasks
 from tutee.store import dropped
 from tutee.store.database import Transaction
-from tutee.store.state import read_state
 from tutee.store.tasks import ids_stored_before, set_scan_position
 from tutee.store.work import Job, JobName, enqueue
 
@@ -90,7 +89,7 @@ def compare_annotated(job: JobContext) -> None:
 
 def _roll(job: JobContext) -> None:
     with job.runtime.store.session() as db:
-        position = read_state(db, job.project_id, SyncProgress) or SyncProgress()
+        position = read_progress(db, job.project_id)
     if (began := time.time()) < position.next_step_at:
         return
     of_all = annotated = _compare_page(job, position.after, _ROLLING_PAGE)
