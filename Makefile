@@ -7,7 +7,7 @@ EXTRAS ?= dev
 BIN := .venv/bin
 SOURCES := ml_backend service tasks
 
-.PHONY: demo install test lint acceptance benchmarks constraints clean
+.PHONY: demo install test lint acceptance benchmarks reference constraints clean
 
 demo: .venv/installed
 	@exec $(BIN)/tutee demo "$$KIND" $${DATA:+--data "$$DATA"} $${LABELS:+--labels "$$LABELS"} \
@@ -30,6 +30,9 @@ acceptance: .venv/installed-dev,tune
 
 benchmarks: .venv/installed-dev,tune
 	$(BIN)/python -m benchmarks
+
+reference: .venv/installed
+	$(BIN)/python docs/make_reference.py
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --all-extras --no-header --no-annotate \

@@ -6,7 +6,7 @@ import sys
 _LARGE_POOL = "slots restaurant --pool 20000 --trials 3 --peer-trials 0 --strategy auto"
 COMMANDS = (
     "encoding", "files", "interfaces", "slots", "crf_scale", "rapier whole", "rapier paper", "span", "grammars",
-    "tree_editor",
+    "tree_editor", "updates restaurant",
     "selection artifacts/selection", "selection_ideas", "selection_speed",
     "template", "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
     "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "two_views", "correcting", "live",

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import re
 import runpy
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import pytest
 
 from tests.live.annotator import Annotator
 from tests.live.harness import TUTEE, Stack
+from tests.manual.pages import blocks_of
 from tests.projects.rig import tasks
 from tutee.core.learner import Capabilities, Saved
 from tutee.kinds import LEARNERS
@@ -26,7 +26,7 @@ PHRASES = runpy.run_path(EXAMPLE / "tutee_phrases.py")
 
 
 def code_of(page):
-    return "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL))
+    return "\n".join(block.code for block in blocks_of(DOCS / page) if block.language == "python")
 
 
 @pytest.fixture(scope="session")
@@ -171,6 +171,16 @@ def test_strategies_encoders_and_kinds_plug_in(python, tmp_path):
         assert tutee.evaluate(model, moods)["score"] == 50
     """
     python("-c", script, path=package(tmp_path, entry_points, others=OTHERS, strategy="".join(strategy[1:])))
+
+
+def test_the_manuals_teacher_fills_in_before_any_label(python, tmp_path):
+    script = """if True:
+        import tutee
+        options = {"labels": ["date"], "teacher": "dates:any", "encoder": "none", "checks": False}
+        [first] = tutee.ActiveLearner("slots", ["Due on 2031-05-17."], **options).query(1)
+        assert first.to_dict()["spans"] == [{"start": 7, "end": 17, "label": "date"}], first
+    """
+    python("-c", script, path=package(tmp_path, "[tutee.teachers]\ndates = dates:Dates", dates=code_of("teachers.md")))
 
 
 @pytest.mark.parametrize("name", LEARNERS.names())

@@ -45,7 +45,7 @@ class Schedule(TypedDict):
 
 
 class Status(QualityReport):
-    """The keys are public, and docs/commands.md explains them."""
+    """The keys are public, and docs/api.md explains them."""
 
     project: int
     title: str
