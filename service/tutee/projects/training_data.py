@@ -26,7 +26,7 @@ class TrainingData:
     def load(cls, db: Transaction, context: ProjectContext) -> TrainingData:
         labels, gold = load_labels(db, context), load_gold(db, context)
         given, machine = (load_extras(db, context, labels, source) for source in (Source.GIVEN, Source.MACHINE))
-        return cls(context.kind, *(without_gold(examples, gold) for examples in (given, machine, labels)))
+        return cls(context.kind, without_gold(given, gold), without_gold(machine, gold), without_gold(labels, gold))
 
     @property
     def examples(self) -> list[Example[Any]]:
@@ -50,8 +50,11 @@ class TrainingData:
 
     def without(self, examples: Iterable[Example[Any]]) -> TrainingData:
         gone = {example.document for example in examples}
-        sources = (self.given, self.machine, self.labels)
-        return TrainingData(self.kind, *([one for one in source if one.document not in gone] for source in sources))
+
+        def kept(source: list[Example[Any]]) -> list[Example[Any]]:
+            return [one for one in source if one.document not in gone]
+
+        return TrainingData(self.kind, kept(self.given), kept(self.machine), kept(self.labels))
 
     def within(self, learned: TrainingSet) -> TrainingData:
         """The examples that a model learned, as far as they are still here and unchanged."""

@@ -61,7 +61,9 @@ def replay(
     edits = 0
     for count, next_count in zip(counts, [*counts[1:], counts[-1] + 1], strict=True):
         shown = [task.id for task in batch if task.role == Role.CHOSEN]
-        guesses = dict(zip(shown, model.predict([documents[task] for task in shown]), strict=True)) if model else {}
+        guesses: dict[int, Prediction[Any]] = {}
+        if model:
+            guesses = dict(zip(shown, model.predict([documents[task] for task in shown]), strict=True))
         for task in batch:
             edits += _edits(trainer.kind, pool[task.id], guesses.get(task.id))
             tasks.mark_labelled(task.id)

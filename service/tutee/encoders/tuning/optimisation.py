@@ -170,7 +170,8 @@ class _Run:
             return 0
         self._network.load_state_dict({name: saved.get_tensor(name) for name in self._network.state_dict()})
         state: dict[int, dict[str, Any]] = {}
-        for key in filter(lambda key: "/" in key, saved.keys()):
+        keys: list[str] = saved.keys()
+        for key in (key for key in keys if "/" in key):
             number, name = key.split("/")
             state.setdefault(int(number), {})[name] = saved.get_tensor(key)
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
