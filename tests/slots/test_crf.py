@@ -116,6 +116,17 @@ def test_the_labeller_mends_labels_and_is_saved(postings):
     assert all(guess.certainty <= why.certainty + 1e-4 for guess in guesses for why in guess.parts.values())
 
 
+def test_a_quick_update_teaches_the_labeller_a_corrected_label():
+    places = ["Oslo", "Lima", "Kyiv", "Riga", "Bern", "Doha", "Baku", "Rome"]
+    names = ["Ada", "Omar", "Mara", "Ivan", "Lucy", "Chen", "Paul", "Rosa"]
+    texts = [f"[{name}|name] flies to [{place}|town]" for name, place in zip(names, places, strict=True)]
+    resources, corrected = Resources(open_encoder("english")), "[Nina|name] talks to [Paris|name]"
+    before = fit(texts, None, resources)
+    assert not finds(before, corrected)
+    after = fit([*texts, corrected], before, replace(resources, fresh=frozenset([marked(corrected).document])))
+    assert all(finds(after, text) for text in (corrected, *texts))
+
+
 def test_one_short_example_teaches_the_labeller_no_more_than_it_shows():
     model = fit(["[Ada|a] flies to [Oslo|b]"], None, Resources(open_encoder("english")))
     assert all(finds(model, f"[{name}|a] flies to [{town}|b]") for name, town in [("Anna", "Rome"), ("Emma", "Paris")])

@@ -6,12 +6,13 @@ is like those words. Its scores are added to a share of the chain's own log prob
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tutee.core.compiled import fast_kernel
+from tutee.core.data import Document
 from tutee.core.learner import Encoder, Floats
 from tutee.kinds.slots.learners.crf.chain import Track
 from tutee.kinds.slots.learners.crf.features import FeatureBatch, Vectors
@@ -29,6 +30,7 @@ _CHAIN_SHARE = 0.25
 _RARITY = 0.2  # Regression slights rare labels; a label's scores are divided by this power of its frequency.
 _LEAST = (0.25, 0.4)  # A span raises the expected F1 if its probability is over half of that, which grows with labels.
 _MOST_SPANS = 1200  # The cost grows with their square. With more, the chain needs less help and is given more say.
+_FEWEST_HELD = 10  # With fewer old spans to hold it in place, a correction would spread to every span.
 
 
 class Labeller(NamedTuple):
@@ -53,14 +55,7 @@ def fit_labeller(
     seed: int,
 ) -> Labeller | None:
     """Fit on the tracks' annotated spans. Without spans of two tracks, there is nothing to tell apart."""
-    numbers = {track: number for number, track in enumerate(tracks)}
-    marks = np.array([
-        (text, mark.first, mark.last, numbers[mark.track], batch)
-        for batch, (marked, _) in enumerate(batches)
-        for text, one in enumerate(marked)
-        for mark in one.marks
-        if mark.track in numbers
-    ]).reshape(-1, 5)  # fmt: skip
+    marks = _marks(tracks, [marked for marked, _ in batches])
     if len(set(marks[:, 3].tolist())) < 2:
         return None
     trust = min(1.0, _MOST_SPANS / len(marks))
@@ -69,9 +64,8 @@ def fit_labeller(
     pooled, weights = [], []
     for number in np.unique(marks[:, 4]):
         marked, make_batch = batches[number]
-        batch, spans = make_batch(), marks[marks[:, 4] == number, :3]
-        spans[:, 1:] += batch.bounds[spans[:, :1]]
-        pooled.append(_pooled(batch, spans))
+        spans = marks[marks[:, 4] == number, :3]
+        pooled.append(_pooled(make_batch(), spans))
         weights += [marked[text].example.weight for text in spans[:, 0].tolist()]
     targets = np.eye(len(tracks), dtype=np.float32)[marks[:, 3]]
     slopes, biases = _regress(np.concatenate(pooled), targets, np.array(weights), _name_vectors(tracks, encoder))
@@ -79,6 +73,40 @@ def fit_labeller(
     gains = _SHARPNESS * trust * frequencies**-_RARITY
     chain_share = np.array(1 - trust * (1 - _CHAIN_SHARE), np.float32)
     return Labeller(slopes * gains[:, None], biases * gains, chain_share, least)
+
+
+def corrected_labeller(
+    labeller: Labeller,
+    tracks: Sequence[Track],
+    marked: Sequence[MarkedExample],
+    batch: FeatureBatch,
+    fresh: Container[Document],
+) -> Labeller:
+    """Fit a correction to the labeller's errors on the `fresh` texts' spans, and to no change on the others'."""
+    marks = _marks(tracks, [marked])[:_MOST_SPANS]
+    examples = [marked[text].example for text in marks[:, 0].tolist()]
+    is_fresh = np.array([example.document in fresh for example in examples], np.bool_)
+    if not is_fresh.any() or np.count_nonzero(~is_fresh) < _FEWEST_HELD:
+        return labeller
+    pooled = _pooled(batch, marks[:, :3])
+    trust = (1 - labeller.chain_share) / (1 - _CHAIN_SHARE)
+    wanted = _SHARPNESS * trust * np.eye(len(tracks), dtype=np.float32)[marks[:, 3]]
+    errors = (wanted - pooled @ labeller.weights.T - labeller.biases) * is_fresh[:, None]
+    no_names = np.zeros((len(tracks), batch.vectors.shape[1]), np.float32)
+    slopes, biases = _regress(pooled, errors, np.array([example.weight for example in examples]), no_names)
+    return labeller._replace(weights=labeller.weights + slopes, biases=labeller.biases + biases)
+
+
+def _marks(tracks: Sequence[Track], batches: Sequence[Sequence[MarkedExample]]) -> Indices:
+    """The tracks' annotated spans, as rows of (text, first token, last token, track, batch)."""
+    numbers = {track: number for number, track in enumerate(tracks)}
+    return np.array([
+        (text, mark.first, mark.last, numbers[mark.track], batch)
+        for batch, marked in enumerate(batches)
+        for text, one in enumerate(marked)
+        for mark in one.marks
+        if mark.track in numbers
+    ], np.int64).reshape(-1, 5)  # fmt: skip
 
 
 def _rarest_first(tracks: Indices, rng: np.random.Generator) -> Indices:
@@ -126,6 +154,8 @@ def _part_ends(width: int) -> list[int]:
 
 
 def _pooled(batch: FeatureBatch, spans: Indices) -> Floats:
+    """A span is a row of (text, first token, last token), with tokens counted from the start of its text."""
+    spans = spans + batch.bounds[spans[:, :1]] * [0, 1, 1]
     pooled = np.zeros((len(spans), _part_ends(batch.vectors.shape[1])[-1]), np.float32)
     _pool(batch.vectors, batch.bounds, np.ascontiguousarray(spans), pooled)
     return pooled

@@ -13,6 +13,7 @@ from tutee.core.data import Example
 from tutee.core.learner import Resources
 from tutee.kinds.slots.learners.crf.chain import Chain
 from tutee.kinds.slots.learners.crf.features import FeatureBatch, make_batch
+from tutee.kinds.slots.learners.crf.labeller import corrected_labeller
 from tutee.kinds.slots.learners.crf.lbfgs import minimise
 from tutee.kinds.slots.learners.crf.marks import MarkedExample, mark_example, overlaps
 from tutee.kinds.slots.learners.crf.model import CrfModel
@@ -44,7 +45,12 @@ def update_model(model: CrfModel, examples: Sequence[Example[Slots]], resources:
     if not marked:
         return model
     batch = make_batch([one.example.document for one in marked], resources.encoder, model.lists)
-    return replace(model, chains=tuple(_corrected(chain, marked, batch, rng) for chain in model.chains))
+    labellers = tuple(
+        labeller and corrected_labeller(labeller, chain.tracks, marked, batch, resources.fresh)
+        for chain, labeller in zip(model.chains, model.labellers, strict=True)
+    )
+    chains = tuple(_corrected(chain, marked, batch, rng) for chain in model.chains)
+    return replace(model, chains=chains, labellers=labellers)
 
 
 def _corrected(chain: Chain, marked: Sequence[MarkedExample], batch: FeatureBatch, rng: np.random.Generator) -> Chain:
