@@ -15,6 +15,7 @@ from tutee.kinds.slots.learners.crf.learner import CrfLearner
 from tutee.kinds.slots.value import Slots
 from tutee.projects import models
 from tutee.projects.admin.actions import pin
+from tutee.projects.jobs import slow_training
 from tutee.projects.jobs.dispatch import JOBS, SLOW
 from tutee.projects.models import forget_models, open_model
 from tutee.projects.reports import details
@@ -206,6 +207,24 @@ def test_a_slow_learner_hands_over_through_the_gate_while_the_quick_one_ranks(ri
     rig.settle()
     assert (rig.status()["model"], rig.status()["learner"]) == (ranked_by(rig), "crf")
     assert "tortoise" not in rig.status()["gate"]["summary"]
+
+
+def test_a_slow_model_outlasts_the_rounds_that_pass_while_it_is_at_the_gate(rig, slow, monkeypatch):
+    project = start_with_checks(rig)
+    add_labelled(rig, 12, 40)
+    rig.connect(project, config={"learner": "tortoise"})
+    monkeypatch.setattr("tutee.store.models.KEPT_NEWEST", 2)
+    real, waiting = slow_training.measure, [40, 41, 42]
+
+    def measure(*arguments):
+        while waiting:
+            at = waiting.pop()
+            add_labelled(rig, at, at + 1, only=[JobName.ROUND])
+        return real(*arguments)
+
+    monkeypatch.setattr(slow_training, "measure", measure)
+    rig.run(JobName.SLOW_TRAINING)
+    assert (rig.status()["model"], ranked_by(rig)) == (3, 6)
 
 
 def test_a_slow_model_that_is_clearly_worse_is_held_back(rig, slow, monkeypatch):

@@ -151,8 +151,11 @@ def delete_models_before(db: Transaction, project_id: int, moment: float) -> lis
 
 def thin_models(db: Transaction, project_id: int) -> list[int]:
     """Delete the files of old models that are not worth keeping, and return their versions."""
-    versions = [record.version for record in kept_models(db, project_id)]
+    records = kept_models(db, project_id)
+    versions = [record.version for record in records]
     holders = {*db.get_one(Project, project_id).roles.holders, *(part.model for part in parts_of(db, project_id))}
+    # The newest slow model has no role while it is at the gate or held back, and many rounds can pass meanwhile.
+    holders.add(next((record.version for record in records if record.cause == Cause.SLOW), None))
     old = [version for version in versions if version not in holders and not worth_keeping(version, versions[0])]
     _drop_files(db, project_id, old)
     return old
