@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 import tutee
-from tests.projects.rig import CONFIG, TEXTS, answer
+from tests.projects.quality import add_labelled, nothing
+from tests.projects.rig import CONFIG, TEXTS, answer, tasks
 from tests.teachers.stand_in import Reply, completion
 from tutee.kinds.trees.kind import TREES
 from tutee.projects.jobs.dispatch import JOBS
@@ -120,14 +121,44 @@ def test_the_teacher_is_compared_on_the_checks_and_found_no_longer_needed(rig):
     assert "The teacher is no longer needed" in rig.tutee("status", rig.project)
 
 
-def test_letting_a_helpful_teacher_go_does_not_trip_the_gate(rig):
-    words = ["".join(Random(number).choices("bdfgklmnprst", k=4)) for number in range(240)]
+def riddles(count):
+    """Tasks in which only the teacher knows which of four words is meant, and the right result for each text."""
+    words = ["".join(Random(number).choices("bdfgklmnprst", k=4)) for number in range(4 * count)]
     pool = []
-    for at in range(0, len(words), 4):  # Only the teacher knows which of a text's four words is meant.
+    for at in range(0, len(words), 4):
         text, start = " ".join(words[at : at + 4]), 5 * Random(at).randrange(4)
         value = {"start": start, "end": start + 4, "text": text[start : start + 4], "labels": ["city"]}
         pool.append({"data": {"text": text}, "predictions": [{"result": [answer(text)[0] | {"value": value}]}]})
-    right = {task["data"]["text"]: task["predictions"][0]["result"] for task in pool}
+    return pool, {task["data"]["text"]: task["predictions"][0]["result"] for task in pool}
+
+
+def test_a_teacher_that_has_not_answered_the_pool_is_not_in_the_figures(rig, tmp_path):
+    pool, right = riddles(60)  # As an earlier backend leaves a project: it predicted each task as that was opened.
+    labelled = [task | {"annotations": [{"result": right[task["data"]["text"]]}]} for task in pool[:30]]
+    rig.start(labelled + [task["data"] for task in pool[30:]])
+    rig.tutee("audit", rig.project, "--earlier-random")
+    rig.settle()
+    report = rig.status()
+    compared, score = report["teacher"]["comparison"], report["estimate"]["score"]
+    assert score == compared["alone"]["score"] < compared["with_teacher"]["low"]
+
+    said = rig.tutee("export", rig.project, "pool", "--min-certainty", 0.01, "--out", tmp_path / "pool.jsonl")
+    assert "too few check tasks" in said  # Alone it marks next to nothing. With the teacher, all would be right.
+    assert "distilled" not in rig.tutee("export", rig.project, "model", "--out", tmp_path / "model.tutee")
+    assert tutee.load(tmp_path / "model.tutee").info.score == score
+
+
+def test_a_model_that_was_rolled_back_to_is_distilled_without_the_later_labels(rig, tmp_path):
+    rig.start(tasks(0, 10, labelled=True) + predicted(TEXTS[100:110]))
+    good = rig.status()["model"]
+    add_labelled(rig, 10, 100, nothing, only=[JobName.ROUND])
+    rig.tutee("rollback", rig.project, good)
+    assert "distilled" in rig.tutee("export", rig.project, "model", "--out", tmp_path / "model.tutee")
+    assert tutee.load(tmp_path / "model.tutee").predict([TEXTS[50]])[0].to_dict()["spans"]
+
+
+def test_letting_a_helpful_teacher_go_does_not_trip_the_gate(rig):
+    pool, right = riddles(60)
     rig.start(pool)
     rig.tutee("audit", rig.project, 20)
     rig.settle()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import sqrt
+from math import ceil, sqrt
 from typing import TYPE_CHECKING, Any
 
 from tutee.core.data import Example
@@ -41,6 +41,13 @@ class Worth:
 def twin_of[A](check: Example[A]) -> Example[A]:
     """The check without its teacher's answer, under an id of its own."""
     return replace(check, document=check.document._replace(id=f"{check.document.id} alone", teacher=None))
+
+
+def like_the_pool[A](checks: Sequence[Example[A]], share: float) -> list[Example[A]]:
+    """The checks, with twins for any answered ones beyond the `share` of the pool that the teacher has answered."""
+    answered = [check.document for check in checks if check.document.teacher]
+    surplus = set(answered[ceil(share * len(checks)) :])
+    return [twin_of(check) if check.document in surplus else check for check in checks]
 
 
 def teacher_worth(

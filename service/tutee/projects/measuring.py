@@ -3,6 +3,9 @@
 A check that the model has not learned is predicted by the model itself. The others are cross-fitted on the model's own
 examples, which takes a quick learner on a frozen encoder, and that nearly all of those examples are still as they
 were. The predictions are kept, so that measuring again costs only the new checks.
+
+A teacher may have answered every check and little of the pool. The figures stand for the pool, so they count its
+answers on no greater a share of the checks.
 """
 
 from collections import Counter
@@ -14,7 +17,7 @@ from tutee.core.data import Example, Prediction
 from tutee.core.scoring import Tally
 from tutee.evaluation.crossfit import make_folds, predict_labels
 from tutee.evaluation.estimate import Estimate, interval, make_estimate
-from tutee.evaluation.teacher_worth import Worth, teacher_worth, twin_of
+from tutee.evaluation.teacher_worth import Worth, like_the_pool, teacher_worth, twin_of
 from tutee.projects.context import ProjectContext
 from tutee.projects.examples import load_gold, load_labels
 from tutee.projects.jobs.slices import Slice
@@ -28,6 +31,7 @@ from tutee.store.state import read_state
 from tutee.store.tables.labels import TaskState
 from tutee.store.tables.models import ModelRecord
 from tutee.store.tasks import sample_documents
+from tutee.store.teacher_answers import answered_share
 from tutee.training.training_set import TrainingSet
 
 _POOL_SAMPLE = 400
@@ -58,6 +62,7 @@ def measure(
         predictions = read_state(db, context.project.id, CheckPredictions, str(version)) or CheckPredictions()
         gold = load_gold(db, context)
         pool = sample_documents(db, context.project.id, _POOL_SAMPLE, TaskState.OPEN)
+        share = answered_share(db, context.project.id)
     own = data.within(learned)
     outdated = is_outdated(own, learned)
 
@@ -78,10 +83,10 @@ def measure(
         if (found := predictions.get(check.document))
     }
     guessed = [check for check in checks if check.document.id in guesses]
-    values = [guesses[check.document.id] for check in guessed]
+    values = [guesses[check.document.id] for check in like_the_pool(guessed, share)]
     estimate = make_estimate(trainer, guessed, values, (example.document for example in own.examples), pool)
     worth = teacher_worth(trainer, checks, data.examples, guesses) if twins and not turn.cut_short else None
-    of_checks = dict(zip((check.document.id for check in guessed), values, strict=True))
+    of_checks = {check.document.id: guesses[check.document.id] for check in guessed}
     return Measurement(predictions, of_checks, estimate, own.labels, outdated, gold, worth)
 
 
@@ -98,7 +103,7 @@ def kept_precision(store: Store, context: ProjectContext, version: int | None, l
     project, kind = context.project, context.kind
     with store.session() as db:
         predictions = read_state(db, project.id, CheckPredictions, str(version))
-        checks = checks_among(db, context, load_labels(db, context))
+        checks = like_the_pool(checks_among(db, context, load_labels(db, context)), answered_share(db, project.id))
     if predictions is None and version:
         return f"Model {version} has not been evaluated yet, so the precision of those kept is not known."
     renames = context.history.renames

@@ -34,6 +34,13 @@ def count_answers(db: Transaction, project_id: int) -> int:
     return count_rows(db, Task.project_id == project_id, Task.teacher.is_not(None))
 
 
+def answered_share(db: Transaction, project_id: int) -> float:
+    """The share of the open tasks that have an answer. It is 1 if none is open."""
+    is_open = Task.of(project_id, TaskState.OPEN)
+    total = count_rows(db, is_open)
+    return count_rows(db, is_open, Task.teacher.is_not(None)) / total if total else 1.0
+
+
 def answered_among(db: Transaction, project_id: int, ids: Collection[int]) -> set[int]:
     answered = select(Task.id).where(Task.project_id == project_id, Task.teacher.is_not(None))
     return {task_id for chunk in in_chunks([*ids]) for task_id in db.scalars(answered.where(Task.id.in_(chunk)))}

@@ -16,7 +16,7 @@ from tutee.store.database import Store
 from tutee.store.models import find_model
 from tutee.store.tables.labels import TaskState
 from tutee.store.tasks import load_documents, sample_documents
-from tutee.store.teacher_answers import count_answers, open_answered
+from tutee.store.teacher_answers import answered_share, count_answers, open_answered
 from tutee.training.model_file import write_model
 from tutee.training.model_info import ModelInfo
 
@@ -37,16 +37,19 @@ def export_model(
     with store.session() as db:
         record, data = find_model(db, project_id, version), TrainingData.load(db, context)
         learned = training_set_of(record, data)
-        answered = open_answered(db, project_id, MOST_TEXTS) if count_answers(db, project_id) else None
+        answered = open_answered(db, project_id, MOST_TEXTS)
+        scored_with_teacher = count_answers(db, project_id) and answered_share(db, project_id)
     own = data.within(learned)
     info = ModelInfo.of(trainer, [], record.created_at)
     info = replace(info, trained_on=record.trained_on, project=project_id, title=project.title, version=version)
     wrote = f"model {version}, trained on {record.trained_on:,} labels. `tutee predict` runs it."
     if not small:
         notes = [f"Wrote {wrote}"]
-        if answered is not None:
-            model, note = student_of(store, context, (trainer, model), progress)
+        if answered:
+            model, note = student_of(store, project_id, (trainer, model), own.examples, progress)
             notes.append(note)
+        elif scored_with_teacher:
+            notes.append("It works without its teacher. The estimate is of the two together, so the file has none.")
         elif estimate := record.estimate:
             info = replace(info, score=estimate.score, low=estimate.low, high=estimate.high, checks=estimate.checks)
         write_model(path, trainer, model if is_outdated(own, learned) else trainer.screened(model, own.examples), info)
@@ -62,9 +65,7 @@ def export_model(
         if trainer.tuned:  # No fold can make its encoder forget a label.
             checks = [one for one in checks_among(db, context, data.labels) if not learned.has_text(one.document)]
         # What a teacher has answered comes first, since the model does best on that.
-        pool = load_documents(db, project_id, answered or []) + sample_documents(
-            db, project_id, MOST_TEXTS, TaskState.OPEN
-        )
+        pool = load_documents(db, project_id, answered) + sample_documents(db, project_id, MOST_TEXTS, TaskState.OPEN)
     on_checks = len(checks) >= _ENOUGH_CHECKS or trainer.tuned
     scored = checks if on_checks else [*own.given, *own.labels]
     student = make_small_model(trainer, model, own.examples, scored, pool, most_loss, progress)
