@@ -155,7 +155,8 @@ def _part_ends(width: int) -> list[int]:
 
 def _pooled(batch: FeatureBatch, spans: Indices) -> Floats:
     """A span is a row of (text, first token, last token), with tokens counted from the start of its text."""
-    spans = spans + batch.bounds[spans[:, :1]] * [0, 1, 1]
+    spans = spans.copy()
+    spans[:, 1:] += batch.bounds[spans[:, :1]]
     pooled = np.zeros((len(spans), _part_ends(batch.vectors.shape[1])[-1]), np.float32)
     _pool(batch.vectors, batch.bounds, np.ascontiguousarray(spans), pooled)
     return pooled
