@@ -34,7 +34,8 @@ def refit(job: JobContext) -> str | None:
         model = trainer.fit(data.examples, warm_start(store, project.id, trainer, data, project.latest))
     with job.lease.session() as db:
         turn.record(db)
-        if job.project(db).candidate:  # A retrain or co-training has just made a full model, which must not be lost.
+        now = job.project(db)
+        if now.candidate or now.cold_revision != project.cold_revision:  # A retrain's model must not be replaced.
             return None
         version = add_model(db, project, (trainer, model), Cause.ROUND, data)
         propose_model(db, project.id, version)
