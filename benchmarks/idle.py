@@ -18,7 +18,7 @@ import httpx
 from tests.live.annotator import Annotator
 from tests.live.harness import Stack, answers, any_label_studio, until
 
-SETTLING_SECONDS = 60  # Some jobs follow a new model only after a rest.
+SETTLING_SECONDS = 30  # Some jobs follow a new model only after a rest.
 IDLE_SECONDS = 60
 WEBHOOKS = 20
 

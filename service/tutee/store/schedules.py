@@ -13,7 +13,6 @@ class Timetable(NamedTuple):
     project_id: int
     poll_only: bool
     synced_at: float
-    revised_at: float
     paused: bool
     schedule: str | None
     time_zone: str

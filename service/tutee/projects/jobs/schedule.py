@@ -14,10 +14,8 @@ from tutee.store.database import Store
 from tutee.store.schedules import Timetable, advance_schedule, timetables
 from tutee.store.work import Job, JobName, enqueue, jobs_of
 
-_POLL_SECONDS = 15.0
-_IDLE_POLL_SECONDS = 30.0
-_IDLE_AFTER_SECONDS = 60.0  # Without a change to the labels.
-_POLL_ONLY_SECONDS = 1.5  # For a project that has no webhook.
+POLL_SECONDS = 15.0
+POLL_ONLY_SECONDS = 1.5  # For a project that has no webhook.
 
 
 def enqueue_periodic_jobs(store: Store, now: float) -> None:
@@ -25,7 +23,7 @@ def enqueue_periodic_jobs(store: Store, now: float) -> None:
     with store.session() as db:
         projects = timetables(db)
     for project in projects:
-        if now - project.synced_at > _poll_seconds(project, now):
+        if now - project.synced_at > (POLL_ONLY_SECONDS if project.poll_only else POLL_SECONDS):
             _poll(store, project.project_id)
         if project.scheduled_at is not None and project.scheduled_at <= now and not project.paused:
             _fire_schedule(store, project, now)
@@ -56,12 +54,6 @@ def next_time(schedule: str, time_zone: str, after: float) -> float:
         raise TuteeError(
             f"{schedule!r} is not a cron expression that ever fires ({error}). For 02:30 each night use '30 2 * * *'."
         ) from None
-
-
-def _poll_seconds(project: Timetable, now: float) -> float:
-    if project.poll_only:
-        return _POLL_ONLY_SECONDS
-    return _IDLE_POLL_SECONDS if now - project.revised_at > _IDLE_AFTER_SECONDS else _POLL_SECONDS
 
 
 def _poll(store: Store, project_id: int) -> None:
