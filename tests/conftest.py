@@ -43,8 +43,8 @@ def own_home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def kept_vectors(monkeypatch):
     """`forget` empties the cache of vectors. It may do so only where a test has a cache of its own."""
-    kept, clear = os.environ["TUTEE_CACHE_DIR"], VectorCache.clear
-    monkeypatch.setattr(VectorCache, "clear", lambda cache: os.environ["TUTEE_CACHE_DIR"] == kept or clear(cache))
+    kept, clear = Path(os.environ["TUTEE_CACHE_DIR"]).absolute(), VectorCache.clear
+    monkeypatch.setattr(VectorCache, "clear", lambda cache: cache._path.is_relative_to(kept) or clear(cache))
 
 
 @pytest.fixture

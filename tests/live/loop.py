@@ -5,7 +5,7 @@ from tutee.selection.planning import CHECK_REASON
 
 
 def run_main_job(stack, annotator, count, pool_size=None):
-    """Labels in batches of five, and checks that each is served as tutee ordered it. Returns the project."""
+    """Labels five tasks, then one at a time, and checks that each is served as tutee said. Returns the project."""
     studio, pool = stack.studio, annotator.pool_file(stack.folder, pool_size)
     project = stack.new("slots", pool, "--labels", ",".join(annotator.labels))
     report = stack.wait(project, lambda report: report["state"] == "idle" and not report["background"])
@@ -13,10 +13,11 @@ def run_main_job(stack, annotator, count, pool_size=None):
     assert report["reasons"][:5] == [CHECK_REASON] * 5
 
     suggested = []
-    for labelled in range(5, count + 1, 5):
+    for labelled in range(5, count + 1):
+        step = 5 if labelled == 5 else 1
         assert studio.queue(project) == report["queue"]
-        served = annotator.label_next(studio, project, 5)
-        assert [task["id"] for task in served] == report["queue"][:5]
+        served = annotator.label_next(studio, project, step)
+        assert [task["id"] for task in served] == report["queue"][:step]
         for task, reason in zip(served, report["reasons"], strict=False):
             [prediction] = task["predictions"]
             if reason == CHECK_REASON:

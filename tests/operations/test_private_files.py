@@ -18,7 +18,8 @@ from tutee_server.cli import main, running
 def write(**options):
     with replacing(pathlib.Path(sys.argv[1])):
         print("writing", flush=True)
-        time.sleep(60)
+        for _ in range(600):
+            time.sleep(0.1)
 
 running.secret.callback = write
 main.main(["secret"])

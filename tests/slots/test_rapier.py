@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -219,7 +220,7 @@ def test_after_any_changes_every_rule_is_sound_and_saving_changes_nothing(histor
     model = None
     for examples in (part for step in history for part in (step, step[1:] + history[0])):
         model, twin = fit(examples, model), fit(examples, model and reloaded(model))
-        assert model.save() == twin.save()
+        np.testing.assert_equal(tuple(model.save()), tuple(twin.save()))
         for label, slot in model.slots.items():
             labelled = sum(span.label == label for one in examples for span in one.value.spans)
             assert sum(counted.right for counted in slot) >= labelled

@@ -55,7 +55,10 @@ def plan_window(db: Transaction, context: ProjectContext, ranking: Ranking, dema
     schedule = _check_schedule(db, context, demand, len(audited), taken_checks)
     size = left if same_ranking and left >= demand.least_window else demand.window
     ranked = [task for task in ranking.head if task.id in free]
-    if demand.busy:
+    # A model that no Submit brought about, as from co-training or a rollback, gets the whole window.
+    models = {entry.model for entry in entries if entry.standing == Standing.WINDOW}
+    is_steered = left >= size and models != {context.project.serving}
+    if demand.busy and not is_steered:
         staying = [task for task in standing if task.reason != LEFT_OVER_REASON]
         ranked = _with_few_newcomers(ranked, staying, max(0, size - len(staying)))
     window = plan(size, ranked, schedule)
