@@ -16,6 +16,8 @@ from tutee.projects.runtime import JobContext
 from tutee.projects.sync.reconcile import sync
 from tutee.projects.teacher.job import ask_if_due
 from tutee.projects.team.second_opinions import tend_second_opinions
+from tutee.store.labels import count_labels
+from tutee.store.tables.labels import Source
 from tutee.store.work import Job, JobName, enqueue
 
 
@@ -50,7 +52,7 @@ def run_round(job: JobContext) -> str | None:
         asked = tend_second_opinions(job, context, remote)
 
     with job.lease.session() as db:
-        if not planned and ranking.generation == 1 and not project.serving:
+        if not planned and ranking.generation == 1 and not count_labels(db, project.id, *Source):
             enqueue(db, Job(project.id, JobName.WARM_UP))
         start_sweep_if_due(db, context, ranking)
         ask_if_due(db, context)
