@@ -22,6 +22,7 @@ from tutee.evaluation.snapshots import Snapshot
 from tutee.evaluation.stopping import History, advise
 
 TRIALS = {"restaurant": 3, "music": 3, "seminars": 1, "wsj": 1, "wsj-short": 2, "geo880": 1}
+UNSEEN = {"wiki-ai": 2, "wiki-music": 2}  # No threshold was chosen on these.
 DOUBT_TRIALS = {"restaurant": 2, "music": 2, "geo880": 1}
 SHARES = {"whole labels": 1.0, "a third of a label": 1 / 3}
 
@@ -35,7 +36,7 @@ def recorded(folder: Path, name: str, make: Callable[[], Json]) -> Json:
 
 
 def trials(folder: Path, corpus: str) -> Iterator[Json]:
-    for seed in range(TRIALS[corpus]):
+    for seed in range((TRIALS | UNSEEN)[corpus]):
         yield recorded(folder, f"{corpus}-{seed}", lambda seed=seed: Trial(corpus, seed).record())  # type: ignore[misc]
 
 
@@ -81,11 +82,15 @@ def width(rounds: list[Json]) -> float:
     return mean(float(each["bounds"][2] - each["bounds"][1]) for each in rounds)
 
 
+unseen_option = click.option("--unseen", is_flag=True, help="Use the corpora on which no threshold was chosen.")
+
+
 @main.command()
+@unseen_option
 @click.pass_obj
-def stopping(folder: Path) -> None:
+def stopping(folder: Path, unseen: bool) -> None:
     row("corpus", "stops at", "of", "score", "whole pool", "next 100: expected", "true", "mean miss")
-    for corpus in ("restaurant", "music", "seminars", "wsj"):
+    for corpus in UNSEEN if unseen else ("restaurant", "music", "seminars", "wsj"):
         whole = recorded(folder, f"{corpus}-whole", lambda corpus=corpus: Trial(corpus, 0).whole())  # type: ignore[misc]
         for trial in trials(folder, corpus):
             history, stop, gains = History(), None, []
@@ -120,10 +125,11 @@ def verdicts(snapshots: list[Snapshot]) -> list[GateResult]:
 
 
 @main.command()
+@unseen_option
 @click.pass_obj
-def gate(folder: Path) -> None:
+def gate(folder: Path, unseen: bool) -> None:
     row("corpus", "clean rounds", "tripped", "careless rounds: points lost (* tripped)")
-    for corpus in TRIALS:
+    for corpus in UNSEEN if unseen else TRIALS:
         clean, careless = [], []
         for trial in trials(folder, corpus):
             good, bad = ([each for each in rounds(trial[run]) if each[0].checks] for run in ("clean", "careless"))

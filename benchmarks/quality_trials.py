@@ -43,6 +43,8 @@ class Corpus(NamedTuple):
 CORPUS = {
     "restaurant": Corpus("slots/restaurant", "crf", 20, 610, range(70, 340, 20), 130),
     "music": Corpus("slots/music", "crf", 20, 610, range(70, 340, 20), 130),
+    "wiki-ai": Corpus("slots/wiki-ai", "crf", 20, 450, range(70, 340, 20), 130),
+    "wiki-music": Corpus("slots/wiki-music", "crf", 20, 480, range(70, 340, 20), 130),
     "seminars": Corpus("slots/seminars", "crf", 20, 334),
     "wsj": Corpus("trees/wsj", "span", 250, 2260),
     "wsj-short": Corpus("trees/wsj", "collins", 20, 310, range(70, 340, 20), 130, longest=20),

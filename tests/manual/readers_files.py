@@ -3,6 +3,7 @@
 import csv
 import json
 
+from tests.encoders.tiny import write_tiny_bert
 from tutee.kinds.forms.kind import FORMS
 from tutee.kinds.slots.kind import SLOTS
 from tutee.kinds.trees.kind import TREES
@@ -38,6 +39,9 @@ FILES = {
     "labelled.jsonl": lines("slots", "postings.jsonl", 0, 20),
     "held-out.jsonl": lines("slots", "postings.jsonl", 20, 30),
     "texts.jsonl": lines("slots", "postings.jsonl", 30, 50),
+    "train.jsonl": lines("slots", "postings.jsonl", 0, 60),
+    "pool.jsonl": lines("slots", "postings.jsonl", 60),
+    "./models/legal-bert": write_tiny_bert,
     "rows.jsonl": text('{"tokens": ["Ada", "left", "Oslo"], "ner_tags": [1, 0, 3]}\n'),
     "examples.jsonl": lines("forms", "examples.jsonl"),
     "pairs.jsonl": lines("forms", "examples.jsonl"),
