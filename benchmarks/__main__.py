@@ -10,6 +10,7 @@ COMMANDS = (
     "selection artifacts/selection", "selection_ideas", "selection_speed",
     "template", "geography", "beam accuracy", "beam savings", "beam check", "chill whole", "chill paper",
     "quality artifacts/recordings estimate stopping gate doubts", "cotraining", "two_views", "correcting", "live",
+    "quality artifacts/recordings stopping --unseen gate --unseen",
     "team_page", "serving small", "serving million",
     "teams omitter restaurant", "teams consensus restaurant tweet-emotions wsj",
     "teams people restaurant --trials 10",
