@@ -48,6 +48,7 @@ def page(request, program):
         yield page
 
 
+@pytest.mark.parametrize("page", ["chromium"], indirect=True)  # Firefox never displays <area>, which the handles are.
 def test_a_phrase_drawn_over_a_resized_one_is_its_parent(page, studio, project):
     task = TreeTask(page, studio, project, FLOOD)
     task.remove((5, 8, "VP"))
